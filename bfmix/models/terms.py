@@ -1,0 +1,61 @@
+"""Variables, and the terms and models built from them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+Term = frozenset[str]
+"""The variables of one term. It is a set, so `A:B` is `B:A`."""
+
+
+@dataclass(frozen=True)
+class Variables:
+    """The predictors by type, each in the order in which the spec declares them."""
+
+    factors: tuple[str, ...] = ()
+    random: tuple[str, ...] = ()
+    covariates: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return self.factors + self.covariates + self.random
+
+    def ordered(self, term: Term) -> tuple[str, ...]:
+        return tuple(name for name in self.names if name in term)
+
+    def label(self, term: Term) -> str:
+        return ":".join(self.ordered(term))
+
+    def random_part(self, term: Term) -> Term:
+        return term.intersection(self.random)
+
+    def is_random(self, term: Term) -> bool:
+        return not term.isdisjoint(self.random)
+
+    def has_covariate(self, term: Term) -> bool:
+        return not term.isdisjoint(self.covariates)
+
+    def sorted(self, terms: Iterable[Term]) -> tuple[Term, ...]:
+        """Reading order: random intercepts, fixed terms, random slopes; low orders first."""
+
+        def rank(term: Term) -> tuple[int, int, list[int]]:
+            kind = 0 if term == self.random_part(term) else 2 if self.is_random(term) else 1
+            return kind, len(term), [self.names.index(name) for name in self.ordered(term)]
+
+        return tuple(sorted(terms, key=rank))
+
+
+@dataclass(frozen=True)
+class Order:
+    """A constraint on a model's effects: each pair is (factor, higher level, lower level)."""
+
+    pairs: tuple[tuple[str, str, str], ...]
+    each: str | None = None  # the random factor for every level of which it holds; else it holds on average
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    terms: frozenset[Term]
+    prior: float  # a probability: the priors of a plan's models sum to 1
+    order: Order | None = None
