@@ -1,0 +1,22 @@
+"""The `bfmix` command."""
+
+import gc
+import os
+import sys
+
+BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def main() -> int:
+    """Set up the process, then run the command line."""
+    # BLAS reads these once, as numpy is imported. Its threads slow small batched solves.
+    for name in BLAS_THREADS:
+        os.environ.setdefault(name, "1")
+    # Imports make many objects and no garbage, so frequent collections only cost time.
+    gc.set_threshold(500_000)
+
+    from bfmix.cli.app import invoke
+
+    status = invoke(sys.argv[1:])
+    gc.freeze()  # spares the collections at exit
+    return status

@@ -1,0 +1,48 @@
+"""The command line's outputs, for results in Python.
+
+A result of bfmix/analyses/NAME.py is described by `document` in bfmix/report/NAME.py.
+"""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol
+
+from bfmix.report import json_text, output
+from bfmix.report.document import Document
+
+
+class Result(Protocol):
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """The files that it came from, which are never overwritten."""
+
+
+def show(result: Result, *, top: int | None = None) -> None:
+    """Print the tables, with the first `top` rows of long ones."""
+    output.show(_document(result), top)
+
+
+def to_json(result: Result) -> str:
+    """The text that `--json` writes."""
+    return json_text.render(_document(result).payload)
+
+
+def save(
+    result: Result, *, json: str | Path | None = None, csv: str | Path | None = None, markdown: str | Path | None = None
+) -> None:
+    """Write the files that `--json`, `--csv` and `--markdown` write: all of them or none."""
+    if json is csv is markdown is None:
+        raise TypeError("save() needs at least one of json=, csv= and markdown=")
+    destination = output.Output(json=_path(json), csv=_path(csv), markdown=_path(markdown))
+    destination.save(_document(result), result.inputs)
+
+
+def _path(path: str | Path | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _document(result: Result) -> Document:
+    package, _, analysis = type(result).__module__.rpartition(".")
+    if package != "bfmix.analyses":
+        raise TypeError(f"expected a result such as that of bfmix.run, not {type(result).__name__}")
+    return import_module(f"bfmix.report.{analysis}").document(result)

@@ -1,0 +1,29 @@
+"""A table as CSV that a spreadsheet can open safely."""
+
+import csv
+import io
+
+import pandas as pd
+
+from bfmix.report.cells import TERMS
+from bfmix.report.document import values
+from bfmix.report.streams import printable
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def render(frame: pd.DataFrame) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_cell(key) for key in frame.columns)
+    writer.writerows(zip(*([_cell(value, key) for value in values(frame[key])] for key in frame.columns), strict=True))
+    return text.getvalue()
+
+
+def _cell(value: object, key: str = "") -> object:
+    if isinstance(value, tuple):
+        value = TERMS.text(value) if key == "terms" else ", ".join(value)
+    if isinstance(value, str):
+        text = printable(value)
+        return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
+    return value

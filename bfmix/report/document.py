@@ -1,0 +1,64 @@
+"""What a command has to say, described once for every format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from bfmix.report.cells import Kind
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str  # in the table's frame
+    heading: str
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Table:
+    """Programs get the whole of `frame`; people see `columns`, with the rows in `order`."""
+
+    frame: pd.DataFrame
+    name: str | None = None  # of its CSV file; without one, the table is for people only
+    title: str = ""
+    columns: tuple[Column, ...] = ()  # without any, the table is for programs only
+    notes: tuple[str, ...] = ()
+    order: Sequence[int] | None = None
+    long: bool = False  # whether the terminal may show only the first rows
+    pinned: int | None = None  # a row that it shows even then
+
+    @property
+    def visible(self) -> bool:
+        return bool(self.columns) and not self.frame.empty
+
+    @property
+    def rows(self) -> list[int]:
+        return list(range(len(self.frame)) if self.order is None else self.order)
+
+    def cells(self, rows: Sequence[int]) -> list[tuple[Column, list[str]]]:
+        """Each column with the text of these rows. A column with nothing to show is left out."""
+        columns = [
+            (column, [column.kind.text(value) for value in values(self.frame[column.key].iloc[list(rows)])])
+            for column in self.columns
+        ]
+        return [(column, texts) for column, texts in columns if any(texts)]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    facts: tuple[tuple[str, str], ...]  # labelled lines under the title
+    tables: tuple[Table, ...]
+    payload: Mapping[str, Any]  # the JSON; a DataFrame in it stands for the list of its rows
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def values(column: pd.Series) -> list[Any]:
+    """Plain Python values, with None for what is undefined or infinite."""
+    undefined = ~(column.abs() < float("inf")) if column.dtype.kind == "f" else column.isna()
+    if not undefined.any():
+        return column.tolist()
+    return [None if gap else value for value, gap in zip(column.tolist(), undefined.tolist(), strict=True)]
