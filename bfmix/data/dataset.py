@@ -37,3 +37,5 @@ class Dataset:
     # For each random factor, the other predictors that are constant within each of its levels. The rest are within.
     between: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    # Further columns that a command asked for, with levels in ascending order. An aggregated row has its lowest.
+    extra: Mapping[str, Factor] = field(default_factory=dict)

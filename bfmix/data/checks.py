@@ -1,0 +1,80 @@
+"""Data that cannot be analysed, or that contradict the spec."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from bfmix.data.dataset import Factor
+from bfmix.data.grouping import constant_within, example_rows
+from bfmix.data.recipe import Recipe
+from bfmix.errors import DataError, Place, listing
+
+_LOOK_MISSING = ("NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", ".")
+
+
+def require_levels(name: str, factor: Factor, place: Place) -> None:
+    if len(factor.levels) < 2:
+        raise DataError(
+            f'the factor "{name}" has only one level, "{factor.levels[0]}", in the rows used. '
+            "Check the column and any filters, or remove it from the spec.",
+            place,
+        )
+
+
+def require_variation(role: str, name: str, values: np.ndarray, place: Place, rounding: float = 0.0) -> None:
+    if values.max() <= values.min() + rounding:
+        raise DataError(
+            f'the {role} "{name}" is constant: it is {values[0]:g} in all rows used. '
+            "Check the column, and any filters or aggregation.",
+            place,
+        )
+
+
+def find_between(
+    recipe: Recipe, factors: Mapping[str, Factor], covariates: Mapping[str, np.ndarray]
+) -> dict[str, tuple[str, ...]]:
+    values = {name: factor.codes for name, factor in factors.items()} | dict(covariates)
+    return {
+        unit: tuple(
+            name for name in recipe.variables.names if name != unit and constant_within(values[name], values[unit])
+        )
+        for unit in recipe.variables.random
+    }
+
+
+def require_between(
+    recipe: Recipe, factors: Mapping[str, Factor], covariates: Mapping[str, np.ndarray], place: Callable[[int], Place]
+) -> None:
+    """Each variable under `between` must be constant within the levels of some random factor."""
+    for name in recipe.between or ():
+        units = [unit for unit in recipe.variables.random if unit != name]
+        values = factors[name].codes if name in factors else covariates[name]
+        if not units or any(constant_within(values, factors[unit].codes) for unit in units):
+            continue
+        unit = factors[units[0]]
+        first_rows = example_rows(unit.codes)[unit.codes]
+        second = int((values != values[first_rows]).argmax())
+        first = int(first_rows[second])
+        shown = [factors[name].levels[values[row]] if name in factors else values[row] for row in (second, first)]
+        raise DataError(
+            f'"{name}" is declared between, but {units[0]} "{unit.levels[unit.codes[second]]}" has "{shown[0]}" here '
+            f'and "{shown[1]}" at {place(first)}. If the ids restart in each group and name different people, add '
+            f"nested: {{{units[0]}: {name}}}. Otherwise correct the data, or remove it from between.",
+            place(second),
+        )
+
+
+def warnings_about(recipe: Recipe, factors: Mapping[str, Factor], between: Mapping[str, tuple[str, ...]]) -> list[str]:
+    warnings = [
+        f'The factor "{name}" has the level {listing(odd)}. If that marks a missing value, list it under read.missing.'
+        for name, factor in factors.items()
+        if recipe.read.missing is None and (odd := [level for level in _LOOK_MISSING if level in factor.levels])
+    ]
+    if recipe.between and len(between) == 1:
+        ((unit, constant),) = between.items()
+        warnings += [
+            f'"{name}" is not listed under between, but it is constant within each level of "{unit}".'
+            for name in recipe.variables.factors
+            if name in constant and name not in recipe.between
+        ]
+    return warnings

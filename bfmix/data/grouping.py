@@ -1,0 +1,51 @@
+"""How factors group the rows: nesting, within and between, and aggregation."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from bfmix.data.dataset import Factor
+
+
+def cell_codes(factors: Iterable[Factor], size: int) -> np.ndarray:
+    """A code for each combination of levels, numbered in order of first appearance."""
+    codes = np.zeros(size, dtype=np.intp)
+    for factor in factors:
+        codes = pd.factorize(codes * len(factor.levels) + factor.codes)[0]
+    return codes
+
+
+def example_rows(codes: np.ndarray) -> np.ndarray:
+    """The first row with each code."""
+    rows = np.zeros(codes.max() + 1, dtype=np.intp)
+    rows[codes[::-1]] = np.arange(len(codes))[::-1]
+    return rows
+
+
+def constant_within(values: np.ndarray, codes: np.ndarray) -> bool:
+    by_level = np.empty(codes.max() + 1, dtype=values.dtype)
+    by_level[codes] = values
+    return bool((by_level[codes] == values).all())
+
+
+def nest(factors: Mapping[str, Factor], nested: Mapping[str, tuple[str, ...]]) -> dict[str, Factor]:
+    """Give each nested factor one level for each group and label, such as "control/1"."""
+    result = dict(factors)
+    for name in nested:
+        lineage = [name]
+        for child in lineage:  # grows, since a group's own labels may restart in a larger group
+            lineage += [parent for parent in reversed(nested.get(child, ())) if parent not in lineage]
+        factor = factors[name]
+        for parent in (factors[each] for each in lineage[1:]):
+            count = len(factor.levels)
+            codes, pairs = pd.factorize(parent.codes * count + factor.codes, sort=True)
+            levels = (f"{parent.levels[pair // count]}/{factor.levels[pair % count]}" for pair in pairs.tolist())
+            factor = Factor(codes, tuple(levels))
+        result[name] = factor
+    return result
+
+
+def summarise(values: np.ndarray, cells: np.ndarray, statistic: str) -> np.ndarray:
+    """The mean, median or min of each cell."""
+    return pd.Series(values, copy=False).groupby(cells).agg(statistic).to_numpy(copy=True)

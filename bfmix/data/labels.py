@@ -1,0 +1,50 @@
+"""Labels: their order, and which of them may be the same."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from decimal import Decimal, InvalidOperation
+
+from bfmix.data.header import fold
+from bfmix.data.numbers import plain_number
+
+_DIGITS = re.compile(r"([0-9]+)")
+_INVISIBLE = dict.fromkeys(map(ord, "\x00\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+
+
+def label_number(label: str) -> Decimal | None:
+    """Exact, since two long ids may round to one float."""
+    try:
+        return Decimal(plain) if (plain := plain_number(label)) else None
+    except InvalidOperation:  # an id such as 12e4567890123456789012
+        return None
+
+
+def canonical(label: str) -> str:
+    """One spelling for labels that look exactly alike."""
+    if label.isascii() and label.isprintable():
+        return label
+    return unicodedata.normalize("NFC", label.translate(_INVISIBLE)).strip()
+
+
+def likeness(label: str) -> str | Decimal:
+    """Equal for labels that differ only in letter case, spacing, a stray full stop or quote, or number spelling."""
+    folded = fold(label)
+    folded = folded.strip("\"'").rstrip(".") or folded
+    number = label_number(folded)
+    return folded if number is None else number
+
+
+def natural_key(label: str) -> tuple[list[object], str]:
+    """Sorts s2 before s10."""
+    parts: list = _DIGITS.split(label.casefold())
+    parts[1::2] = [(len(digits := run.lstrip("0")), digits) for run in parts[1::2]]
+    return parts, label
+
+
+def in_order(labels: Collection[str]) -> list[str]:
+    """Numbers by their value, and then other labels in natural order."""
+    numbers = {label: label_number(label) for label in labels}
+    numeric = sorted((number, label) for label, number in numbers.items() if number is not None)
+    words = sorted((label for label, number in numbers.items() if number is None), key=natural_key)
+    return [label for _, label in numeric] + words

@@ -1,0 +1,143 @@
+"""Any source of data to one table: the format is told from the content, and several files are joined."""
+
+import bisect
+import hashlib
+import itertools
+import json
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bfmix.data import frames, limits, sources
+from bfmix.data.delimited import read_delimited, to_text
+from bfmix.data.header import fold
+from bfmix.data.recipe import ReadOptions
+from bfmix.data.table import Column, Dialect, Select, Table, join_columns
+from bfmix.errors import DataError, Place, listing
+
+FILE_COLUMN = "file"
+
+Source = str | Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    source: str
+    sha256: str
+    warnings: tuple[str, ...] = ()
+
+
+def read_table(source: Source, options: ReadOptions, expected: Collection[str], select: Select) -> Reading:
+    """Read the columns that `select` picks. The `expected` names help to find the header and the delimiter."""
+    if isinstance(source, pd.DataFrame):
+        table = frames.read_frame(source, select)
+        reading = Reading(table, frames.FRAME_NAME, frames.content_hash(table))
+    elif isinstance(source, str | os.PathLike):
+        try:
+            reading = _read_files(source, options, expected, select)
+        except MemoryError:
+            raise DataError(
+                "the data do not fit in memory. Export fewer rows or columns.", Place(str(source))
+            ) from None
+    else:
+        raise DataError(f"the data must be a path or a pandas DataFrame, not a {type(source).__name__}.")
+    if reading.table.size == 0:
+        raise DataError("there are column names but no rows. Export the data again.", Place(reading.source))
+    return reading
+
+
+def _read_files(source: str | Path, options: ReadOptions, expected: Collection[str], select: Select) -> Reading:
+    digests: list[str] = []
+    total_size = 0
+
+    def content(path: Path | None, name: str) -> bytes:
+        nonlocal total_size
+        raw = sources.read_bytes(path, name)
+        digests.append(hashlib.sha256(raw).hexdigest())
+        raw = sources.unpacked(raw, name)
+        total_size += len(raw)
+        limits.check_bytes(total_size, str(source))
+        return raw
+
+    def read(path: Path | None, name: str, pick: Select) -> Table:
+        held = [content(path, name)]  # handed over with pop, so that large bytes are freed once they are text
+        if held[0].startswith(frames.WORKBOOK_SIGNATURES):
+            return frames.read_workbook(held.pop(), name, options, expected, pick)
+        if held[0].startswith(frames.SPSS_SIGNATURES):
+            return frames.read_spss(held.pop(), name, pick)
+        return read_delimited(to_text(held.pop(), options.encoding, name), name, options, expected, pick)
+
+    if str(source) == sources.STANDARD_INPUT:
+        return Reading(read(None, "standard input", select), "standard input", digests[0])
+    files = sources.source_files(source)
+    if not files:
+        raise DataError("no file matches this pattern. Check the folder and the extension.", Place(str(source)))
+    if not sources.is_glob(Path(source)):
+        return Reading(read(files[0], str(source), select), str(source), digests[0])
+
+    limits.check_bytes(sum(file.stat().st_size for file in files), str(source))
+    names = sources.short_names(files)
+    tables = [_with_file_column(read, file, name, select) for file, name in zip(files, names, strict=True)]
+    sha256 = hashlib.sha256(json.dumps(list(zip(names, digests, strict=True))).encode()).hexdigest()
+    return Reading(
+        _join_tables(tables, files, str(source)), str(source), sha256, _file_warnings(names, digests, tables)
+    )
+
+
+def _with_file_column(read: Callable[[Path, str, Select], Table], file: Path, name: str, select: Select) -> Table:
+    """Read one file of a glob as if it had a last column with its name."""
+    aliases: list[str] = []
+
+    def select_own(header: Sequence[str], place: Place) -> dict[str, int]:
+        offered = header if FILE_COLUMN in map(fold, header) else [*header, FILE_COLUMN]
+        positions = select(offered, place)
+        aliases.extend(alias for alias, position in positions.items() if position == len(header))
+        return {alias: position for alias, position in positions.items() if position < len(header)}
+
+    table = read(file, str(file), select_own)
+    column = Column.of_texts(np.zeros(table.size), [name])
+    return replace(table, columns={**table.columns, **dict.fromkeys(aliases, column)})
+
+
+def _join_tables(tables: Sequence[Table], files: Sequence[Path], source: str) -> Table:
+    for table, file in zip(tables, files, strict=True):
+        if differing := sorted(table.columns.keys() ^ tables[0].columns.keys()):
+            raise DataError(
+                f'only one of this file and "{files[0]}" has {listing(differing)}. All need the same columns.',
+                Place(str(file)),
+            )
+    offsets = [0, *itertools.accumulate(table.size for table in tables)]
+    limits.check_count(offsets[-1], limits.MAX_ROWS, "rows", Place(source))
+    places = [table.place for table in tables]
+
+    def place(row: int) -> Place:
+        index = bisect.bisect_right(offsets, row) - 1
+        return places[index](row - offsets[index])
+
+    def shared(values: set[str | None]) -> str | None:
+        return next(iter(values - {None})) if len(values - {None}) == 1 else None
+
+    dialects = [table.dialect for table in tables]
+    return Table(
+        {name: join_columns([table.columns[name] for table in tables]) for name in tables[0].columns},
+        offsets[-1],
+        place,
+        Dialect(shared({each.decimal for each in dialects}), shared({each.delimiter for each in dialects})),
+        tables[0].sheet,
+    )
+
+
+def _file_warnings(names: Sequence[str], digests: Sequence[str], tables: Sequence[Table]) -> tuple[str, ...]:
+    warnings = []
+    first_with: dict[str, str] = {}
+    for name, digest, table in zip(names, digests, tables, strict=True):
+        if table.size == 0:
+            warnings.append(f'The file "{name}" has no rows.')
+        elif first_with.setdefault(digest, name) != name:
+            warnings.append(f'The files "{first_with[digest]}" and "{name}" are identical, and both were read.')
+    return tuple(warnings)

@@ -1,0 +1,85 @@
+"""Cells as a file holds them, before anything is given a type."""
+
+import datetime
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bfmix.errors import Place
+
+TEXT = np.dtypes.StringDType()
+
+Select = Callable[[Sequence[str], Place], dict[str, int]]
+"""From a header to the columns to read: the name to give each, and its position."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """Each row points to an entry, so that a value which repeats is parsed once. Entries need not be distinct."""
+
+    codes: np.ndarray
+    texts: np.ndarray | None = None  # stripped; None where the source holds only numbers
+    numbers: np.ndarray | None = None  # where the source holds numbers and not their text; NaN is an empty cell
+
+    @classmethod
+    def of_texts(cls, codes: np.ndarray, texts: Iterable[str]) -> "Column":
+        return cls(codes.astype(np.int32), np.array(list(texts), dtype=TEXT))
+
+    @property
+    def entry_count(self) -> int:
+        entries = self.numbers if self.texts is None else self.texts
+        assert entries is not None
+        return len(entries)
+
+    def entry_texts(self, entries: np.ndarray | slice = slice(None)) -> np.ndarray:
+        if self.texts is not None:
+            return self.texts[entries]
+        assert self.numbers is not None
+        return np.array([cell_text(number) for number in self.numbers[entries].tolist()], dtype=TEXT)
+
+    def text(self, row: int) -> str:
+        return self.entry_texts(self.codes[row : row + 1])[0]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a file shows about the way it writes numbers."""
+
+    decimal: str | None = None  # the mark that its first rows use beyond doubt
+    delimiter: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Mapping[str, Column]
+    size: int
+    place: Callable[[int], Place]  # where a row stands in its file
+    dialect: Dialect = Dialect()
+    sheet: str | None = None  # the one that was read, if there was a choice
+
+
+def cell_text(cell: object) -> str:
+    """A spreadsheet's or DataFrame's cell as a text file would hold it."""
+    if isinstance(cell, bool | np.bool_):
+        return "TRUE" if cell else "FALSE"
+    if isinstance(cell, float):
+        return "" if cell != cell else repr(float(cell) + 0.0).removesuffix(".0")
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return "" if cell is None else str(cell).strip()
+
+
+def join_columns(parts: Sequence[Column]) -> Column:
+    """One column below the other."""
+    if len(parts) == 1:
+        return parts[0]
+    offsets = np.cumsum([0] + [part.entry_count for part in parts[:-1]]).tolist()
+    codes = np.concatenate([part.codes + offset for part, offset in zip(parts, offsets, strict=True)], dtype=np.int32)
+    numbers = [part.numbers for part in parts if part.numbers is not None]
+    only_numbers = all(part.texts is None for part in parts)
+    return Column(
+        codes,
+        None if only_numbers else np.concatenate([part.entry_texts() for part in parts]),
+        np.concatenate(numbers) if len(numbers) == len(parts) else None,
+    )

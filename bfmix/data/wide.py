@@ -1,0 +1,86 @@
+"""`wide`: one column a condition becomes one row a condition."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bfmix.data import limits
+from bfmix.data.header import fold
+from bfmix.data.table import Column, Table, join_columns
+from bfmix.errors import DataError, Place, SpecError, listing
+
+Layout = Mapping[str, Mapping[str, str]]  # column -> factor -> level
+
+_FIELD = re.compile(r"\{([^{}]+)\}")
+
+
+def wide_factors(wide: str | Layout, place: Place | None) -> list[str]:
+    if not isinstance(wide, str):
+        factors = list(dict.fromkeys(factor for levels in wide.values() for factor in levels))
+        for column, levels in wide.items():
+            if lacking := [factor for factor in factors if factor not in levels]:
+                raise SpecError(f'the wide column "{column}" has no level of {listing(lacking)}. Give it one.', place)
+        return factors
+    factors = [name.strip() for name in _FIELD.findall(wide)]
+    if not factors or len(set(factors)) < len(factors):
+        raise SpecError('a wide pattern names each factor once, in braces, as in "{congruency}_{posture}".', place)
+    return factors
+
+
+def match_pattern(pattern: str, columns: Sequence[str]) -> dict[str, dict[str, str]]:
+    """The levels of each column that the pattern fits."""
+    pieces = _FIELD.split(pattern)
+    regex = re.compile("(.+?)".join(map(re.escape, pieces[::2])), re.IGNORECASE)
+    factors = [name.strip() for name in pieces[1::2]]
+    matches = {column: regex.fullmatch(column) for column in columns}
+    return {
+        column: dict(zip(factors, map(str.strip, match.groups()), strict=True))
+        for column, match in matches.items()
+        if match
+    }
+
+
+def is_crossed(layout: Layout) -> bool:
+    cells = {tuple(map(fold, levels.values())) for levels in layout.values()}
+    return len(layout) == len(cells) == math.prod(len(set(levels)) for levels in zip(*cells, strict=True))
+
+
+def pattern_layout(pattern: str, columns: Sequence[str], place: Place) -> Layout:
+    layout = match_pattern(pattern, columns)
+    if len(layout) < 2:
+        found = f"only {listing(layout)}" if layout else "no column"
+        raise DataError(f'the wide pattern "{pattern}" fits {found}. The columns are {listing(columns)}.', place)
+    if not is_crossed(layout):
+        uses = Counter((factor, fold(level)) for levels in layout.values() for factor, level in levels.items())
+        strays = [name for name, levels in layout.items() if all(uses[f, fold(v)] == 1 for f, v in levels.items())]
+        cause = (
+            f"{listing(strays)} shares no level with the others"
+            if 0 < len(strays) < len(layout)
+            else f"{listing(layout)} lack or repeat a combination of levels"
+        )
+        raise DataError(
+            f'the columns that fit "{pattern}" are not a complete crossing: {cause}. Make the pattern stricter, '
+            "or list the columns under wide, as in {column: {factor: level}}.",
+            place,
+        )
+    return layout
+
+
+def stack(table: Table, layout: Layout, response: str, source: str) -> Table:
+    """Each row becomes one row for each column of the layout, in the file's order."""
+    count, place = len(layout), table.place
+    limits.check_count(table.size * count, limits.MAX_ROWS, "rows after wide", Place(source))
+    columns = {
+        name: Column(np.repeat(column.codes, count), column.texts, column.numbers)
+        for name, column in table.columns.items()
+        if name not in layout
+    }
+    values = join_columns([table.columns[name] for name in layout])
+    columns[response] = Column(values.codes.reshape(count, -1).T.ravel(), values.texts, values.numbers)
+    origin = np.tile(np.arange(count, dtype=np.int32), table.size)
+    for factor in next(iter(layout.values())):
+        columns[factor] = Column.of_texts(origin, (levels[factor] for levels in layout.values()))
+    return Table(columns, table.size * count, lambda row: place(row // count), table.dialect)
