@@ -1,6 +1,6 @@
 """Variables, and the terms and models built from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +28,9 @@ class Variables:
 
     def random_part(self, term: Term) -> Term:
         return term.intersection(self.random)
+
+    def fixed_part(self, term: Term) -> Term:
+        return term.difference(self.random)
 
     def is_random(self, term: Term) -> bool:
         return not term.isdisjoint(self.random)
@@ -59,3 +62,8 @@ class Model:
     terms: frozenset[Term]
     prior: float  # a probability: the priors of a plan's models sum to 1
     order: Order | None = None
+
+
+def varying_terms(term_sets: Sequence[frozenset[Term]]) -> frozenset[Term]:
+    """The terms that some of the models have and others lack."""
+    return frozenset[Term]().union(*term_sets) - term_sets[0].intersection(*term_sets)

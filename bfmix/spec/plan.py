@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from bfmix.data.recipe import Recipe
+from bfmix.errors import Place
 from bfmix.jzs.effects import Effect
+from bfmix.models.priors import ModelPrior
+from bfmix.models.spaces import Space
 from bfmix.models.terms import Model, Term, Variables
 
 
@@ -18,11 +21,34 @@ class PriorScales:
     terms: Mapping[Term, float] = field(default_factory=dict)
 
 
+ScaleClass = Literal["fixed", "random", "covariate"]
+
+ScaleName = ScaleClass | Term
+"""What a scale is set for: a class of terms, or one term."""
+
+
+def scale_class(effect: Effect) -> ScaleClass:
+    return "covariate" if effect.pooled else "random" if effect.random else "fixed"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The models that have all the terms of `present` and none of `absent`."""
+
+    present: tuple[Term, ...] = ()
+    absent: tuple[Term, ...] = ()
+
+
+Side = tuple[str | Selection, ...]
+"""One side of a comparison as the spec gives it: model names and selections."""
+
+
 @dataclass(frozen=True)
 class Comparison:
     name: str
     h1: tuple[str, ...]  # model names
     h0: tuple[str, ...]
+    written: tuple[Side, Side] = field(default=((), ()), compare=False)  # far shorter than the names, in a large space
 
 
 Outcome = Literal["support", "against", "inconclusive"]
@@ -41,6 +67,75 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Contrast:
+    """Weights on the levels or cells of fixed factors. Only the data can tell whether the levels exist."""
+
+    name: str
+    factors: tuple[str, ...]
+    weights: Mapping[tuple[str, ...], float] | None  # a level of each factor -> its weight; None for all pairs
+    at: Mapping[str, str] = field(default_factory=dict)  # another factor -> the level at which it is held
+    by: str | None = None  # another factor, for every level of which the contrast is repeated
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class SimulatedEffect:
+    label: str  # the term as the spec spells it
+    factors: tuple[str, ...]  # in the label's order
+    # Each value is a difference (all factors have two levels, or it is 0), or cell means with the last factor fastest.
+    values: tuple[float | tuple[float, ...], ...]
+
+    @property
+    def term(self) -> Term:
+        return frozenset(self.factors)
+
+
+@dataclass(frozen=True)
+class SimulatedVariance:
+    label: str  # the term as the spec spells it
+    term: Term
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Planning: the probability with which a decision should reach support."""
+
+    decision: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class SequentialDesign:
+    """Participants in each between-participants cell: at the first look, added for each later one, and at most."""
+
+    minimum: int
+    step: int
+    maximum: int
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """`participants`, `trials`, `items` and the values of each effect and variance are crossed."""
+
+    participant: str | None  # the first random factor
+    item: str | None  # the second, crossed with the first
+    participants: tuple[int, ...]  # in each between-participants cell; may be empty in a sequential design
+    trials: tuple[int, ...]
+    items: tuple[int, ...]  # empty without `item`
+    within: Mapping[str, int]  # a factor -> its number of levels
+    between: Mapping[str, int]
+    effects: tuple[SimulatedEffect, ...]
+    variances: tuple[SimulatedVariance, ...]
+    loss: float  # the share of trials lost at random
+    replications: int
+    seed: int
+    target: Target | None = None
+    sequential: SequentialDesign | None = None
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
 class Plan:
     source: str  # the spec as the user named it, for messages
     title: str | None
@@ -53,6 +148,12 @@ class Plan:
     comparisons: tuple[Comparison, ...]
     decisions: tuple[Decision, ...]
     tolerance: float
+    space: Space | None = None  # what generated the models, unless the spec lists them
+    model_prior: ModelPrior = field(default_factory=ModelPrior)
+    sensitivity: Mapping[ScaleName, tuple[float, ...]] = field(default_factory=dict)
+    contrasts: tuple[Contrast, ...] = ()
+    simulation: Simulation | None = None
+    warnings: tuple[str, ...] = ()  # about parts of the spec that have no effect
 
     @property
     def variables(self) -> Variables:

@@ -1,0 +1,148 @@
+"""Model spaces: the models that a rule admits between a smallest and a full one.
+
+While a space is counted, a model is a bitmask over the terms that vary.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+from bfmix.errors import SpecError
+from bfmix.models.formula import quoted, term_text
+from bfmix.models.terms import Term, Variables
+
+Rule = Literal["all", "marginal", "separate", "paired", "maximal", "top", "bottom"]
+
+MAX_MODELS = 100_000
+
+
+@dataclass(frozen=True)
+class Space:
+    full: frozenset[Term]  # includes `always`
+    rule: Rule = "separate"
+    always: frozenset[Term] = frozenset()
+    test_intercepts: bool = False
+
+
+def parents(terms: Sequence[Term], rule: Rule, variables: Variables) -> dict[Term, tuple[Term, ...]]:
+    """For each of the varying `terms`, those that `rule` makes it need, and otherwise those that `separate` does."""
+
+    def is_parent(lower: Term, term: Term) -> bool:
+        if rule == "paired" and variables.is_random(term):
+            return lower == variables.fixed_part(term)
+        return rule == "marginal" or variables.is_random(lower) == variables.is_random(term)
+
+    return {term: tuple(lower for lower in terms if lower < term and is_parent(lower, term)) for term in terms}
+
+
+def common_terms(space: Space, variables: Variables) -> frozenset[Term]:
+    """The terms that every model of the space has."""
+
+    def is_common(term: Term) -> bool:
+        fixed = variables.fixed_part(term)
+        if not fixed:
+            return not space.test_intercepts
+        if fixed == term:
+            return False
+        return space.rule == "maximal" or (space.rule == "paired" and fixed in space.always)
+
+    return space.always.union(filter(is_common, space.full))
+
+
+def space_models(space: Space, variables: Variables) -> dict[str, frozenset[Term]]:
+    """Each model's name and terms, the smallest model first."""
+    common = common_terms(space, variables)
+    varying = variables.sorted(space.full - common)
+    if not varying:
+        raise SpecError("the space has only one model: no term of `full` is left to vary. Add one, or change `rule`.")
+    bits = {term: 1 << index for index, term in enumerate(varying)}
+    masks = sorted(_masks(space.rule, bits, variables), key=lambda mask: (mask.bit_count(), mask))
+    names = _top_names(masks, varying, variables) if space.rule == "top" else _names(masks, bits, variables)
+    return dict(zip(names, _term_sets(masks, varying, common), strict=True))
+
+
+def _masks(rule: Rule, bits: Mapping[Term, int], variables: Variables) -> list[int]:
+    everything = sum(bits.values())
+    if rule == "top":
+        return [everything, *(everything - bit for bit in bits.values())]
+    if rule == "bottom":
+        return [0, *bits.values()]
+    steps = _paired_steps(bits, variables) if rule == "paired" else bits
+    needs = parents(list(steps), rule, variables)
+    masks = [0]
+    # Parents come before their children, so the list only grows, and counting can stop at the limit.
+    for term in sorted(steps, key=len):
+        is_free = rule == "all" or (rule in ("paired", "maximal") and variables.is_random(term))
+        needed, step = 0 if is_free else sum(bits[parent] for parent in needs[term]), steps[term]
+        masks += [mask | step for mask in masks if mask & needed == needed]
+        if len(masks) > MAX_MODELS:
+            raise SpecError(
+                f'the rule "{rule}" gives more than {MAX_MODELS:,} models for these {len(bits)} varying terms. '
+                "Narrow the space: move terms to `always`, limit the order of `full` as in (A + B + C)^2, "
+                "or take a stricter rule (paired, maximal, top or bottom)."
+            )
+    return masks
+
+
+def _paired_steps(bits: Mapping[Term, int], variables: Variables) -> dict[Term, int]:
+    """The terms that enter together: a fixed term with all of its slopes."""
+    steps: dict[Term, int] = {}
+    for term, bit in bits.items():
+        leader = variables.fixed_part(term) or term
+        if leader not in bits:
+            raise SpecError(
+                f'the rule "paired" ties the slope "{variables.label(term)}" to "{variables.label(leader)}", '
+                "which `full` lacks. Add it, or move the slope to `always`."
+            )
+        steps[leader] = steps.get(leader, 0) | bit
+    return steps
+
+
+def _term_sets(masks: Sequence[int], varying: Sequence[Term], common: frozenset[Term]) -> list[frozenset[Term]]:
+    # A table for each byte of the masks makes a model a few unions, not a loop over its terms.
+    columns = []
+    for shift in range(0, len(varying), 8):
+        table: list[frozenset[Term]] = [frozenset()]
+        for term in varying[shift : shift + 8]:
+            table += [terms | {term} for terms in table]
+        columns.append([table[mask >> shift & 255] for mask in masks])
+    return [common.union(*parts) for parts in zip(*columns, strict=True)]
+
+
+def _top_names(masks: Iterable[int], varying: Sequence[Term], variables: Variables) -> list[str]:
+    everything = (1 << len(varying)) - 1
+    names = {everything - (1 << i): f"without {term_text(variables.ordered(term))}" for i, term in enumerate(varying)}
+    return [names.get(mask, "full model") for mask in masks]
+
+
+def _names(masks: Iterable[int], bits: Mapping[Term, int], variables: Variables) -> list[str]:
+    """The shortest formula that * gives for a model's varying terms, such as `A*B + (A*B):S`; so names are unique."""
+    phrases = [(bit, bit, term_text(variables.ordered(term))) for term, bit in bits.items()]
+    crossings = [crossing for term in bits if (crossing := _crossing(term, bits, variables))]
+    # Higher orders come first, so that they cover the lower ones.
+    phrases = sorted(phrases + crossings, key=lambda phrase: phrase[:2], reverse=True)
+    names = []
+    for mask in masks:
+        parts, uncovered = [], mask
+        for bit, covered, text in phrases:
+            if uncovered & bit and mask & covered == covered:
+                parts.append(text)
+                uncovered &= ~covered
+                if not uncovered:
+                    break
+        names.append(" + ".join(reversed(parts)) or "null model")
+    return names
+
+
+def _crossing(term: Term, bits: Mapping[Term, int], variables: Variables) -> tuple[int, int, str] | None:
+    """The term's bit, and the mask and text of the term with all its lower orders, if they all vary."""
+    fixed, random = variables.ordered(variables.fixed_part(term)), variables.random_part(term)
+    if len(fixed) < 2 or 2 ** len(fixed) - 1 > len(bits):
+        return None
+    members = [random.union(names) for order in range(len(fixed)) for names in combinations(fixed, order + 1)]
+    if not all(member in bits for member in members):
+        return None
+    text = "*".join(map(quoted, fixed))
+    text = f"({text}):{term_text(variables.ordered(random))}" if random else text
+    return bits[term], sum(bits[member] for member in members), text

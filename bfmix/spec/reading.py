@@ -1,0 +1,116 @@
+"""The keys of a spec that lead from the file to the rows."""
+
+import re
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal
+
+from bfmix.data.recipe import Filter, ReadOptions, Recipe
+from bfmix.errors import Place, SpecError, listing
+from bfmix.models.terms import Variables
+from bfmix.spec.document import Document
+from bfmix.spec.names import check_among, undeclared
+from bfmix.spec.schema import FilterSection, ReadSection, Spec
+
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_BOUNDS: tuple[Literal["above", "at_least", "below", "at_most"], ...] = ("above", "at_least", "below", "at_most")
+
+
+def read_recipe(
+    spec: Spec, response: str, variables: Variables, places: Mapping[str, Place], document: Document
+) -> Recipe:
+    for index, name in enumerate(spec.between):
+        with document.at("between", index):
+            check_among(name, variables.factors + variables.covariates, "fixed factor or covariate")
+    if spec.wide is not None:
+        _check_wide(spec.wide, variables, document)
+    return Recipe(
+        response=response,
+        variables=variables,
+        between=tuple(dict.fromkeys(spec.between)) or None,
+        nested=_nested(spec, variables, document),
+        read=_options(spec.read, document) if spec.read else ReadOptions(),
+        wide=spec.wide,
+        where=tuple(test for column, tests in spec.where.items() for test in _filters(column, tests, document)),
+        transform=spec.transform,
+        aggregate=spec.aggregate,
+        variable_places=places,
+        key_places={key: document.place(key) for key in Spec.model_fields if key in spec.model_fields_set},
+    )
+
+
+def _nested(spec: Spec, variables: Variables, document: Document) -> dict[str, tuple[str, ...]]:
+    for name, outer in spec.nested.items():
+        with document.at("nested", name):
+            check_among(name, variables.random, "random factor")
+            for factor in outer:
+                check_among(factor, variables.factors + variables.random, "factor")
+    try:
+        TopologicalSorter(spec.nested).prepare()
+    except CycleError as error:
+        message = f'"{error.args[1][0]}" is nested in itself. Write the inner factor first: {{participant: group}}.'
+        raise SpecError(message, document.place("nested")) from None
+    return {name: tuple(dict.fromkeys(outer)) for name, outer in spec.nested.items()}
+
+
+def _options(section: ReadSection, document: Document) -> ReadOptions:
+    delimiter = section.delimiter and _DELIMITER_NAMES.get(section.delimiter.lower(), section.delimiter)
+    with document.at("read", "delimiter"):
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise SpecError('`read.delimiter` must be one character in quotes, such as ";", or tab or space.')
+    try:
+        "".encode(section.encoding or "utf-8")
+    except (LookupError, ValueError):
+        message = f'no encoding "{section.encoding}". Use a name such as utf-8, cp1250 or latin-1.'
+        raise SpecError(message, document.place("read", "encoding")) from None
+    return ReadOptions(
+        columns=None if section.columns is None else tuple(section.columns),
+        sheet=section.sheet,
+        missing=None if section.missing is None else tuple(section.missing),
+        delimiter=delimiter,
+        decimal=section.decimal,
+        encoding=section.encoding,
+        similar_labels=section.similar_labels,
+    )
+
+
+def _check_wide(wide: str | Mapping[str, Mapping[str, str]], variables: Variables, document: Document) -> None:
+    if isinstance(wide, str):
+        names = re.findall(r"\{([^{}]*)\}", wide)
+        with document.at("wide"):
+            if not names or len(set(names)) < len(names):
+                raise SpecError('`wide` must name each of its factors once, in braces: "{congruency}_{posture}".')
+            _check_declared(names, variables)
+        return
+    first, first_levels = next(iter(wide.items()))
+    for column, levels in wide.items():
+        with document.at("wide", column):
+            _check_declared(list(levels), variables)
+            if levels.keys() != first_levels.keys():
+                raise SpecError(
+                    f'the column "{column}" gives levels of {listing(levels)}, but "{first}" of '
+                    f"{listing(first_levels)}. Give the same factors for every column."
+                )
+
+
+def _check_declared(names: list[str], variables: Variables) -> None:
+    for name in names:
+        if name not in variables.names:
+            raise SpecError(undeclared(name, variables))
+
+
+def _filters(column: str, tests: FilterSection, document: Document) -> Iterator[Filter]:
+    place = document.place("where", column)
+    if not tests.model_fields_set:
+        raise SpecError(f'the filter on "{column}" is empty. Give a value, a list, or a test such as `above`.', place)
+    bounds = {test: getattr(tests, test) for test in _BOUNDS if test in tests.model_fields_set}
+    lower = [value for test, value in bounds.items() if test in ("above", "at_least")]
+    upper = [value for test, value in bounds.items() if test in ("below", "at_most")]
+    if lower and upper and max(lower) > min(upper):
+        raise SpecError(f'no "{column}" can meet both bounds. `where` gives the rows to keep: swap them.', place)
+    if tests.among:
+        yield Filter(column, "in", tuple(dict.fromkeys(tests.among)), place)
+    if tests.excluded:
+        yield Filter(column, "not", tuple(dict.fromkeys(tests.excluded)), place)
+    for test, value in bounds.items():
+        yield Filter(column, test, (repr(value).removesuffix(".0"),), document.place("where", column, test))
