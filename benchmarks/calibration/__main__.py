@@ -1,0 +1,55 @@
+"""Check bfmix's log Bayes factors and stated errors against an independent reference, on simulated designs."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from joblib import Parallel, delayed
+from rich.console import Console
+from rich.progress import track
+from threadpoolctl import threadpool_limits
+
+from benchmarks.calibration.cache import cached_reference
+from benchmarks.calibration.comparison import Comparison, compare, criteria, report
+from benchmarks.calibration.designs import draw_case
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks.calibration", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    cache = Path(tempfile.gettempdir(), "bfmix-calibration")
+    parser.add_argument("--designs", type=int, default=500, help="how many designs; 24 is the quick subset")
+    parser.add_argument("--first", type=int, default=0, help="the first design's seed")
+    parser.add_argument("--jobs", type=int, default=2, help="worker processes")
+    parser.add_argument("--cache", type=Path, default=cache, metavar="DIR", help="where reference values are kept")
+    parser.add_argument("--references-only", action="store_true", help="fill the cache without fitting bfmix")
+    options = parser.parse_args()
+    if options.designs < 1 or options.jobs < 1 or options.first < 0:
+        parser.error("--designs and --jobs must be at least 1, and --first at least 0")
+    return options
+
+
+def run_design(seed: int, cache: Path, references_only: bool) -> Comparison | None:
+    with threadpool_limits(1):
+        case = draw_case(seed)
+        reference = cached_reference(case, cache)
+        return None if references_only else compare(case, reference)
+
+
+def main() -> int:
+    options = parse_options()
+    seeds = range(options.first, options.first + options.designs)
+    tasks = (delayed(run_design)(seed, options.cache, options.references_only) for seed in seeds)
+    finished = Parallel(options.jobs, return_as="generator")(tasks)
+    results = list(track(finished, "Designs", len(seeds), console=Console(stderr=True), transient=True))
+    if options.references_only:
+        print(f"{len(seeds)} reference values are in {options.cache}")
+        return 0
+    print(report(results))
+    return 0 if all(met >= needed for _, met, needed in criteria(results)) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
