@@ -1,0 +1,58 @@
+"""Cholesky factors of many matrices at once. The matrices' two axes come first, and the batch last.
+
+A pivot that rounding has made negative gives NaN for that matrix alone.
+"""
+
+import numpy as np
+
+VECTORISED = 40  # above this size, one LAPACK call a matrix is quicker
+
+
+def eliminate(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first `count` pivots of each matrix, and the Schur complement of the rest. It overwrites its input."""
+    if len(matrices) > VECTORISED and count:
+        return _eliminate_each(matrices, count)
+    pivots = np.empty((count, matrices.shape[2]))
+    for j in range(count):
+        column = matrices[j:, j]
+        column -= np.einsum("ikn,kn->in", matrices[j:, :j], matrices[j, :j])
+        pivots[j] = column[0]
+        column /= np.sqrt(pivots[j])
+    below = matrices[count:, :count]
+    return pivots, matrices[count:, count:] - np.einsum("ikn,jkn->ijn", below, below)
+
+
+def _eliminate_each(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.linalg import lapack
+
+    pivots, rest = np.full((count, matrices.shape[2]), np.nan), matrices[count:, count:].copy()
+    for point in range(matrices.shape[2]):
+        factor, failed = lapack.dpotrf(matrices[:count, :count, point].T, lower=True, clean=False)
+        if not failed:
+            pivots[:, point] = np.diag(factor) ** 2
+            below = lapack.dtrtrs(factor, matrices[count:, :count, point].T, lower=True)[0]
+            rest[:, :, point] -= below.T @ below
+    return pivots, rest
+
+
+def whiten(packed: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pivots, and the inverse W of the Cholesky factor, from lower triangles packed row by row."""
+    pivots, inverse = np.empty((size, packed.shape[1])), np.zeros((size, size, packed.shape[1]))
+    for k in range(size):
+        row = packed[k * (k + 1) // 2 : (k + 1) * (k + 2) // 2]
+        solved = np.einsum("ijn,jn->in", inverse[:k, :k], row[:k])
+        pivots[k] = row[k] - np.einsum("in,in->n", solved, solved)
+        inverse[k, k] = 1 / np.sqrt(pivots[k])
+        solved *= -inverse[k, k]
+        np.einsum("in,ijn->jn", solved, inverse[:k, :k], out=inverse[k, :k])
+    return pivots, inverse
+
+
+def packed_inverse(whitener: np.ndarray) -> np.ndarray:
+    """W'W, packed like the input of `whiten`."""
+    size = len(whitener)
+    packed = np.empty((size * (size + 1) // 2, whitener.shape[2]))
+    for k in range(size):
+        row = packed[k * (k + 1) // 2 : (k + 1) * (k + 2) // 2]
+        np.einsum("in,ijn->jn", whitener[k:, k], whitener[k:, : k + 1], out=row)
+    return packed

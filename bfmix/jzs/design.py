@@ -1,0 +1,159 @@
+"""The data in the engine's terms: read once, and shared by all models and all scales."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from bfmix.jzs.cells import summarise
+from bfmix.jzs.coding import Coding, cross_products
+from bfmix.jzs.effects import Effect, Scales
+from bfmix.jzs.strata import Strata, find_strata
+
+MAX_CONFOUNDING_WIDTH = 500
+
+Built = TypeVar("Built")
+
+
+def canonical(effects: Iterable[Effect]) -> list[Effect]:
+    """Fixed effects first, then random ones; within each, an order that depends only on the effects."""
+    return sorted(effects, key=lambda e: (e.random, len(e.factors) + len(e.covariates), e))
+
+
+class Design:
+    def __init__(
+        self,
+        response: np.ndarray,
+        factors: Mapping[str, np.ndarray],
+        covariates: Mapping[str, np.ndarray],
+        effects: Iterable[Effect],
+    ) -> None:
+        """`factors` holds each row's level, numbered from 0 without gaps."""
+        self.effects = canonical(set(effects))
+        self.cells = summarise(
+            response,
+            {name: factors[name] for effect in self.effects for name in effect.factors},
+            {name: covariates[name] for effect in self.effects for name in effect.covariates},
+        )
+        groups = {names: self.cells.classes(names) for names in {effect.indicators for effect in self.effects}}
+        self.codings = {effect: Coding(effect, self.cells, groups[effect.indicators]) for effect in self.effects}
+        self._spanned: dict[Effect, set[Effect]] = {}
+        self._latest: dict[str, tuple[object, Any]] = {}
+
+    def latest(self, kind: str, key: object, build: Callable[[], Built]) -> Built:
+        """Keep the last thing built of each kind, which the next model may need again."""
+        if kind not in self._latest or self._latest[kind][0] != key:
+            self._latest[kind] = key, build()
+        return self._latest[kind][1]
+
+    @cached_property
+    def strata(self) -> Strata | None:
+        """Those of the effects without covariates, if these are orthogonal."""
+        return find_strata(self.cells, [effect for effect in self.effects if not effect.covariates])
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        assert self.strata is not None
+        return self.strata.shares(self.cells.means[:, None], np.array([self.cells.pure_error]))[0]
+
+    @cached_property
+    def gram(self) -> sparse.csr_array:
+        """[X 1 y]'[X 1 y]; `columns` says where each effect is."""
+        return cross_products(self.cells, list(self.codings.values()))
+
+    @cached_property
+    def columns(self) -> Mapping[Effect, np.ndarray]:
+        ends = np.cumsum([coding.count for coding in self.codings.values()], dtype=int)
+        return {e: np.arange(end - self.codings[e].count, end) for e, end in zip(self.effects, ends, strict=True)}
+
+    @cached_property
+    def _representatives(self) -> Mapping[Effect, tuple[Effect, float] | None]:
+        """Each aliased effect's first twin, with c in X X' = c X_1 X_1' apart from the mean; None if X is constant."""
+        counts = self.cells.counts
+        probes = np.random.default_rng(0).standard_normal((len(counts), 3)) * np.sqrt(counts)[:, None]
+        probes -= np.outer(counts, probes.sum(axis=0) / self.cells.rows)
+        found: dict[Effect, tuple[Effect, float] | None] = {}
+        distinct: list[tuple[Effect, np.ndarray, float]] = []
+        for effect in self.effects:
+            if effect.pooled:
+                continue
+            image = self.codings[effect].matrix().T @ probes
+            fingerprint = (image.T @ image).ravel()  # of X X'
+            size = float(np.linalg.norm(fingerprint))
+            if size < 1e-18 * self.cells.rows:
+                found[effect] = None
+                continue
+            for first, direction, first_size in distinct:
+                if np.abs(fingerprint / size - direction).max() < 1e-11:
+                    found[effect] = first, size / first_size
+                    break
+            else:
+                distinct.append((effect, fingerprint / size, size))
+        return found
+
+    def twin(self, effect: Effect) -> tuple[Effect, float] | None:
+        """The effect that stands for this one, with c; None if it only repeats the intercept."""
+        return self._representatives.get(effect, (effect, 1.0))
+
+    @property
+    def aliases(self) -> list[tuple[Effect, ...]]:
+        """Groups of effects that no data of this design can tell apart."""
+        groups: dict[Effect, list[Effect]] = {}
+        for effect, twin in self._representatives.items():
+            if twin:
+                groups.setdefault(twin[0], [twin[0]]).append(effect)
+        return [tuple(group) for group in groups.values()]
+
+    def merged(self, model: Scales) -> Scales:
+        """The same model without aliases: g_1 + c g_2 has the prior of one g with r = r_1 + sqrt(c) r_2."""
+        if not self._representatives:
+            return model
+        scales: dict[Effect, float] = {}
+        firsts: dict[Effect, tuple[Effect, float]] = {}
+        for effect in canonical(model):
+            if twin := self.twin(effect):
+                first, first_c = firsts.setdefault(twin[0], (effect, twin[1]))
+                scales[first] = scales.get(first, 0.0) + math.sqrt(twin[1] / first_c) * model[effect]
+        return scales
+
+    def confounded(self, effect: Effect, other: Effect) -> bool:
+        """Whether the other effect and the intercept span all of this effect's columns."""
+        if self.strata and not effect.covariates and not other.covariates:
+            return not self.strata.coefficients[effect][self.strata.coefficients[other] == 0].any()
+        if other not in self._spanned:
+            self._spanned[other] = self._spanned_by(other)
+        return effect in self._spanned[other]
+
+    @cached_property
+    def _mixtures(self) -> tuple[np.ndarray, np.ndarray]:
+        """With M holding a random mixture of each effect's columns, then the intercept: [X 1 y]'M and M'M."""
+        size = self.gram.shape[0]
+        owner = np.repeat(np.arange(len(self.effects) + 1), [*(c.count for c in self.codings.values()), 1])
+        weights = np.append(np.random.default_rng(0).standard_normal(size - 2), 1.0)
+        mix = sparse.csr_array((weights, (np.arange(size - 1), owner)), shape=(size, len(self.effects) + 1))
+        products = (self.gram @ mix).toarray()
+        return products, mix.T @ products
+
+    def _spanned_by(self, other: Effect) -> set[Effect]:
+        coding, columns = self.codings[other], self.columns[other]
+        if coding.width > MAX_CONFOUNDING_WIDTH:
+            return set()
+        products, total = self._mixtures
+        inverse = np.linalg.pinv(diagonal_blocks(self.gram[columns][:, columns], coding.width), 1e-11, hermitian=True)
+        cross = products[columns].reshape(coding.group_count, coding.width, -1)
+        left = total - products[columns].T @ (inverse @ cross).reshape(len(columns), -1)
+        unexplained = np.diag(left)
+        if left[-1, -1] > 1e-9 * total[-1, -1]:
+            unexplained = unexplained - left[-1] ** 2 / left[-1, -1]
+        return {e for k, e in enumerate(self.effects) if unexplained[k] <= 1e-9 * total[k, k]}
+
+
+def diagonal_blocks(matrix: sparse.csr_array, size: int) -> np.ndarray:
+    """The blocks of a block-diagonal matrix, as (blocks, size, size)."""
+    entries = matrix.tocoo()
+    blocks = np.zeros((matrix.shape[0], size))
+    blocks[entries.row, entries.col % size] = entries.data
+    return blocks.reshape(-1, size, size)

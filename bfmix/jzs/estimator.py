@@ -1,0 +1,135 @@
+"""The integral and its standard error from the points of one proposal."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bfmix.jzs.mixture import Mixture
+from bfmix.jzs.sobol import SCRAMBLES, Sobol
+from bfmix.jzs.surrogate import Surrogate
+from bfmix.jzs.target import Target
+
+FOLDS = 4
+TRAINING = 256  # points a scramble on which the control variates are fitted
+MAX_CONTROLS = 80
+BATCH = 512  # points a scramble at a time
+
+
+class Batch(NamedTuple):
+    """Arrays over (scrambles, points)."""
+
+    t: np.ndarray
+    log_weights: np.ndarray
+    log_target: np.ndarray
+
+
+def _slopes(controls: np.ndarray, weights: np.ndarray, always: int) -> np.ndarray:
+    """Regress the weights on the first `always` controls, and on those of the rest that clearly help."""
+    controls, weights = controls - controls.mean(axis=1, keepdims=True), weights - weights.mean()
+    sizes = np.sqrt(np.einsum("kn,kn->k", controls, controls)) + 1e-150
+    chosen, slopes = np.arange(always), np.zeros(len(controls))
+    room = min(len(weights) // 10, MAX_CONTROLS)
+    for final in (False, False, False, True):
+        own = controls[chosen] / sizes[chosen, None]
+        fit = np.linalg.solve(own @ own.T + 1e-4 * np.eye(len(chosen)), own @ weights)
+        if final:
+            break
+        left = weights - fit @ own
+        scores = np.abs(controls @ left) / sizes / (left.std() + 1e-150)
+        scores[chosen] = 0
+        best = np.argsort(-scores, kind="stable")[: max(min(room - len(chosen), room // 2), 0)]
+        chosen = np.concatenate([chosen, best[scores[best] > 2.5]])
+    slopes[chosen] = fit / sizes[chosen]
+    return slopes
+
+
+class Estimator:
+    """Importance sampling with control variates: each component's density, and products of a surrogate's axes.
+
+    Each fold of scrambles uses slopes fitted to the other folds, so no estimate is fitted to its own noise.
+    """
+
+    def __init__(self, target: Target, mixture: Mixture, rng: np.random.Generator) -> None:
+        self.target, self.mixture = target, mixture
+        self.streams = [Sobol(component.dimensions, rng) for component in mixture.components]
+        self.units = 0  # each scramble has drawn this many times the mixture's counts
+        self.batches: list[Batch] = []  # the first ones, which serve for refitting and for posterior draws
+        self._offset: float | None = None
+        self._training: list[np.ndarray] = []
+        self._slopes: np.ndarray | None = None
+        self._totals: np.ndarray | float = 0.0  # (1 + controls, scrambles): sums of the weights and of the controls
+        self._halfway = self._totals
+        self._rounding = 0.0
+        self._squares = 0.0
+
+    @property
+    def points(self) -> int:
+        return self.units * sum(self.mixture.counts) * SCRAMBLES
+
+    def extend(self, units: int) -> None:
+        """Draw up to this many units, a power of two above 1."""
+        step = min(units - self.units, 2 ** int(math.log2(max(BATCH / sum(self.mixture.counts), 1))))
+        while self.units < units:
+            self._add(self.units, self.units + step, units // 2)
+            self.units += step
+
+    def _add(self, start: int, stop: int, half: int) -> None:
+        parts, early = [], []
+        for component, stream, count in zip(self.mixture.components, self.streams, self.mixture.counts, strict=True):
+            uniform = stream.points(start * count, stop * count)
+            parts.append(
+                component.sample(uniform.reshape(-1, stream.dimensions)).reshape(SCRAMBLES, -1, len(self.target))
+            )
+            early.append(np.arange(start * count, stop * count) < half * count)
+        t = np.concatenate(parts, axis=1).reshape(-1, len(self.target))
+        values = self.target.values(t)
+        log_target = self.target.log_density(t, values)
+        each, mixed = self.mixture.log_densities(t)
+        if self._offset is None:
+            self._offset = float((log_target - mixed).max())
+        weights = np.exp((log_target - mixed - self._offset).clip(max=300))
+
+        ratios = np.exp(each - mixed)
+        rows = [weights[None], ratios[:-1] - 1]
+        for component, ratio in zip(self.mixture.components, ratios, strict=True):
+            if isinstance(component, Surrogate):
+                rows.append(component.controls(t) * ratio - component.control_means[:, None])
+        table = np.concatenate(rows).reshape(-1, SCRAMBLES, len(t) // SCRAMBLES)
+        if start <= half:
+            self._halfway = self._totals + table @ np.concatenate(early)
+        self._totals = self._totals + table.sum(axis=2)
+        self._rounding += float(weights @ np.nan_to_num(values.rounding))
+        self._squares += float(weights @ weights)
+        if start * sum(self.mixture.counts) < TRAINING:
+            self._training.append(table)
+            self._slopes = None
+        if start * sum(self.mixture.counts) < 4 * TRAINING:
+            self.batches.append(Batch(t, log_target - mixed, log_target))
+
+    def _fitted(self) -> np.ndarray:
+        """(controls, scrambles)."""
+        if self._slopes is None:
+            table, fold = np.concatenate(self._training, axis=2), np.arange(SCRAMBLES) % FOLDS
+            others = (table[:, fold != k].reshape(len(table), -1) for k in range(FOLDS))
+            always = len(self.mixture.components) - 1
+            self._slopes = np.array([_slopes(rest[1:], rest[0], always) for rest in others])[fold].T
+        return self._slopes
+
+    @property
+    def efficiency(self) -> float:
+        """The effective sample size over the number of points."""
+        return float(np.asarray(self._totals)[0].sum() ** 2 / self._squares / self.points)
+
+    def estimate(self) -> tuple[float, float, float]:
+        """The log integral, its standard error, and the error from rounding."""
+        assert self._offset is not None
+        totals, halfway = np.asarray(self._totals), np.asarray(self._halfway)
+        plain = totals[0].mean()
+        full, half = (sums[0] - (self._fitted() * sums[1:]).sum(axis=0) for sums in (totals, halfway))
+        if not 0.5 < full.mean() / plain < 2:  # a few huge weights have misled the regression
+            full, half = totals[0], halfway[0]
+        # Stopping at the first small spread would favour lucky ones. So the error may fall no faster than 1 / points.
+        spread = max(full.std(ddof=1), half.std(ddof=1)) / full.mean()
+        log_integral = self._offset + math.log(full.mean() * SCRAMBLES / self.points)
+        return log_integral, float(spread) / math.sqrt(SCRAMBLES), self._rounding / (plain * SCRAMBLES)

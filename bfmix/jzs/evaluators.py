@@ -1,0 +1,155 @@
+"""L(g) and Q(g) of one model, for a batch of points t = log g."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from bfmix.jzs.blocks import Blocks, Complement, Grouping, choose_grouping, dense_cost
+from bfmix.jzs.cholesky import eliminate
+from bfmix.jzs.design import Design, canonical
+from bfmix.jzs.effects import MAX_DENSE_COLUMNS, CollinearCovariates, DesignTooLarge, Effect
+
+EPSILON = float(np.finfo(float).eps)
+MAX_ROUNDING = 0.05  # in log S; a point with more gets NaN
+BATCH_ENTRIES = 250_000
+
+
+class Values(NamedTuple):
+    log_det: np.ndarray  # L
+    residual: np.ndarray  # Q
+    rounding: np.ndarray  # the error that rounding may have put in log S
+
+
+class Evaluator(Protocol):
+    axes: list[tuple[Effect, ...]]  # the effects of each g
+    cost: float  # rough nanoseconds a point
+
+    def __call__(self, t: np.ndarray) -> Values:
+        """`t` is (points, axes)."""
+
+
+def axes_of(effects: Sequence[Effect]) -> list[tuple[Effect, ...]]:
+    """The effects of each g: the pooled ones together, then each fixed one, then each random one."""
+    ordered = canonical(effects)
+    pooled = tuple(effect for effect in ordered if effect.pooled)
+    return [pooled] * bool(pooled) + [(effect,) for effect in ordered if not effect.pooled]
+
+
+class StrataEvaluator:
+    def __init__(self, design: Design, effects: Sequence[Effect]) -> None:
+        assert design.strata is not None
+        self.axes = axes_of(effects)
+        self.df, self.shares = design.strata.df, np.where(design.strata.df > 0, design.shares, 0)
+        self.coefficients = np.array([design.strata.coefficients[effect] for (effect,) in self.axes])
+        self.cost = 5.0 * len(self.df)
+
+    def __call__(self, t: np.ndarray) -> Values:
+        spreads = 1 + np.exp(t) @ self.coefficients
+        return Values(np.log(spreads) @ self.df, (1 / spreads) @ self.shares, np.full(len(t), EPSILON * self.df.sum()))
+
+
+def checked_grouping(design: Design, effects: Sequence[Effect]) -> Grouping:
+    """The grouping to eliminate, if what it leaves is small enough. Nothing large is built to find out."""
+    random = tuple(canonical(effect for effect in effects if effect.random))
+    grouping = design.latest("grouping", random, lambda: choose_grouping(design, random))
+    dense = [effect for effect in effects if effect not in grouping.effects]
+    if sum(design.codings[effect].count for effect in dense) > MAX_DENSE_COLUMNS:
+        raise DesignTooLarge(0, (max(canonical(dense), key=lambda effect: design.codings[effect].count),))
+    return grouping
+
+
+def pooled_whitener(design: Design, pooled: Sequence[Effect]) -> tuple[np.ndarray, np.ndarray]:
+    """T and the column means m, so that (X - m) T has cross-product N I and its coefficients have covariance g I."""
+    columns = np.concatenate([*(design.columns[effect] for effect in pooled), [design.gram.shape[0] - 2]])
+    moments = design.gram[columns][:, columns].toarray() / design.cells.rows
+    means = moments[-1, :-1]
+    values, vectors = np.linalg.eigh(moments[:-1, :-1] - np.outer(means, means))
+    if values[0] < 1e-11 * max(values[-1], 1e-3):
+        involved = columns[:-1][np.abs(vectors[:, 0]) > 1e-3]
+        raise CollinearCovariates(0, tuple(e for e in pooled if np.isin(design.columns[e], involved).any()))
+    return vectors / np.sqrt(values), means
+
+
+class BlockEvaluator:
+    """Eliminates the blocks, the other random columns, the fixed columns and the intercept in turn, which leaves Q."""
+
+    def __init__(self, design: Design, effects: Sequence[Effect]) -> None:
+        self.rows = design.cells.rows
+        self.axes = axes_of(effects)
+        grouping = checked_grouping(design, effects)
+        fixed = [k for k, axis in enumerate(self.axes) if not axis[0].random]
+        crossed = [k for k, axis in enumerate(self.axes) if axis[0].random and axis[0] not in grouping.effects]
+        self.fixed_axes = len(fixed)
+        self.block_axes = [self.axes.index((effect,)) for effect in grouping.effects]
+        counts = [sum(design.codings[effect].count for effect in self.axes[k]) for k in crossed + fixed]
+        self.column_axes = np.repeat(np.array(crossed + fixed, dtype=int), counts)
+        self.crossed_columns = grouping.dense
+
+        self.basis = self._basis(design, [effect for k in crossed + fixed for effect in self.axes[k]])
+        self.gram = (self.basis.T @ design.gram @ self.basis).toarray()
+        self._norms = np.diag(self.gram)[:, None]
+        self.complement = None
+        self.cost = dense_cost(len(self.gram)) + 200
+        entries = len(self.gram) ** 2
+        if grouping.effects:
+            blocks = design.latest("blocks", self.axes[self.fixed_axes :], lambda: Blocks(design, grouping))
+            self.complement = Complement(blocks, self.basis, self.gram)
+            self.cost += self.complement.cost
+            entries = max(entries / 16, len(blocks.repeats) * blocks.rank**2)
+        self._batch = max(int(BATCH_ENTRIES / entries), 1)
+
+    def _basis(self, design: Design, dense: Sequence[Effect]) -> sparse.csr_array:
+        """The dense columns, the intercept and y, as combinations of the design's columns."""
+        size = design.gram.shape[0]
+        columns = np.concatenate([*(design.columns[effect] for effect in dense), [size - 2, size - 1]])
+        basis = sparse.csr_array((np.ones(len(columns)), (columns, np.arange(len(columns)))), (size, len(columns)))
+        if pooled := [effect for effect in dense if effect.pooled]:
+            whitener, means = pooled_whitener(design, pooled)
+            own = slice(self.crossed_columns, self.crossed_columns + len(means))
+            mix = sparse.eye_array(len(columns), format="lil")
+            mix[own, own], mix[[-2], own] = whitener, -means @ whitener
+            basis = basis @ mix.tocsr()
+        return basis
+
+    def after_random(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """With V from the random effects alone: log det V, the growth of rounding, and [X 1 y]'V^-1 [X 1 y]."""
+        parts = [self._after_random(t[start : start + self._batch].T) for start in range(0, len(t), self._batch)]
+        log_det, growth, matrices = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+        return log_det, growth, matrices
+
+    def _after_random(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if self.complement is None:
+            log_det = growth = np.zeros(t.shape[1])
+            matrices = np.repeat(self.gram[:, :, None], t.shape[1], axis=2)
+        else:
+            log_det, growth, whitener = self.complement.blocks.factorise(np.exp(t[self.block_axes]))
+            matrices = self.complement.at(whitener)
+        own_log_det, own_growth, matrices = self._penalise(matrices, t, slice(0, self.crossed_columns))
+        return log_det + own_log_det, growth + own_growth, matrices
+
+    def _penalise(self, matrices: np.ndarray, t: np.ndarray, part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Add 1/g to the leading columns and eliminate them: log det(I + G X'V^-1 X) = sum of log(g pivot)."""
+        own = t[self.column_axes[part]]
+        diagonal = np.arange(len(own))
+        matrices[diagonal, diagonal] += np.exp(-own)
+        pivots, rest = eliminate(matrices, len(own))
+        return (np.log(pivots) + own).sum(axis=0), (self._norms[part] / pivots).sum(axis=0), rest
+
+    def __call__(self, t: np.ndarray) -> Values:
+        size = max(4 * BATCH_ENTRIES // (len(self.gram) - self.crossed_columns) ** 2, 1)
+        with np.errstate(all="ignore"):
+            parts = [self._evaluate(t[start : start + size]) for start in range(0, len(t), size)]
+        return Values(*np.concatenate(parts, axis=1))
+
+    def _evaluate(self, t: np.ndarray) -> np.ndarray:
+        # Neighbours that differ only in fixed g's, as in a scan, share the costly part.
+        fresh = np.append(True, np.diff(t[:, self.fixed_axes :], axis=0).any(axis=1))
+        log_det, growth, matrices = (np.take(x, np.cumsum(fresh) - 1, axis=-1) for x in self.after_random(t[fresh]))
+        own_log_det, own_growth, last = self._penalise(matrices, t.T, slice(self.crossed_columns, -2 + len(self.gram)))
+        ones = last[0, 0] / self.rows
+        residual = (last[1, 1] - last[1, 0] ** 2 / last[0, 0]) / self.rows
+        rounding = EPSILON * (growth + own_growth + 1 / ones + self.rows / residual)
+        values = np.array([log_det + own_log_det + np.log(ones), residual, rounding])
+        return np.where((residual > 0) & (rounding < MAX_ROUNDING) & np.isfinite(values[0]), values, np.nan)

@@ -1,0 +1,80 @@
+"""Fit a set of models to one design, each by the path that suits it."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bfmix.jzs.design import Design, canonical
+from bfmix.jzs.effects import Evidence, ModelError, PerfectFit, Scales
+from bfmix.jzs.quadrature import Quadrature
+from bfmix.jzs.sampling import sample_evidence
+from bfmix.jzs.target import has_strata
+from bfmix.parallel import map_tasks
+
+ACCURACY = 1e-10  # of each exact sum
+COARSER = 1e-8  # of the sums that they are compared with
+
+
+def method_for(design: Design, model: Scales) -> Literal["exact", "sampled"]:
+    model = design.merged(model)
+    exact = not model or (
+        design.strata and has_strata(design, model) and Quadrature(design.strata, [model]).feasible[0]
+    )
+    return "exact" if exact else "sampled"
+
+
+def _fit_exactly(design: Design, models: Sequence[Scales]) -> dict[int, Evidence]:
+    """The evidence for those models, by position, that need no sampling."""
+    found = {position: Evidence(0.0, 0.0, "exact") for position, model in enumerate(models) if not model}
+    positions = np.array([position for position, model in enumerate(models) if model and has_strata(design, model)])
+    if design.strata is None or not len(positions):
+        return found
+    quadrature = Quadrature(design.strata, [models[position] for position in positions])
+    if not quadrature.feasible.any():
+        return found
+    positions = positions[quadrature.feasible]
+    values = quadrature.log_bayes_factors(design.shares[None], ACCURACY)[0]
+    if np.isinf(values).any():
+        raise PerfectFit(int(positions[np.isinf(values).argmax()]))
+    rounding = np.finfo(float).eps * (10 * design.cells.rows + 4 * np.abs(values))
+    errors = np.abs(values - quadrature.log_bayes_factors(design.shares[None], COARSER)[0]) + ACCURACY + rounding
+    pairs = zip(values.tolist(), errors.tolist(), strict=True)
+    return found | {
+        position: Evidence(*pair, "exact") for position, pair in zip(positions.tolist(), pairs, strict=True)
+    }
+
+
+def _sample(design: Design, aim: float, task: tuple[int, Scales]) -> Evidence:
+    position, model = task
+    try:
+        return sample_evidence(design, model, aim)
+    except ModelError as error:
+        raise type(error)(position, error.effects) from None
+
+
+def fit_models(
+    design: Design,
+    models: Sequence[Scales],
+    tolerance: float,
+    *,
+    jobs: int | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> list[Evidence]:
+    """Each error aims at tolerance / sqrt 2, so that the Bayes factor between any two models meets the tolerance."""
+    report = progress or (lambda _: None)
+    with threadpool_limits(1):  # small solves gain nothing from threads, whose number would change the rounding
+        merged = [design.merged(model) for model in models]
+        found = _fit_exactly(design, merged)
+        report(len(found))
+        # Neighbours with the same random effects share their blocks.
+        tasks = [(position, model) for position, model in enumerate(merged) if position not in found]
+        tasks.sort(key=lambda task: canonical(effect for effect in task[1] if effect.random), reverse=True)
+        results = map_tasks(partial(_sample, design, tolerance / math.sqrt(2)), tasks, jobs=jobs)
+        for (position, _), evidence in zip(tasks, results, strict=True):
+            found[position] = evidence
+            report(1)
+    return [found[position] for position in range(len(models))]

@@ -1,0 +1,77 @@
+"""Find every peak of the posterior of t.
+
+Where one term can stand in for another, each choice is a peak, and points drawn around one of them look fine while
+missing the other. So the search starts from every side that could hide one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bfmix.jzs.target import Target
+
+DIFFERENCE = 1e-3
+ACTIVE = 2.0  # log(g / r^2) above which the prior charges enough to separate peaks
+NEGLIGIBLE = 25.0  # fall in log density from the highest peak
+MAX_STEPS = 40
+
+
+class Peak(NamedTuple):
+    t: np.ndarray
+    width: np.ndarray  # about the posterior SD along each axis
+    log_density: float
+
+
+def _near(t: np.ndarray, peak: Peak, widths: float) -> np.ndarray:
+    return (np.abs(t - peak.t) < widths * peak.width).all(axis=-1)
+
+
+def _climb(target: Target, starts: np.ndarray, known: list[Peak]) -> list[Peak]:
+    """Add the peaks that these starts lead to.
+
+    With gamma = dL/dt, a term's effective degrees of freedom, and b = -(N - 1) dlog Q/dt, the density is
+    stationary where g = (b g + r^2) / (gamma + 1). Iterating this takes long strides and needs no line search.
+    """
+    peaks, t = list(known), starts
+    offsets = np.vstack([np.zeros(len(target)), DIFFERENCE * np.eye(len(target))])
+    for remaining in reversed(range(MAX_STEPS)):
+        values = target.values(t[:, None] + offsets)
+        heights = target.log_density(t[:, None] + offsets, values)
+        gamma = np.maximum(values.log_det[:, 1:] - values.log_det[:, :1], 0) / DIFFERENCE
+        b = np.maximum(np.log(values.residual[:, :1] / values.residual[:, 1:]), 0) * target.df / DIFFERENCE
+        moved = np.log((b * np.exp(t) + target.scales**2) / (gamma + 1))
+        widths = np.sqrt(2 / (gamma + 1))
+        settled = (np.abs(moved - t) < 0.1 * widths).all(axis=1) | (remaining == 0)
+
+        going: list[Peak] = []
+        for k in np.argsort(-heights[:, 0], kind="stable"):
+            if not np.isfinite(heights[k]).all():  # lost to rounding: retreat from the largest g's
+                going.append(Peak(np.minimum(t[k], t[k].max() - 3), np.zeros(len(target)), -np.inf))
+            elif not any(_near(moved[k], peak, 1) for peak in peaks) and not any(
+                _near(moved[k], p, 0.3) for p in going
+            ):
+                (peaks if settled[k] else going).append(Peak(moved[k], widths[k], heights[k, 0]))
+        if not going:
+            break
+        t = np.array([peak.t for peak in going])
+    best = max((peak.log_density for peak in peaks), default=0)
+    return sorted((peak for peak in peaks if peak.log_density > best - NEGLIGIBLE), key=lambda peak: -peak.log_density)
+
+
+def find_peaks(target: Target) -> list[Peak]:
+    """The peaks that matter, highest first. None is found if rounding defeats every start."""
+    low = 2 * np.log(target.scales)
+    peaks = _climb(target, np.array([np.minimum(low, 0) - 2, np.maximum(low, 0) + 3]), [])
+    searched: list[Peak] = []
+    while len(searched) < 4:
+        peak = next((p for p in peaks if (p.t - low > ACTIVE).any() and not any(p is s for s in searched)), None)
+        if peak is None or len(target) == 1:
+            break
+        # Switch off each large g with all the others raised to take over; at first, also raise each g alone.
+        high, alone = np.maximum(peak.t.max(), low), np.eye(len(target), dtype=bool)
+        starts = [np.where(alone, np.minimum(low, 0) - 4, high)[peak.t - low > ACTIVE]]
+        if not searched:
+            starts.append(np.where(alone, high, np.minimum(low, 0) - 4))
+        searched.append(peak)
+        peaks = _climb(target, np.vstack(starts), peaks)
+    return peaks

@@ -1,0 +1,64 @@
+"""Owen-scrambled Sobol points.
+
+scipy.stats.qmc would double the time of a typical run merely by being imported, so the direction numbers of Joe and
+Kuo (2008) that it uses are stored here, and a test holds the points to scipy's.
+"""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+SCRAMBLES = 16
+MAX_POINTS = 2**18  # of one scramble
+
+
+@cache
+def _reversals() -> np.ndarray:
+    bits = np.arange(16, dtype=np.uint32)
+    table = np.zeros(1, dtype=np.uint32)
+    for bit in bits:
+        table = np.concatenate([table, table | (np.uint32(1) << (15 - bit))])
+    return table
+
+
+def _reverse(words: np.ndarray) -> np.ndarray:
+    table = _reversals()
+    return (table.take(words & 0xFFFF) << 16) | table.take(words >> 16)
+
+
+@cache
+def _directions() -> np.ndarray:
+    """(bits, dimensions), with the first binary digit in the lowest bit."""
+    odd = np.load(Path(__file__).with_name("sobol_directions.npy"))
+    return _reverse(odd << np.arange(31, 31 - len(odd), -1, dtype=np.uint32)[:, None])
+
+
+def _digits(start: int, stop: int, dimensions: int) -> np.ndarray:
+    index, words = np.arange(start, stop, dtype=np.uint32), np.zeros((stop - start, dimensions), dtype=np.uint32)
+    for bit in range((stop - 1).bit_length()):
+        words ^= (index[:, None] >> bit & 1) * _directions()[bit, :dimensions]
+    return words
+
+
+def plain_points(start: int, stop: int, dimensions: int) -> np.ndarray:
+    return _reverse(_digits(start, stop, dimensions)) / 2**32
+
+
+class Sobol:
+    """`SCRAMBLES` independent randomisations of one sequence."""
+
+    def __init__(self, dimensions: int, rng: np.random.Generator) -> None:
+        self.dimensions = dimensions
+        self._offsets, self._factors = rng.integers(2**32, size=(2, SCRAMBLES, 1, dimensions), dtype=np.uint32)
+
+    def points(self, start: int, stop: int) -> np.ndarray:
+        """(scrambles, points, dimensions), strictly between 0 and 1."""
+        # Sums and products carry only upwards, so each digit is flipped by a hash of the digits before it, which is
+        # Owen's nested scramble (Laine and Karras, 2011; the multipliers are Vegdahl's).
+        words = _digits(start, stop, self.dimensions)
+        words = (words ^ words * np.uint32(0x3D20ADEA)) + self._offsets
+        words *= self._factors | 1
+        words ^= words * np.uint32(0x05526C56)
+        words ^= words * np.uint32(0x53A22864)
+        return (_reverse(words) + 0.5) / 2**32

@@ -1,0 +1,177 @@
+"""A proposal that takes L and Q as sums of one-axis curves through a peak.
+
+With v the log precision, exp(-L/2) Q^-a is proportional to the integral of exp(a v - L/2 - a e^v Q) over v. Given v,
+the axes of this surrogate are independent. On a grid of v it is a mixture of products of piecewise exponential
+densities, so it is sampled by inverse CDFs, and its density and moments are known exactly.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from bfmix.jzs.peaks import Peak
+from bfmix.jzs.prior import log_prior, log_sum
+from bfmix.jzs.target import Target
+
+_SIDE = np.array([0.3, 0.9, 1.7, 2.7, 4, 5.7, 8, 11.5, 16, 22])
+SCAN = np.concatenate([-_SIDE[::-1], [0], _SIDE])  # offsets from the peak at which each axis is evaluated
+CUT = 13.0  # fall in log density at which the grid of v ends
+MAX_TABLE = 2_000_000
+
+
+def _kernel(offsets: np.ndarray) -> np.ndarray:
+    """L is a sum of curves log(1 + g lambda), and Q of their slopes, so such curves interpolate both closely."""
+    curves = np.log(np.exp(offsets)[..., None] + np.exp(SCAN))
+    return np.concatenate([curves, np.ones_like(curves[..., :1])], axis=-1)
+
+
+@cache
+def _interpolator() -> np.ndarray:
+    return np.linalg.pinv(_kernel(SCAN), rcond=1e-13)
+
+
+def _scan(target: Target, centre: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """L and Q at the centre, and the kernel weights of their changes along each axis, as (axes, kernels, 2)."""
+    values = target.values(centre + SCAN[:, None] * np.eye(len(target))[:, None])
+    middle = len(_SIDE)
+    log_det, residual = values.log_det[0, middle], values.residual[0, middle]
+    curves = np.stack([values.log_det - log_det, values.residual / residual - 1], axis=-1)
+    for axis, node in np.argwhere(np.isnan(curves[:, middle + 1 :, 0])) + np.array([0, middle + 1]):
+        # Where rounding has taken over, L goes on rising at its last slope, and Q stays.
+        before, last = curves[axis, node - 2 : node]
+        slope = (last[0] - before[0]) / (SCAN[node - 1] - SCAN[node - 2])
+        curves[axis, node] = last[0] + slope * (SCAN[node] - SCAN[node - 1]), last[1]
+    return log_det, residual, _interpolator() @ np.nan_to_num(curves, nan=1e3)
+
+
+def _run_around(heights: np.ndarray, middle: int) -> slice:
+    """The hill that holds `middle`, down to `CUT` below its top. Far away the surrogate's Q can turn negative."""
+    top = middle
+    for direction in (1, -1):
+        while 0 <= top + direction < len(heights) and heights[top + direction] > heights[top]:
+            top += direction
+    if top in (0, len(heights) - 1):
+        return slice(middle - 3, middle + 4)
+    ends = []
+    for direction in (-1, 1):
+        end = top
+        while 0 <= end + direction < len(heights) and heights[top] - CUT < heights[end] >= heights[end + direction]:
+            end += direction
+        ends.append(end)
+    return slice(ends[0], ends[1] + 1)
+
+
+class Surrogate:
+    def __init__(self, target: Target, peak: Peak) -> None:
+        self.centre, self.shape, self.axes = peak.t, target.df / 2, len(target)
+        self.dimensions = self.axes + 1
+        self._scales = target.scales
+        log_det, residual, self._weights = _scan(target, peak.t)
+
+        # A first, coarse table finds the range of v. Without residual degrees of freedom it is long,
+        # and all g's drift with v, so their grids must stay fine over a wider range.
+        sharpest = min(1 / math.sqrt(self.shape), 0.7)
+        v = sharpest * np.sinh(np.linspace(-1, 1, 33) * math.asinh(14 / sharpest))
+        self._lay_grid(3 * peak.width, 64)
+        heights = self._tabulate(v)[1]
+        v = v[hill := _run_around(heights, 16)]
+        mass = np.exp(heights[hill] - heights[hill].max()) * np.gradient(v)
+        drift = math.sqrt(mass @ v**2 / mass.sum())
+        reach = 2 * np.maximum(peak.width, drift)
+        self._lay_grid(reach, min(int((reach / peak.width * np.arcsinh(SCAN[-1] / reach)).max() * 16) + 40, 1200))
+        count = min(math.ceil((v[-1] - v[0]) / sharpest) + 1, max(MAX_TABLE // self._nodes.size, 16))
+        self._v = np.linspace(v[0], v[-1], count)
+
+        self._masses, heights = self._tabulate(self._v)
+        self._normaliser = float(log_sum(heights))
+        self._shares = np.exp(heights - self._normaliser)
+        self.log_integral = (
+            self._normaliser + math.log(self._v[1] - self._v[0]) + self.shape * math.log(self.shape / residual)
+        ) - (math.lgamma(self.shape) + log_det / 2)
+        rows = np.arange(self.axes * count).reshape(self.axes, count, 1)
+        self._cumulative = (np.cumsum(self._masses, axis=2).clip(max=1) + rows).ravel()
+        self._prepare_moments(peak)
+
+    def _lay_grid(self, reach: np.ndarray, count: int) -> None:
+        """Nodes that are evenly spaced within `reach` of the centre, and spread out beyond."""
+        self._reach, self._end = reach, np.arcsinh(SCAN[-1] / reach)
+        self._nodes = reach[:, None] * np.sinh(self._end[:, None] * np.linspace(-1, 1, count))
+        log_det, self._residual = np.moveaxis(_kernel(self._nodes) @ self._weights, 2, 0)
+        self._rest = log_prior(self._nodes + self.centre[:, None], self._scales[:, None]).clip(min=-1e12) - log_det / 2
+
+    def _tabulate(self, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The probability of each segment, as (axes, v, segments), and the log mass at each v."""
+        logs = self._rest[:, None] - self.shape * np.exp(v)[:, None] * self._residual[:, None]
+        top = logs.max(axis=2, keepdims=True)
+        drop = np.abs(np.diff(logs, axis=2)) + 1e-300
+        masses = np.exp(np.maximum(logs[..., 1:], logs[..., :-1]) - top) * (-np.expm1(-drop) / drop)
+        masses *= np.diff(self._nodes)[:, None]
+        totals = masses.sum(axis=2, keepdims=True)
+        return masses / totals, self.shape * (v - np.exp(v)) + (np.log(totals) + top).sum(axis=(0, 2))
+
+    def _prepare_moments(self, peak: Peak) -> None:
+        """The mean and covariance of t, and the exact means of the products that serve as control variates."""
+        middles = (self._nodes[:, 1:] + self._nodes[:, :-1]) / 2
+        marginal = self._shares @ self._masses
+        given_v = (self._masses @ middles[:, :, None])[..., 0]
+        mean = given_v @ self._shares
+        self.mean = self.centre + mean
+        self.covariance = (given_v * self._shares) @ given_v.T - np.outer(mean, mean)
+        np.fill_diagonal(self.covariance, (marginal * (middles - mean[:, None]) ** 2).sum(axis=1))
+
+        # Terms interact through their shrinkage 1 / (1 + g lambda), which at the centre is L'' / L'.
+        below, at, above = (_kernel(np.array([-0.3, 0, 0.3])) @ self._weights)[..., 0].T
+        kept = ((above - 2 * at + below) / 0.09 / np.maximum((above - below) / 0.6, 1e-9)).clip(0.1, 0.9)[:, None]
+        shrinkage = kept / (kept + (1 - kept) * np.exp(middles))
+        features = []
+        for power in (shrinkage, shrinkage**2):
+            for lower in (np.ones_like(power), *features):
+                power = power - lower * (marginal * power * lower).sum(axis=1, keepdims=True)
+            features.append(power / np.sqrt((marginal * power**2).sum(axis=1, keepdims=True) + 1e-30))
+        self._features = np.concatenate(features)  # (2 axes, segments): orthonormal linear and quadratic ones
+        means = (np.concatenate([self._masses] * 2) @ self._features[:, :, None])[..., 0]
+        first, second = np.triu_indices(2 * self.axes, 1)
+        wanted = (first < self.axes) & (second != first + self.axes) & ((second < self.axes) | (self.axes <= 16))
+        self._pairs = first[wanted], second[wanted]
+        products = (means * self._shares) @ means.T
+        self.control_means = np.concatenate([means @ self._shares, products[self._pairs]])
+
+    def sample(self, uniform: np.ndarray) -> np.ndarray:
+        """(points, axes) from (points, dimensions)."""
+        count, segments = self._masses.shape[1:]
+        level = np.searchsorted(np.cumsum(self._shares), uniform[:, -1]).clip(max=count - 1)
+        axes = np.arange(self.axes)[:, None]
+        rows = axes * count + level
+        wanted = rows + uniform[:, :-1].T
+        found = np.searchsorted(self._cumulative, wanted).clip(rows * segments, (rows + 1) * segments - 1)
+        fraction = (1 - (self._cumulative[found] - wanted) / (self._masses.ravel()[found] + 1e-300)).clip(1e-12, 1)
+        at = found % segments + axes * (segments + 1)
+        rest, residual, nodes = self._rest.ravel(), self._residual.ravel(), self._nodes.ravel()
+        rise = rest[at + 1] - rest[at] - self.shape * np.exp(self._v)[level] * (residual[at + 1] - residual[at])
+        rise = np.where(np.abs(rise) < 1e-12, 1e-12, rise).clip(-30, 700)
+        position = np.log1p(fraction * np.expm1(rise)) / rise
+        return (nodes[at] + position * (nodes[at + 1] - nodes[at])).T + self.centre
+
+    def _locate(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The offsets from the centre, and the segments that hold them, as (axes, points)."""
+        offsets, segments = (t - self.centre).T, self._masses.shape[2]
+        along = (np.arcsinh(offsets / self._reach[:, None]) / self._end[:, None] + 1) * (segments / 2)
+        return offsets, along.clip(0, segments - 1).astype(np.intp)
+
+    def log_density(self, t: np.ndarray) -> np.ndarray:
+        offsets, segment = self._locate(t)
+        at = segment + np.arange(self.axes)[:, None] * self._nodes.shape[1]
+        nodes = self._nodes.ravel()
+        position = ((offsets - nodes[at]) / (nodes[at + 1] - nodes[at])).clip(0, 1)
+        rest, residual = (
+            (table[at] + position * (table[at + 1] - table[at])).sum(axis=0)
+            for table in (self._rest.ravel(), self._residual.ravel())
+        )
+        mixed = log_sum(self.shape * (self._v[:, None] - np.exp(self._v)[:, None] * (1 + residual)), axis=0)
+        return np.where((np.abs(offsets) <= SCAN[-1] + 1e-9).all(axis=0), rest + mixed - self._normaliser, -np.inf)
+
+    def controls(self, t: np.ndarray) -> np.ndarray:
+        """(controls, points): functions whose means under this density are `control_means`."""
+        features = np.take_along_axis(self._features, np.tile(self._locate(t)[1], (2, 1)), axis=1)
+        return np.concatenate([features, features[self._pairs[0]] * features[self._pairs[1]]])

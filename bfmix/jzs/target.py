@@ -1,0 +1,43 @@
+"""The integrand: S(g) times the prior, over t = log g."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bfmix.jzs.design import Design
+from bfmix.jzs.effects import Effect, Scales
+from bfmix.jzs.evaluators import BlockEvaluator, Evaluator, StrataEvaluator, Values
+from bfmix.jzs.prior import log_prior
+
+LIMIT = 200.0  # on |t|; the prior alone leaves exp(-100) beyond it
+
+
+def has_strata(design: Design, effects: Sequence[Effect] | Scales) -> bool:
+    return design.strata is not None and not any(effect.covariates for effect in effects)
+
+
+@dataclass(frozen=True)
+class Target:
+    evaluator: Evaluator
+    scales: np.ndarray  # r of each axis
+    df: int  # N - 1
+
+    @classmethod
+    def of(cls, design: Design, model: Scales) -> "Target":
+        evaluator = (StrataEvaluator if has_strata(design, model) else BlockEvaluator)(design, list(model))
+        return cls(evaluator, np.array([model[axis[0]] for axis in evaluator.axes]), design.cells.rows - 1)
+
+    def __len__(self) -> int:
+        return len(self.scales)
+
+    def values(self, t: np.ndarray) -> Values:
+        """For points of any shape (..., axes). NaN where rounding has destroyed them."""
+        flat = self.evaluator(t.reshape(-1, len(self)).clip(-LIMIT, LIMIT))
+        return Values(*(part.reshape(t.shape[:-1]) for part in flat))
+
+    def log_density(self, t: np.ndarray, values: Values) -> np.ndarray:
+        prior = log_prior(t.clip(min=-LIMIT), self.scales).sum(axis=-1)
+        return np.nan_to_num(
+            prior - (values.log_det + self.df * np.log(values.residual)) / 2, nan=-np.inf, neginf=-np.inf
+        )
