@@ -1,0 +1,39 @@
+"""The sets of models that a plan weighs against each other."""
+
+from bfmix.errors import Place, SpecError, listing
+from bfmix.models.averaging import Averaging, Sides
+from bfmix.spec.plan import Decision, Plan
+
+
+class Hypotheses:
+    """Worked out once, since they hold for any data and any scales."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.averaging = averaging = Averaging(plan.models, plan.variables)
+        labels = {term: plan.variables.label(term) for term in averaging.varying}
+        self.inclusion = {label: averaging.inclusion(term) for term, label in labels.items()}
+        self.matched = {label: averaging.matched(term) for term, label in labels.items()}
+        self.comparisons = {pair.name: averaging.named(pair.h1, pair.h0) for pair in plan.comparisons}
+        self.decisions = {decision.name: self._sides(decision, plan) for decision in plan.decisions}
+        self.warnings = tuple(self._zero_priors(plan))
+
+    def _sides(self, decision: Decision, plan: Plan) -> Sides:
+        if decision.inclusion is None:
+            sides = self.comparisons[str(decision.comparison)]
+        else:
+            sides = self.averaging.inclusion(decision.inclusion)
+        if not sides.defined:
+            raise SpecError(
+                f'decision "{decision.name}" has no Bayes factor, because one of its sides has no model with a prior '
+                "above 0. Change the models, their priors or the decision.",
+                plan.recipe.key_places.get("decisions", Place(plan.source)),
+            )
+        return sides
+
+    def _zero_priors(self, plan: Plan) -> list[str]:
+        warnings = []
+        if impossible := [model.name for model in plan.models if model.prior == 0]:
+            warnings.append(f"Models with prior probability 0 take no part in averaging: {listing(impossible)}.")
+        if undefined := [name for name, sides in self.comparisons.items() if not sides.defined]:
+            warnings.append(f"Comparisons with prior probability 0 on one side are undefined: {listing(undefined)}.")
+        return warnings

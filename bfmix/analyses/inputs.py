@@ -1,0 +1,29 @@
+"""Which data an analysis reads."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bfmix.data.dataset import Dataset
+from bfmix.data.load import load_dataset
+from bfmix.errors import Place, SpecError
+from bfmix.spec.plan import Plan
+
+SpecSource = str | Path | Mapping[str, Any]
+DataSource = str | Path | pd.DataFrame | None  # None stands for the spec's `data`
+ScaleOverrides = Sequence[str] | Mapping[str, object]
+
+
+def read_data(plan: Plan, data: DataSource) -> Dataset:
+    source = plan.data if data is None else data
+    if source is None:
+        raise SpecError("no data. Name the file after the spec, or add `data: FILE` to the spec.", Place(plan.source))
+    return load_dataset(source, plan.recipe)
+
+
+def input_paths(plan: Plan, data: DataSource) -> tuple[Path, ...]:
+    """The paths and globs that no output may overwrite. The spec's `data` is among them even when it is replaced."""
+    paths = [Path(source) for source in (plan.source, plan.data, data) if isinstance(source, str | Path)]
+    return tuple(path if str(path) == "-" else path.absolute() for path in paths)

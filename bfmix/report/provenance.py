@@ -1,0 +1,116 @@
+"""What every result says of its origin: the spec, the data and their rows, and the versions."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from bfmix.data.dataset import Dataset, RowAccount
+from bfmix.report.cells import counted, some
+from bfmix.report.document import Table
+from bfmix.spec.plan import Plan
+from bfmix.spec.resolved import resolved_spec
+from bfmix.version import __version__
+
+SCHEMA_VERSION = 1
+TRANSFORMS = {"log": "log({})", "sqrt": "sqrt({})", "inverse": "-1/{}"}
+
+
+def payload(command: str, plan: Plan, dataset: Dataset | None, warnings: tuple[str, ...], **body: Any) -> dict:
+    """The JSON of a command. It holds no time and no folder, so the same inputs give the same bytes."""
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "command": command,
+        "title": plan.title,
+        "data": dataset and _data(plan, dataset),
+        "reference": plan.reference,
+        **body,
+        "warnings": warnings,
+        "provenance": {
+            "bfmix": __version__,
+            "libraries": {library.__name__: library.__version__ for library in (np, scipy, pd)},
+            "data_sha256": dataset and dataset.sha256,
+            "spec": resolved_spec(plan),
+        },
+    }
+
+
+def title(plan: Plan) -> str:
+    return plan.title or f"Analysis of {plan.recipe.response}"
+
+
+def facts(plan: Plan, dataset: Dataset | None) -> tuple[tuple[str, str], ...]:
+    """The lines under the title."""
+    recipe = plan.recipe
+    response = ("Response", TRANSFORMS.get(str(recipe.transform), "{}").format(recipe.response))
+    if dataset is None:
+        return (response,)
+    lines = [("Data", Path(dataset.source).name), ("Rows", _rows_in_words(plan, dataset.account))]
+    if dataset.account.wide_columns:
+        lines.append(("Stacked", some(dataset.account.wide_columns, 100)))
+    lines.append(response)
+    for group, split in _within_and_between(plan, dataset).items():
+        sides = [f"{side}: {', '.join(split[side])}" for side in ("within", "between") if split[side]]
+        lines.append(("Random", "; ".join([f"{group}, {counted(split['levels'], 'level')}", *sides])))
+    return tuple(lines)
+
+
+def rows_table(dataset: Dataset | None) -> Table:
+    steps = _steps(dataset.account) if dataset else ()
+    return Table(pd.DataFrame(steps, columns=["step", "detail", "rows"]), "rows")
+
+
+def _data(plan: Plan, dataset: Dataset) -> dict[str, Any]:
+    account = dataset.account
+    return {
+        "rows_read": account.read,
+        "rows_used": account.used,
+        "rows_stacked": account.stacked,
+        "wide_columns": account.wide_columns,
+        "rows_filtered": account.filtered,
+        "rows_incomplete": account.incomplete,
+        "missing": account.missing,
+        "rows_aggregated": account.aggregated,
+        "random": _within_and_between(plan, dataset),
+    }
+
+
+def _within_and_between(plan: Plan, dataset: Dataset) -> dict[str, dict[str, Any]]:
+    variables = plan.variables
+    groups = {}
+    for group in variables.random:
+        between = dataset.between.get(group, ())
+        groups[group] = {
+            "levels": len(dataset.factors[group].levels),
+            "within": [name for name in variables.factors + variables.covariates if name not in between],
+            "between": [name for name in variables.names if name in between],
+        }
+    return groups
+
+
+def _steps(account: RowAccount) -> Iterator[tuple[str, str | None, int]]:
+    yield "read", None, account.read
+    if account.stacked is not None:
+        yield "stacked", ", ".join(account.wide_columns), account.stacked
+    yield from (("filtered", test, rows) for test, rows in account.filtered.items())
+    yield from (("missing", column, rows) for column, rows in account.missing.items())
+    yield "incomplete", None, account.incomplete
+    if account.aggregated is not None:
+        yield "aggregated", None, account.aggregated
+    yield "used", None, account.used
+
+
+def _rows_in_words(plan: Plan, account: RowAccount) -> str:
+    parts = [f"{account.read:,} read"]
+    if account.stacked is not None:
+        parts.append(f"{account.stacked:,} after stacking")
+    parts += [f"{rows:,} removed by the filter {test}" for test, rows in account.filtered.items()]
+    if account.incomplete:
+        columns = ", ".join(f"{rows:,} in {column}" for column, rows in account.missing.items() if rows)
+        parts.append(f"{account.incomplete:,} dropped for missing values ({columns})")
+    if account.aggregated is not None:
+        parts.append(f"{account.aggregated:,} reduced to cell {plan.recipe.aggregate}s")
+    return "; ".join([*parts, f"{account.used:,} used"])

@@ -1,0 +1,106 @@
+"""The document of `bfmix sensitivity`."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bfmix.analyses.check import planned_terms
+from bfmix.analyses.sensitivity import SensitivityResult
+from bfmix.analyses.status import Status
+from bfmix.analyses.summary import Summary
+from bfmix.report import provenance
+from bfmix.report.cells import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, YES_NO
+from bfmix.report.document import Column, Document, Table
+from bfmix.report.plan import scales_table
+from bfmix.report.run import IMPRECISE, imprecision_note, summary_payload
+
+CSV_TABLES = ("rows", "summary", "settings", "models", "inclusion", "comparisons", "decisions")
+MOST_BAYES_FACTORS = 8  # beside each setting; with more, the ranges say enough
+
+
+def document(result: SensitivityResult) -> Document:
+    plan, dataset, scales = result.plan, result.dataset, result.scales
+    varied = [name for name in scales.columns[1:] if scales[name].nunique() > 1]
+    grid = [f"{_heading(name)} at {', '.join(map(NUMBER.text, sorted(set(scales[name]))))}" for name in varied]
+    settings = scales.assign(
+        best=[setting.best for setting in result.settings],
+        posterior=[setting.models["posterior"].max() for setting in result.settings],
+        imprecise=[setting.status == Status.IMPRECISE for setting in result.settings],
+    )
+    best = Counter(settings["best"])
+    facts = (
+        *provenance.facts(plan, dataset),
+        ("Settings", "; ".join([f"{len(settings):,}", *grid])),
+        ("Best model", _tally(best)),
+        *_decision_facts(result),
+    )
+    tables = (
+        provenance.rows_table(dataset),
+        scales_table(planned_terms(plan), "The spec's own prior scales"),
+        _ranges_table(result.summary),
+        _settings_table(result, settings, varied),
+        Table(settings, "settings"),
+        *(Table(getattr(result, name), name) for name in ("models", "inclusion", "comparisons", "decisions")),
+    )
+    summary = {"bayes_factors": result.summary, "best_models": dict(best), "best_model_changes": len(best) > 1}
+    body = {"settings": [_setting_payload(setting) for setting in result.settings], "summary": summary}
+    payload = provenance.payload("sensitivity", plan, dataset, result.warnings, **body)
+    return Document(f"{provenance.title(plan)}: prior sensitivity", facts, tables, payload, warnings=result.warnings)
+
+
+def _setting_payload(setting: Summary) -> dict[str, object]:
+    plan, scales = setting.plan, setting.plan.scales
+    terms = {plan.variables.label(term): scales.terms[term] for term in plan.variables.sorted(scales.terms)}
+    return {
+        "scales": {"fixed": scales.fixed, "random": scales.random, "covariate": scales.covariate, "terms": terms},
+        "best": setting.best,
+        **summary_payload(setting),
+    }
+
+
+def _heading(scale: str) -> str:
+    return scale.removeprefix("terms.")
+
+
+def _tally(counts: Counter[str]) -> str:
+    if len(counts) == 1:
+        return f"{next(iter(counts))} in every setting"
+    return "changes: " + "; ".join(f"{name} in {count:,}" for name, count in counts.most_common())
+
+
+def _decision_facts(result: SensitivityResult) -> Iterator[tuple[str, str]]:
+    decisions = result.decisions
+    for decision in result.plan.decisions:
+        yield (
+            "Decision",
+            f"{decision.name}: {_tally(Counter(decisions['outcome'][decisions['name'] == decision.name]))}",
+        )
+
+
+def _ranges_table(summary: pd.DataFrame) -> Table:
+    columns = (
+        Column("name", "Bayes factor", TEXT),
+        Column("kind", "Kind", TEXT),
+        Column("min_log_bf", "Lowest", BAYES_FACTOR),
+        Column("max_log_bf", "Highest", BAYES_FACTOR),
+        Column("error", "Error", ERROR),
+        Column("direction_changes", "Direction changes", YES_NO),
+        IMPRECISE,
+    )
+    notes = "Above 1 favours the models with the term, or a comparison's H1.", *imprecision_note(summary)
+    return Table(summary, "summary", "Range over the settings", columns, notes)
+
+
+def _settings_table(result: SensitivityResult, settings: pd.DataFrame, varied: list[str]) -> Table:
+    """Each setting's scales and best model, and its Bayes factors if they are few."""
+    columns = [Column("setting", "Setting", COUNT), *(Column(name, _heading(name), NUMBER) for name in varied)]
+    columns += [Column("best", "Best model", TEXT), Column("posterior", "Posterior", PROBABILITY), IMPRECISE]
+    log_bf = {}
+    for table in "inclusion", "comparisons":
+        for row, name in enumerate(getattr(result.settings[0], table).iloc[:, 0]):
+            log_bf[f"{table} {name}"] = name, [getattr(each, table)["log_bf"].iloc[row] for each in result.settings]
+    if len(log_bf) <= MOST_BAYES_FACTORS:
+        settings = settings.assign(**{key: values for key, (_, values) in log_bf.items()})
+        columns += [Column(key, f"BF {name}", BAYES_FACTOR) for key, (name, _) in log_bf.items()]
+    return Table(settings, None, "Settings", tuple(columns), imprecision_note(settings))

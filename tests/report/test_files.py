@@ -1,0 +1,95 @@
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+from bfmix.errors import OutputError
+from bfmix.report.files import check_paths, write_together
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("raw").mkdir()
+    Path("raw/p1.csv").write_text("data")
+    Path("old.json").write_text("old")
+
+
+def names():
+    return sorted(str(path) for path in Path().rglob("*"))
+
+
+@pytest.mark.parametrize("source", ["raw/p1.csv", "raw/*.csv"])
+@pytest.mark.parametrize("output", ["raw/p1.csv", "raw/../raw/p1.csv", "soft", "hard", "folder/p1.csv"])
+def test_an_input_is_protected_under_any_name(source, output):
+    Path("soft").symlink_to("raw/p1.csv")
+    Path("hard").hardlink_to("raw/p1.csv")
+    Path("folder").symlink_to("raw")
+    with pytest.raises(OutputError, match="never overwrites"):
+        check_paths([Path(output)], [source])
+
+
+@pytest.mark.parametrize(
+    ("outputs", "message"),
+    [
+        (["raw/models.csv"], "would read this file as data"),
+        (["raw"], "is a folder"),
+        (["nowhere/out.json"], "folder does not exist"),
+        (["old.json/out.json"], "is a file, not a folder"),
+        (["out", "./out"], "two outputs"),
+        (["-", "-"], "only one output"),
+        (["x" * 300], "cannot be written"),
+    ],
+)
+def test_bad_paths_are_refused(outputs, message):
+    with pytest.raises(OutputError, match=message):
+        check_paths(list(map(Path, outputs)), ["raw/*.csv"])
+
+
+@pytest.mark.parametrize(
+    ("failure", "seen"),
+    [(OSError(errno.ENOSPC, "No space left"), OutputError), (KeyboardInterrupt(), KeyboardInterrupt)],
+)
+def test_a_failure_on_the_last_file_changes_nothing(monkeypatch, failure, seen):
+    before, synced = names(), []
+
+    def fail_the_second(descriptor):
+        synced.append(descriptor)
+        if len(synced) == 2:
+            raise failure
+
+    monkeypatch.setattr(os, "fsync", fail_the_second)
+    with pytest.raises(seen):
+        write_together({Path("old.json"): b"new", Path("new/deep/models.csv"): b"new"})
+    assert names() == before and Path("old.json").read_text() == "old"
+
+
+def test_an_interruption_between_two_moves_completes_the_set(monkeypatch):
+    move, moved = Path.replace, []
+
+    def interrupt_the_second(path, target):
+        moved.append(path)
+        if len(moved) == 2:
+            raise KeyboardInterrupt
+        return move(path, target)
+
+    monkeypatch.setattr(Path, "replace", interrupt_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        write_together({Path("a"): b"new", Path("old.json"): b"new"})
+    assert Path("a").read_text() == Path("old.json").read_text() == "new"
+
+
+def test_links_and_permissions_are_kept():
+    Path("old.json").chmod(0o600)
+    Path("latest.json").symlink_to("old.json")
+    write_together({Path("latest.json"): b"new"})
+    assert Path("latest.json").is_symlink() and Path("old.json").read_text() == "new"
+    assert Path("old.json").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_is_written_to_and_not_replaced():
+    os.mkfifo("pipe")
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        write_together({Path("pipe"): b"new"})
+        assert reader.read() == b"new" and Path("pipe").is_fifo()
