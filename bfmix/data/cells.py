@@ -11,7 +11,7 @@ from bfmix.data.dataset import Factor
 from bfmix.data.labels import canonical, in_order, label_number, likeness
 from bfmix.data.numbers import Kind, Numbers, complaint, missing_codes, parse_numbers
 from bfmix.data.recipe import ReadOptions
-from bfmix.data.table import Table
+from bfmix.data.table import Table, compact
 from bfmix.errors import DataError
 
 MISSING_LABELS = ("NA",)
@@ -64,7 +64,7 @@ class Cells:
                 chunk = slice(start, start + _CHUNK)
                 local, texts = pd.factorize(column.entry_texts(chunk).astype(object))
                 codes[chunk] = np.array([known.setdefault(canonical(text), len(known)) for text in texts])[local]
-            self._labels[name] = Factor(codes, tuple(known))
+            self._labels[name] = Factor(compact(codes, len(known)), tuple(known))
         return self._labels[name]
 
     def missing_labels(self, name: str, rows: np.ndarray) -> np.ndarray:

@@ -66,7 +66,7 @@ def to_text(raw: bytes, encoding: str | None, source: str) -> str:
 
 def read_delimited(text: str, source: str, options: ReadOptions, expected: Collection[str], select: Select) -> Table:
     if len(text) > limits.MAX_ROWS:
-        limits.check_count(max(text.count("\n"), text.count("\r")) - 1, limits.MAX_ROWS, "rows", Place(source))
+        limits.check_count((text.count("\n") or text.count("\r")) - 1, limits.MAX_ROWS, "rows", Place(source))
     head = _read_head(text, source, options, expected)
     positions = select(head.header.names, Place(source, head.line or None))
     shape = _row_shape(head)

@@ -91,7 +91,7 @@ def parse_numbers(column: Column, options: ReadOptions, dialect: Dialect) -> Num
     for marker in options.missing or ():
         if column.texts is not None:
             kinds[column.texts == marker] = Kind.MISSING
-    return Numbers(values, kinds)
+    return Numbers(values + 0.0, kinds)  # -0.0 becomes 0.0
 
 
 def missing_codes(options: ReadOptions) -> list[float]:
@@ -129,7 +129,10 @@ def _parse_chunk(texts: np.ndarray, mark: str, doubted: str, missing: set[str]) 
     values, kinds = np.full(len(cells), np.nan), np.zeros(len(cells), dtype=np.int8)
     if mark not in doubted and _OTHER_MARK[mark] not in joined and "_" not in joined:  # float() takes 1_000
         plain = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
-        values[:] = list(map(_float_or_nan, plain))
+        try:
+            values[:] = list(map(float, plain))
+        except ValueError:
+            values[:] = list(map(_float_or_nan, plain))
     for index in np.flatnonzero(np.isnan(values)).tolist():
         values[index], kinds[index] = _parse_cell(cells[index], mark, doubted, missing)
     return values, kinds

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.data import limits
-from bfmix.data.table import TEXT, Column
+from bfmix.data.table import TEXT, Column, compact
 from bfmix.errors import DataError, Place
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
@@ -63,7 +63,7 @@ class Records:
             texts = distinct.astype(TEXT)
         if b'""' in self.data:
             texts = np.strings.replace(texts, '""', '"')
-        return Column(codes.astype(np.int32), np.strings.strip(texts))
+        return Column(compact(codes, len(texts)), np.strings.strip(texts))
 
 
 def _distinct_short_cells(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

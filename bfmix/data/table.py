@@ -70,12 +70,19 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else str(cell).strip()
 
 
+def compact(codes: np.ndarray, count: int) -> np.ndarray:
+    """Codes up to `count` in as few bytes as hold them."""
+    return codes.astype(np.min_scalar_type(count))
+
+
 def join_columns(parts: Sequence[Column]) -> Column:
     """One column below the other."""
     if len(parts) == 1:
         return parts[0]
-    offsets = np.cumsum([0] + [part.entry_count for part in parts[:-1]]).tolist()
-    codes = np.concatenate([part.codes + offset for part, offset in zip(parts, offsets, strict=True)], dtype=np.int32)
+    counts = [part.entry_count for part in parts]
+    offsets = compact(np.cumsum([0, *counts]), sum(counts))
+    codes = np.repeat(offsets[:-1], [len(part.codes) for part in parts])
+    codes += np.concatenate([part.codes for part in parts], dtype=codes.dtype, casting="unsafe")
     numbers = [part.numbers for part in parts if part.numbers is not None]
     only_numbers = all(part.texts is None for part in parts)
     return Column(
