@@ -43,8 +43,8 @@ def write_study(tmp_path, monkeypatch, trials, four_models):
     """A function that writes spec.yaml, with any keys changed, and trials.csv into an empty working folder."""
     monkeypatch.chdir(tmp_path)
 
-    def write(data=trials, /, **changes):
-        data.to_csv("trials.csv", index=False)
+    def write(rows=trials, /, **changes):
+        rows.to_csv("trials.csv", index=False)
         spec = {"data": "trials.csv", **four_models, **changes}
         (tmp_path / "spec.yaml").write_text(yaml.safe_dump(spec, sort_keys=False))
         return tmp_path

@@ -78,8 +78,8 @@ def _confounded(plan: Plan, dataset: Dataset, design: Design, explained: set[Ter
         ]
         if hosts:
             yield (
-                f'"{plan.variables.label(term)}" is confounded with {listing(hosts)}: whatever it explains in these '
-                "data, that can explain too, so its Bayes factor depends strongly on the prior scales."
+                f'"{plan.variables.label(term)}" is confounded with {listing(hosts)}. The data cannot separate them, '
+                "so its Bayes factor depends strongly on the prior scales."
             )
 
 

@@ -1,11 +1,9 @@
 """The resolved plan, and what the data would make of it, without fitting."""
 
-import glob
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from bfmix.analyses.audit import cell_counts, data_warnings, possible_cells
@@ -14,10 +12,12 @@ from bfmix.analyses.hypotheses import Hypotheses
 from bfmix.analyses.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
 from bfmix.analyses.summary import planned_comparisons, planned_decisions, planned_models
 from bfmix.data.dataset import Dataset
+from bfmix.data.sources import STANDARD_INPUT, source_files
 from bfmix.jzs.effects import Effect
 from bfmix.models.audit import poor_specification
+from bfmix.models.terms import Variables
 from bfmix.spec.load import load_plan
-from bfmix.spec.plan import Plan
+from bfmix.spec.plan import Plan, scale_class
 
 FACTOR_COLUMNS = ["name", "type", "count", "levels"]
 CELL_COLUMNS = ["factors", "cells", "empty", "min_rows", "max_rows"]
@@ -32,7 +32,8 @@ class CheckResult:
     comparisons: pd.DataFrame
     decisions: pd.DataFrame
     factors: pd.DataFrame  # empty without data
-    cells: pd.DataFrame  # likewise
+    cells: pd.DataFrame  # likewise: the balance of each crossing
+    counts: pd.DataFrame  # likewise: the rows in each observed cell of the fixed factors
     audit: Mapping[str, tuple[str, ...]]
     warnings: tuple[str, ...]
     inputs: tuple[Path, ...]
@@ -51,71 +52,69 @@ def check(
 def check_plan(plan: Plan, data: DataSource = None) -> CheckResult:
     hypotheses = Hypotheses(plan)
     averaging = hypotheses.averaging
-    prior_inclusion = [min(averaging.prior[has].sum(), 1) for has in averaging.membership.T]
-    result = CheckResult(
+    models, warnings = planned_models(plan, averaging), hypotheses.warnings
+    dataset = read_data(plan, data) if data is not None or _exists(plan.data) else None
+    if dataset:
+        fitter = Fitter(plan, dataset)
+        models["method"] = fitter.methods(plan)
+        warnings = (*dataset.warnings, *warnings, *data_warnings(plan, dataset, fitter.design))
+    # Over the total, so that a term of every model gets exactly 1.
+    prior_inclusion = [averaging.prior[has].sum() / averaging.prior.sum() for has in averaging.membership.T]
+    return CheckResult(
         plan,
-        dataset=None,
-        models=planned_models(plan, averaging),
-        terms=planned_terms(plan).assign(prior=np.round(prior_inclusion, 12)),  # so that "always" sums to exactly 1
+        dataset,
+        models,
+        terms=planned_terms(plan).assign(prior=prior_inclusion),
         comparisons=planned_comparisons(plan),
         decisions=planned_decisions(plan),
-        factors=pd.DataFrame(columns=FACTOR_COLUMNS),
-        cells=pd.DataFrame(columns=CELL_COLUMNS),
-        audit=poor_specification(plan.models, plan.variables),
-        warnings=hypotheses.warnings,
+        factors=pd.DataFrame(_factors(plan, dataset) if dataset else [], columns=FACTOR_COLUMNS),
+        cells=pd.DataFrame(_cells(plan, dataset) if dataset else [], columns=CELL_COLUMNS),
+        counts=pd.DataFrame(_counts(plan, dataset) if dataset else [], columns=["cell", "rows"]),
+        audit=poor_specification(plan.models, plan.variables, dataset.between if dataset else None),
+        warnings=warnings,
         inputs=input_paths(plan, data),
-    )
-    if data is None and not _exists(plan.data):
-        return result
-    dataset = read_data(plan, data)
-    fitter = Fitter(plan, dataset)
-    return replace(
-        result,
-        dataset=dataset,
-        models=result.models.assign(method=fitter.methods(plan)),
-        factors=_factors(plan, dataset),
-        cells=_cells(plan, dataset),
-        warnings=(*dataset.warnings, *result.warnings, *data_warnings(plan, dataset, fitter.design)),
     )
 
 
 def planned_terms(plan: Plan) -> pd.DataFrame:
     rows = [
-        (plan.variables.label(term), _type(effect), _coding(effect), plan.scale(term))
+        (plan.variables.label(term), scale_class(effect), _coding(effect, plan.variables), plan.scale(term))
         for term, effect in plan.effects.items()
     ]
     return pd.DataFrame(rows, columns=["term", "type", "coding", "scale"])
 
 
 def _exists(data: Path | None) -> bool:
-    if data is None:
-        return False
-    return str(data) == "-" or data.exists() or bool(glob.glob(str(data), recursive=True))  # noqa: PTH207
+    return str(data) == STANDARD_INPUT or any(file.exists() for file in source_files(data))
 
 
-def _type(effect: Effect) -> str:
-    return "random" if effect.random else "covariate" if effect.pooled else "fixed"
+def _coding(effect: Effect, variables: Variables) -> str:
+    parts = (
+        ("slope of", " x ", effect.covariates),
+        ("sums to zero over", ", ", effect.contrasts),
+        ("free for each", " x ", effect.indicators),
+    )
+    return "; ".join(f"{how} {joint.join(variables.ordered(frozenset(names)))}" for how, joint, names in parts if names)
 
 
-def _coding(effect: Effect) -> str:
-    parts = [f"slope of {' x '.join(effect.covariates)}"] if effect.covariates else []
-    if effect.contrasts:
-        parts.append(f"sums to zero over {', '.join(effect.contrasts)}")
-    if effect.indicators:
-        parts.append(f"free for each {' x '.join(effect.indicators)}")
-    return "; ".join(parts)
-
-
-def _factors(plan: Plan, dataset: Dataset) -> pd.DataFrame:
-    rows = [
+def _factors(plan: Plan, dataset: Dataset) -> list[tuple]:
+    return [
         (name, kind, len(dataset.factors[name].levels), dataset.factors[name].levels)
         for kind, names in (("fixed", plan.variables.factors), ("random", plan.variables.random))
         for name in names
     ]
-    return pd.DataFrame(rows, columns=FACTOR_COLUMNS)
 
 
-def _cells(plan: Plan, dataset: Dataset) -> pd.DataFrame:
+def _counts(plan: Plan, dataset: Dataset) -> list[tuple]:
+    fixed = plan.variables.factors
+    if not fixed:
+        return []
+    counts = cell_counts(dataset, fixed)
+    levels = [[dataset.factors[name].levels[code] for code in counts.index.get_level_values(name)] for name in fixed]
+    return list(zip(zip(*levels, strict=True), counts, strict=True))
+
+
+def _cells(plan: Plan, dataset: Dataset) -> list[tuple]:
     """The counts in the crossing of the fixed factors, and in that of each random factor with those within it."""
     fixed = plan.variables.factors
     crossings = [fixed] if fixed else []
@@ -125,4 +124,4 @@ def _cells(plan: Plan, dataset: Dataset) -> pd.DataFrame:
     for factors in crossings:
         counts, cells = cell_counts(dataset, factors), possible_cells(dataset, factors)
         rows.append((factors, cells, cells - len(counts), counts.min(), counts.max()))
-    return pd.DataFrame(rows, columns=CELL_COLUMNS)
+    return rows

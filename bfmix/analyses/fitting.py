@@ -75,11 +75,12 @@ class Fitter:
 
     def methods(self, plan: Plan) -> list[str]:
         """Which path each model will take, without fitting."""
-        methods: list[str] = []
-        for model, scales in zip(plan.models, model_scales(plan), strict=True):
-            with self.explaining(plan, [model]):
-                methods.append(method_for(self.design, scales))
-        return methods
+        models = model_scales(plan)
+        with self.explaining(plan, ()):
+            # Leaving terms out never makes the integral harder, which spares asking about each model of a space.
+            if method_for(self.design, {effect: plan.scale(term) for term, effect in plan.effects.items()}) == "exact":
+                return ["exact"] * len(models)
+            return [method_for(self.design, scales) for scales in models]
 
     @contextmanager
     def explaining(self, plan: Plan, models: Sequence[Model]) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """Which data an analysis reads."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import pandas as pd
 
 from bfmix.data.dataset import Dataset
 from bfmix.data.load import load_dataset
+from bfmix.data.sources import STANDARD_INPUT
 from bfmix.errors import Place, SpecError
 from bfmix.spec.plan import Plan
 
@@ -25,5 +27,6 @@ def read_data(plan: Plan, data: DataSource) -> Dataset:
 
 def input_paths(plan: Plan, data: DataSource) -> tuple[Path, ...]:
     """The paths and globs that no output may overwrite. The spec's `data` is among them even when it is replaced."""
-    paths = [Path(source) for source in (plan.source, plan.data, data) if isinstance(source, str | Path)]
-    return tuple(path if str(path) == "-" else path.absolute() for path in paths)
+    sources = [source for source in (plan.source, plan.data, data) if isinstance(source, str | Path)]
+    paths = [Path(os.path.expanduser(source)) for source in sources]  # noqa: PTH111 (Path's raises for an unknown user)
+    return tuple(path if str(path) == STANDARD_INPUT else path.absolute() for path in paths)

@@ -65,7 +65,7 @@ def analyse(
     return RunResult(
         **vars(summary),
         dataset=dataset,
-        audit=poor_specification(plan.models, plan.variables),
+        audit=poor_specification(plan.models, plan.variables, dataset.between),
         warnings=(
             *dataset.warnings,
             *hypotheses.warnings,

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 
+INTERRUPTED = 130
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -15,8 +16,11 @@ def main() -> int:
     # Imports make many objects and no garbage, so frequent collections only cost time.
     gc.set_threshold(500_000)
 
-    from bfmix.cli.app import invoke
+    try:
+        from bfmix.cli.app import invoke
 
-    status = invoke(sys.argv[1:])
-    gc.freeze()  # spares the collections at exit
-    return status
+        return invoke(sys.argv[1:])
+    except KeyboardInterrupt:  # before or after the command itself, which typer guards
+        return INTERRUPTED
+    finally:
+        gc.freeze()  # spares the collections at exit

@@ -2,13 +2,13 @@
 
 from bfmix.analyses.check import CheckResult
 from bfmix.report import provenance
-from bfmix.report.cells import COUNT, NAMES, NUMBER, PRIOR, TERMS, TEXT, Kind, counted, some
+from bfmix.report.cells import COUNT, LIST, NAMES, NUMBER, PRIOR, TERMS, TEXT, Kind, counted, some
 from bfmix.report.document import Column, Document, Table
-from bfmix.report.plan import audit_frame, reference_row
+from bfmix.report.plan import AUDIT_STANCE, audit_frame, reference_row
 from bfmix.report.run import decisions_table
 
-CSV_TABLES = ("rows", "factors", "cells", "terms", "models", "comparisons", "decisions", "audit")
-PATHS = {"exact": "exact: quadrature on an orthogonal design.", "sampled": "sampled: quasi-Monte Carlo."}
+CSV_TABLES = ("rows", "factors", "cells", "counts", "terms", "models", "comparisons", "decisions", "audit")
+PATHS = {"exact": "integrated exactly, by quadrature", "sampled": "sampled, by quasi-Monte Carlo"}
 
 
 def document(result: CheckResult) -> Document:
@@ -17,7 +17,7 @@ def document(result: CheckResult) -> Document:
     facts = (
         *(() if dataset else (("Data", _why_no_data(result)),)),
         *provenance.facts(plan, dataset),
-        ("Models", f"{len(plan.models):,}, against the reference {plan.reference}"),
+        ("Reference", plan.reference),
         ("Tolerance", f"{plan.tolerance:g}"),
     )
     sides = Column("name", "Comparison", TEXT), Column("h1", "H1", NAMES), Column("h0", "H0", NAMES)
@@ -25,6 +25,7 @@ def document(result: CheckResult) -> Document:
         provenance.rows_table(dataset),
         _factors_table(result),
         _cells_table(result),
+        _counts_table(result),
         _terms_table(result),
         _models_table(result),
         Table(result.comparisons, "comparisons", "Comparisons", sides),
@@ -33,13 +34,13 @@ def document(result: CheckResult) -> Document:
         Table(
             audit,
             "audit",
-            "Poorly specified models",
+            "Specification audit",
             (Column("reason", "Reason", TEXT), Column("models", "Models", NAMES)),
-            ("So Rouder et al. call them; Heck and Bockting average over them. None is dropped.",),
+            (AUDIT_STANCE,),
             long=True,
         ),
     )
-    names = "factors", "cells", "terms", "models", "comparisons", "decisions"
+    names = "factors", "cells", "counts", "terms", "models", "comparisons", "decisions"
     body = {name: getattr(result, name) for name in names}
     payload = provenance.payload("check", plan, dataset, result.warnings, **body, audit=audit)
     return Document(provenance.title(plan), facts, tables, payload, warnings=result.warnings)
@@ -68,7 +69,12 @@ def _cells_table(result: CheckResult) -> Table:
         Column("min_rows", "Fewest rows", COUNT),
         Column("max_rows", "Most rows", COUNT),
     )
-    return Table(result.cells, "cells", "Cell counts", columns)
+    return Table(result.cells, "cells", "Balance", columns)
+
+
+def _counts_table(result: CheckResult) -> Table:
+    columns = Column("cell", ", ".join(result.plan.variables.factors), LIST), Column("rows", "Rows", COUNT)
+    return Table(result.counts, "counts", "Cell counts", columns, long=True)
 
 
 def _terms_table(result: CheckResult) -> Table:
@@ -85,10 +91,12 @@ def _terms_table(result: CheckResult) -> Table:
 
 def _models_table(result: CheckResult) -> Table:
     models = result.models
-    columns = [Column("name", "Model", TEXT), Column("prior", "Prior", PRIOR), Column("terms", "Terms", TERMS)]
+    columns = [Column("name", "Model", TEXT), Column("prior", "Prior", PRIOR)]
     notes: list[str] = []
     if "method" in models:
-        columns.insert(2, Column("method", "Path", TEXT))
+        columns.append(Column("method", "Path", TEXT))
         counts = models["method"].value_counts()
-        notes = [f"{counted(counts[path], 'model')} {text}" for path, text in PATHS.items() if path in counts]
+        notes = [f"{counted(counts[path], 'model')} will be {text}." for path, text in PATHS.items() if path in counts]
+    if result.plan.space is None:  # a space's names tell the terms
+        columns.append(Column("terms", "Terms", TERMS))
     return Table(models, "models", "Models", tuple(columns), tuple(notes), long=True, pinned=reference_row(result.plan))

@@ -1,13 +1,13 @@
 """Writing a command's files: all or none, and never over its inputs."""
 
 import contextlib
-import glob
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from bfmix.data.sources import STANDARD_INPUT, is_glob, source_files
 from bfmix.errors import OutputError, Place
 from bfmix.report.streams import print_text
 
@@ -26,17 +26,18 @@ def check_paths(paths: Sequence[Path], inputs: Iterable[str | Path], folders: Se
         return
     sources = [Path(source) for source in inputs]
     protected = {identity for source in sources for identity in _identities(source)}
-    patterns = [_real(source) for source in sources if not os.path.lexists(source)]
+    patterns = list(filter(is_glob, sources))
     to_create = {parent for folder in map(_real, folders) for parent in (folder, *folder.parents)}
     taken: set[Path] = set()
     for path in files:
         target = _real(path)
+        fault: str | None
         try:
             if _is_stream(path):
                 continue
             if target.exists() and _identity(target.stat()) in protected:
                 fault = "this is the spec or the data, which bfmix never overwrites"
-            elif any(target.match(str(pattern)) for pattern in patterns):
+            elif any(_would_match(target, pattern) for pattern in patterns):
                 fault = "a later run would read this file as data"
             elif target in taken:
                 fault = "two outputs would be written to this file"
@@ -131,7 +132,20 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
 
 def _identities(source: Path) -> list[tuple[int, int]]:
     found = []
-    for name in (str(source), *glob.glob(str(source), recursive=True)):  # noqa: PTH207 (the pattern may be absolute)
-        with contextlib.suppress(OSError, ValueError, AttributeError):
-            found.append(_identity(os.fstat(sys.stdin.fileno()) if name == "-" else Path(name).stat()))
+    if str(source) == STANDARD_INPUT:  # it may be redirected from a file
+        with contextlib.suppress(OSError, AttributeError):
+            found.append(_identity(os.fstat(sys.stdin.fileno())))
+    for file in source_files(source):
+        with contextlib.suppress(OSError):
+            found.append(_identity(file.stat()))
     return found
+
+
+def _would_match(target: Path, pattern: Path) -> bool:
+    folder = next(parent for parent in pattern.parents if parent.is_dir())
+    if not target.is_relative_to(_real(folder)):
+        return False
+    wanted, found = pattern.relative_to(folder), target.relative_to(_real(folder))
+    if "**" in wanted.parts:
+        return found.match(wanted.name)
+    return len(found.parts) == len(wanted.parts) and found.match(str(wanted))

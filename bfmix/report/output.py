@@ -61,7 +61,7 @@ class Output:
         if self.markdown:
             yield self.markdown, markdown.render(document)
         if self.csv:
-            # Empty tables are written too, so that none is left over from an earlier run.
+            # Empty tables are written too, so that they replace those of an earlier run.
             for table in document.tables:
                 if table.name:
                     yield self.csv / f"{table.name}.csv", csv_text.render(table.frame)

@@ -4,11 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from bfmix.models.spaces import common_terms
 from bfmix.report.cells import LIST, NUMBER, TERMS, TEXT, counted, some
 from bfmix.report.document import Column, Table
 from bfmix.spec.plan import Plan
 
 MOST_AUDIT_NOTES = 5
+AUDIT_STANCE = (
+    "Rouder et al. would call some of these models poorly specified, while Heck and Bockting average over such "
+    "models. None was dropped."
+)
 
 
 def scales_table(terms: pd.DataFrame, title: str = "Prior scales") -> Table:
@@ -18,16 +23,21 @@ def scales_table(terms: pd.DataFrame, title: str = "Prior scales") -> Table:
     return Table(groups, title=title, columns=columns)
 
 
-def legend_table(plan: Plan, models: pd.DataFrame, order: Sequence[int] | None = None) -> Table:
-    """The terms behind the models' names, unless the names already tell."""
-    shared = frozenset.intersection(*(model.terms for model in plan.models))
-    always = [plan.variables.label(term) for term in plan.variables.sorted(shared)]
-    skipped = set(always)
-    rest = [tuple(term for term in terms if term not in skipped) for terms in models["terms"]]
-    columns = Column("name", "Model", TEXT), Column("terms", "Terms", TERMS)
-    frame = pd.DataFrame({"name": models["name"], "terms": [("...", *terms) for terms in rest] if always else rest})
-    notes = (f"... stands for the terms of every model: {TERMS.text(always)}",) if always else ()
-    return Table(frame, None, "What the models contain", columns, notes, order, long=True, pinned=reference_row(plan))
+def legend_table(plan: Plan, models: pd.DataFrame) -> Table:
+    """The terms behind the names of listed models. A space's names tell them already."""
+    columns = () if plan.space else (Column("name", "Model", TEXT), Column("terms", "Terms", TERMS))
+    return Table(models, title="Candidate models", columns=columns, long=True)
+
+
+def space_facts(plan: Plan) -> tuple[tuple[str, str], ...]:
+    """What a space's names leave out."""
+    if plan.space is None:
+        return ()
+    common = plan.variables.sorted(common_terms(plan.space, plan.variables))
+    text = f"{counted(len(plan.models), 'model')} by the rule {plan.space.rule}"
+    if common:
+        text += f", each with {TERMS.text([plan.variables.label(term) for term in common])}"
+    return (("Space", text),)
 
 
 def reference_row(plan: Plan) -> int:
@@ -47,13 +57,11 @@ def audit_notes(audit: pd.DataFrame) -> tuple[str, ...]:
     if audit.empty:
         return ()
     notes = [f"{_subject(names)}: {reason}." for reason, names in zip(audit["reason"], audit["models"], strict=True)]
-    more = len(notes) - MOST_AUDIT_NOTES
-    closing = "Rouder et al. call such models poorly specified; Heck and Bockting average over them. None is dropped."
-    if more > 0:
-        closing += f" `bfmix check` gives {counted(more, 'more reason')}."
-    return (*notes[:MOST_AUDIT_NOTES], closing)
+    if (more := len(notes) - MOST_AUDIT_NOTES) > 0:
+        notes[MOST_AUDIT_NOTES:] = [f"`bfmix check` gives {counted(more, 'more reason')}."]
+    return (AUDIT_STANCE, *notes)
 
 
 def _subject(names: Sequence[str]) -> str:
     listed = some(names)
-    return listed if len(listed) <= 40 or len(names) == 1 else counted(len(names), "model")
+    return listed if len(names) == 1 or len(listed) <= 30 else counted(len(names), "model")

@@ -11,6 +11,7 @@ import scipy
 from bfmix.data.dataset import Dataset, RowAccount
 from bfmix.report.cells import counted, some
 from bfmix.report.document import Table
+from bfmix.report.plan import space_facts
 from bfmix.spec.plan import Plan
 from bfmix.spec.resolved import resolved_spec
 from bfmix.version import __version__
@@ -47,7 +48,7 @@ def facts(plan: Plan, dataset: Dataset | None) -> tuple[tuple[str, str], ...]:
     recipe = plan.recipe
     response = ("Response", TRANSFORMS.get(str(recipe.transform), "{}").format(recipe.response))
     if dataset is None:
-        return (response,)
+        return (response, *space_facts(plan))
     lines = [("Data", Path(dataset.source).name), ("Rows", _rows_in_words(plan, dataset.account))]
     if dataset.account.wide_columns:
         lines.append(("Stacked", some(dataset.account.wide_columns, 100)))
@@ -55,7 +56,7 @@ def facts(plan: Plan, dataset: Dataset | None) -> tuple[tuple[str, str], ...]:
     for group, split in _within_and_between(plan, dataset).items():
         sides = [f"{side}: {', '.join(split[side])}" for side in ("within", "between") if split[side]]
         lines.append(("Random", "; ".join([f"{group}, {counted(split['levels'], 'level')}", *sides])))
-    return tuple(lines)
+    return (*lines, *space_facts(plan))
 
 
 def rows_table(dataset: Dataset | None) -> Table:

@@ -33,13 +33,12 @@ IMPRECISE = Column("imprecise", "", FLAG)
 def document(result: RunResult) -> Document:
     plan, dataset = result.plan, result.dataset
     terms, audit = planned_terms(plan), audit_frame(result.audit)
-    models = models_table(result)
     tables = [
         provenance.rows_table(dataset),
         Table(terms, "terms"),
         scales_table(terms),
-        legend_table(plan, result.models, models.order),
-        models,
+        legend_table(plan, result.models),
+        models_table(result),
         inclusion_table(result.inclusion),
         comparisons_table(result.comparisons),
         Table(result.decisions, "decisions"),
@@ -105,6 +104,7 @@ def inclusion_table(inclusion: pd.DataFrame) -> Table:
     notes = (
         "BF above 1 favours the models with the term over those without it.",
         "Matched BF counts only models with its lower-order terms and no higher ones.",
+        *(["A dash means that one side has no such model."] if inclusion["log_bf_matched"].isna().any() else []),
         *imprecision_note(inclusion),
     )
     return Table(inclusion, "inclusion", "Inclusion", columns, notes)
@@ -153,9 +153,13 @@ def _criteria_table(criteria: pd.DataFrame, reference: int) -> Table:
         Column("bic", "BIC", DECIMAL),
         Column("delta_bic", "Above best", DECIMAL),
     )
-    notes = ("By maximum likelihood. Smaller is better.",)
+    notes = ["By maximum likelihood. Smaller is better."]
+    if criteria["aic"].isna().any():
+        notes.append("A model that can fit every row has no maximum.")
     order = np.argsort(criteria["aic"].to_numpy(), kind="stable").tolist()
-    return Table(criteria, "criteria", "Information criteria", columns, notes, order, long=True, pinned=reference)
+    return Table(
+        criteria, "criteria", "Information criteria", columns, tuple(notes), order, long=True, pinned=reference
+    )
 
 
 def _classical_table(classical: Classical) -> Table:

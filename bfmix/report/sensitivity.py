@@ -89,7 +89,10 @@ def _ranges_table(summary: pd.DataFrame) -> Table:
         IMPRECISE,
     )
     notes = "Above 1 favours the models with the term, or a comparison's H1.", *imprecision_note(summary)
-    return Table(summary, "summary", "Range over the settings", columns, notes)
+    # A matched Bayes factor is shown only where it says something new.
+    repeated = summary.duplicated(["name", "min_log_bf", "max_log_bf"]) | summary["min_log_bf"].isna()
+    shown = summary.index[~(repeated & (summary["kind"] == "matched"))].tolist()
+    return Table(summary, "summary", "Range over the settings", columns, notes, shown)
 
 
 def _settings_table(result: SensitivityResult, settings: pd.DataFrame, varied: list[str]) -> Table:

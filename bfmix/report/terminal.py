@@ -42,12 +42,12 @@ class _Column:
 
 
 def render(document: Document, screen: Screen, top: int | None = None) -> str:
-    blocks = [[*map(screen.bold, _fold(document.title, screen.width)), *_facts(document.facts, screen)]]
+    blocks = [list(map(screen.bold, _fold(document.title, screen.width))), list(_facts(document.facts, screen))]
     blocks += [list(_table(table, screen, top)) for table in document.tables if table.visible]
     for title, items in ("Notes", document.notes), ("Warnings", document.warnings):
         if items:
             blocks.append([screen.bold(title), *(line for item in items for line in _hang("- ", item, screen.width))])
-    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
 def _facts(facts: Sequence[tuple[str, str]], screen: Screen) -> Iterator[str]:
@@ -73,8 +73,10 @@ def _table(table: Table, screen: Screen, top: int | None) -> Iterator[str]:
         yield screen.dim(screen.rule * _span(widths))
         for row in zip(*(column.texts for column in panel), strict=True):
             yield from _lines([_fold(text, width) for text, width in zip(row, widths, strict=True)], panel, widths)
-    cut = [f"{len(rows):,} of {len(table.frame):,} rows; --top N or --all shows more."]
-    for note in (*(cut if len(rows) < len(table.frame) else ()), *table.notes):
+    notes = table.notes
+    if len(rows) < (total := len(table.rows)):
+        notes = (f"{len(rows):,} of {total:,} rows; --top N or --all shows more.", *notes)
+    for note in notes:
         yield from map(screen.dim, _fold(note, screen.width))
 
 

@@ -23,6 +23,7 @@ def test_the_design_and_the_path(four_models, trials):
     result = bfmix.check(four_models, trials.iloc[5:])
     assert result.models["method"].iloc[-1] == "sampled"
     assert result.cells.to_numpy().tolist() == [[("cond",), 2, 0, 44, 47], [("cond", "id"), 24, 1, 3, 4]]
+    assert result.counts.to_numpy().tolist() == [[("easy",), 44], [("hard",), 47]]
     assert result.factors["count"].tolist() == [2, 12]
 
 

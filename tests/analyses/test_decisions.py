@@ -64,7 +64,7 @@ def test_a_tie_is_undecidable_and_meets_no_requirement(engine, trials, finest):
 
 
 def test_the_real_engine_refines_a_close_decision(four_models, trials):
-    unbalanced = trials.iloc[3:]
+    unbalanced = trials.assign(rt=trials["rt"] + (trials["cond"] == "hard")).iloc[3:]
     first = bfmix.run(four_models, unbalanced).comparisons.iloc[0]
     rule = {"comparison": "strict", "support": math.exp(first["log_bf"] - 3.9 * first["error"]), "against": 0.001}
     decision = bfmix.run({**four_models, "decisions": {"H1": rule}}, unbalanced).decisions.iloc[0]
