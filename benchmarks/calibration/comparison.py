@@ -52,6 +52,7 @@ class Comparison:
 
 def compare(case: Case, reference: Reference) -> Comparison:
     start = time.process_time()
+    method: str
     try:
         design = Design(case.response, case.factors, case.covariates, case.model)
         (evidence,) = fit_models(design, [case.model], TOLERANCE, jobs=1)
