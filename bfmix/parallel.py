@@ -11,6 +11,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 WORTHWHILE = 1.2  # seconds of remaining work that repay starting workers
+WARM_UP = 0.15  # seconds of work here before judging the rest
 CHUNK_SECONDS = 0.3
 
 
@@ -26,7 +27,7 @@ def map_tasks(
     started = time.perf_counter()
     for done, task in enumerate(tasks):
         elapsed, left = time.perf_counter() - started, len(tasks) - done
-        if jobs != 1 and left > 1 and elapsed > 0.15 and elapsed / max(done, 1) * left > WORTHWHILE:
+        if jobs != 1 and left > 1 and elapsed > WARM_UP and elapsed / max(done, 1) * left > WORTHWHILE:
             yield from _in_workers(function, tasks[done:], jobs, elapsed / max(done, 1))
             return
         yield function(task)

@@ -92,13 +92,13 @@ class BlockEvaluator:
         self._norms = np.diag(self.gram)[:, None]
         self.complement = None
         self.cost = dense_cost(len(self.gram)) + 200
-        entries = len(self.gram) ** 2
+        entries = float(len(self.gram) ** 2)
         if grouping.effects:
             blocks = design.latest("blocks", self.axes[self.fixed_axes :], lambda: Blocks(design, grouping))
             self.complement = Complement(blocks, self.basis, self.gram)
             self.cost += self.complement.cost
             entries = max(entries / 16, len(blocks.repeats) * blocks.rank**2)
-        self._batch = max(int(BATCH_ENTRIES / entries), 1)
+        self.batch = max(int(BATCH_ENTRIES / entries), 1)
 
     def _basis(self, design: Design, dense: Sequence[Effect]) -> sparse.csr_array:
         """The dense columns, the intercept and y, as combinations of the design's columns."""
@@ -115,17 +115,19 @@ class BlockEvaluator:
 
     def after_random(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """With V from the random effects alone: log det V, the growth of rounding, and [X 1 y]'V^-1 [X 1 y]."""
-        parts = [self._after_random(t[start : start + self._batch].T) for start in range(0, len(t), self._batch)]
+        parts = [self._after_random(t[start : start + self.batch].T) for start in range(0, len(t), self.batch)]
         log_det, growth, matrices = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
         return log_det, growth, matrices
 
-    def _after_random(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def after_blocks(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The same with V from the blocks alone, for t as (axes, points)."""
         if self.complement is None:
-            log_det = growth = np.zeros(t.shape[1])
-            matrices = np.repeat(self.gram[:, :, None], t.shape[1], axis=2)
-        else:
-            log_det, growth, whitener = self.complement.blocks.factorise(np.exp(t[self.block_axes]))
-            matrices = self.complement.at(whitener)
+            return np.zeros(t.shape[1]), np.zeros(t.shape[1]), np.repeat(self.gram[:, :, None], t.shape[1], axis=2)
+        log_det, growth, whitener = self.complement.blocks.factorise(np.exp(t[self.block_axes]))
+        return log_det, growth, self.complement.at(whitener)
+
+    def _after_random(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        log_det, growth, matrices = self.after_blocks(t)
         own_log_det, own_growth, matrices = self._penalise(matrices, t, slice(0, self.crossed_columns))
         return log_det + own_log_det, growth + own_growth, matrices
 
@@ -147,9 +149,13 @@ class BlockEvaluator:
         # Neighbours that differ only in fixed g's, as in a scan, share the costly part.
         fresh = np.append(True, np.diff(t[:, self.fixed_axes :], axis=0).any(axis=1))
         log_det, growth, matrices = (np.take(x, np.cumsum(fresh) - 1, axis=-1) for x in self.after_random(t[fresh]))
-        own_log_det, own_growth, last = self._penalise(matrices, t.T, slice(self.crossed_columns, -2 + len(self.gram)))
+        own_log_det, own_growth, last = self.after_fixed(matrices, t)
         ones = last[0, 0] / self.rows
         residual = (last[1, 1] - last[1, 0] ** 2 / last[0, 0]) / self.rows
         rounding = EPSILON * (growth + own_growth + 1 / ones + self.rows / residual)
         values = np.array([log_det + own_log_det + np.log(ones), residual, rounding])
         return np.where((residual > 0) & (rounding < MAX_ROUNDING) & np.isfinite(values[0]), values, np.nan)
+
+    def after_fixed(self, matrices: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What the fixed effects add to log det V and to the growth of rounding, and [1 y]'V^-1 [1 y]."""
+        return self._penalise(matrices, t.T, slice(self.crossed_columns, len(self.column_axes)))

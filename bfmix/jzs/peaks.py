@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bfmix.jzs.effects import PerfectFit
 from bfmix.jzs.target import Target
 
 DIFFERENCE = 1e-3
 ACTIVE = 2.0  # log(g / r^2) above which the prior charges enough to separate peaks
 NEGLIGIBLE = 25.0  # fall in log density from the highest peak
+NOISY = 3e-3  # rounding in log S at which differences give no direction
 MAX_STEPS = 40
 
 
@@ -32,34 +34,36 @@ def _climb(target: Target, starts: np.ndarray, known: list[Peak]) -> list[Peak]:
     With gamma = dL/dt, a term's effective degrees of freedom, and b = -(N - 1) dlog Q/dt, the density is
     stationary where g = (b g + r^2) / (gamma + 1). Iterating this takes long strides and needs no line search.
     """
-    peaks, t = list(known), starts
+    peaks, climbers = list(known), [Peak(start, np.ones(len(target)), -np.inf) for start in starts]
     offsets = np.vstack([np.zeros(len(target)), DIFFERENCE * np.eye(len(target))])
+    escaped = -np.inf  # the greatest height from which a climber went on into rounding noise
     for remaining in reversed(range(MAX_STEPS)):
+        t = np.array([climber.t for climber in climbers])
         values = target.values(t[:, None] + offsets)
-        heights = target.log_density(t[:, None] + offsets, values)
+        heights = target.log_density(t[:, None] + offsets, values)[:, 0]
         gamma = np.maximum(values.log_det[:, 1:] - values.log_det[:, :1], 0) / DIFFERENCE
         b = np.maximum(np.log(values.residual[:, :1] / values.residual[:, 1:]), 0) * target.df / DIFFERENCE
         moved = np.log((b * np.exp(t) + target.scales**2) / (gamma + 1))
         widths = np.sqrt(2 / (gamma + 1))
         settled = (np.abs(moved - t) < 0.1 * widths).all(axis=1) | (remaining == 0)
+        lost = ~(values.rounding < NOISY).all(axis=1)
 
         going: list[Peak] = []
-        for k in np.argsort(-heights[:, 0], kind="stable"):
-            if not np.isfinite(heights[k]).all():  # lost to rounding: retreat from the largest g's
-                going.append(Peak(np.minimum(t[k], t[k].max() - 3), np.zeros(len(target)), -np.inf))
-            elif not any(_near(moved[k], peak, 1) for peak in peaks) and not any(
-                _near(moved[k], p, 0.3) for p in going
-            ):
-                (peaks if settled[k] else going).append(Peak(moved[k], widths[k], heights[k, 0]))
-        if not going:
+        for k in np.argsort(-heights, kind="stable"):
+            if lost[k]:
+                escaped = max(escaped, climbers[k].log_density)
+            elif not any(_near(moved[k], p, 1) for p in peaks) and not any(_near(moved[k], p, 0.3) for p in going):
+                (peaks if settled[k] else going).append(Peak(moved[k], widths[k], heights[k]))
+        if not (climbers := going):
             break
-        t = np.array([peak.t for peak in going])
-    best = max((peak.log_density for peak in peaks), default=0)
+    best = max((peak.log_density for peak in peaks), default=-np.inf)
+    if escaped >= best:
+        raise PerfectFit(0)
     return sorted((peak for peak in peaks if peak.log_density > best - NEGLIGIBLE), key=lambda peak: -peak.log_density)
 
 
 def find_peaks(target: Target) -> list[Peak]:
-    """The peaks that matter, highest first. None is found if rounding defeats every start."""
+    """The peaks that matter, highest first. A density that rises until Q is lost to rounding is a perfect fit."""
     low = 2 * np.log(target.scales)
     peaks = _climb(target, np.array([np.minimum(low, 0) - 2, np.maximum(low, 0) + 3]), [])
     searched: list[Peak] = []

@@ -168,7 +168,7 @@ class Quadrature:
         self.uses = np.array(list(users.values()), dtype=bool).reshape(len(users), len(models)).T
 
     def log_bayes_factors(self, shares: np.ndarray, accuracy: float) -> np.ndarray:
-        """(data sets, feasible models), from `Strata.shares`. Each sum errs by about `accuracy`. Perfect fits give inf."""
+        """(data sets, feasible models), from `Strata.shares`. Each sum errs by `accuracy`. Perfect fits give inf."""
         models = np.flatnonzero(self.feasible)
         parts = np.array_split(models, math.ceil(len(models) / 10_000))
         return np.hstack([self._over_precision(shares, part, -math.log(accuracy)) for part in parts])

@@ -11,11 +11,12 @@ from bfmix.jzs.estimator import Estimator
 from bfmix.jzs.mixture import Mixture, around_peaks, refit
 from bfmix.jzs.peaks import find_peaks
 from bfmix.jzs.prior import log_sum
-from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES
+from bfmix.jzs.sobol import MAX_POINTS
 from bfmix.jzs.surrogate import Surrogate
 from bfmix.jzs.target import Target
 
 MAX_SURROGATES = 4
+EVEN = 0.8  # effective sample size over points
 WORK_LIMIT = 2e11  # rough nanoseconds for one model
 CAUTION = 1.15  # the spread of 16 scrambles is itself uncertain: this gives 3.5 errors the coverage of a normal's 3.5
 
@@ -36,14 +37,14 @@ def _check_residual(design: Design, target: Target) -> None:
 
 def _surrogates(target: Target) -> list[Surrogate]:
     """One for each peak that those of higher peaks do not already cover."""
+    peaks = find_peaks(target)
+    masses = [peak.log_density + np.log(peak.width).sum() for peak in peaks]
     found: list[Surrogate] = []
-    for peak in find_peaks(target):
+    for peak in (peak for peak, mass in zip(peaks, masses, strict=True) if mass > max(masses) - 15):
         covered = [s.log_integral + s.log_density(peak.t[None])[0] for s in found]
         if len(found) < MAX_SURROGATES and peak.log_density > max(covered, default=-np.inf) + 1.5:
             found.append(Surrogate(target, peak))
-    if not found:
-        raise PerfectFit(0)
-    return [s for s in found if s.log_integral > max(other.log_integral for other in found) - 14]
+    return found
 
 
 def _adapted(first: Estimator, rng: np.random.Generator) -> Mixture:
@@ -87,10 +88,8 @@ def _refine(estimator: Estimator, aim: float, limit: float) -> bool:
         estimator.extend(2 * estimator.units)
 
 
-def integrate(design: Design, model: Scales, aim: float) -> Estimator:
+def integrate(target: Target, aim: float) -> Estimator:
     """Sample until the standard error is at most `aim`, or as near as the work limit allows."""
-    target = Target.of(design, model)
-    _check_residual(design, target)
     rng = np.random.default_rng(zlib.crc32(repr(target.evaluator.axes).encode()))
     limit = WORK_LIMIT / (target.evaluator.cost + 1000 * len(target))
 
@@ -98,9 +97,9 @@ def integrate(design: Design, model: Scales, aim: float) -> Estimator:
     estimator = Estimator(target, mixture, rng)
     estimator.extend(_least_units(target, mixture))
     # Uneven weights mean a ridge, where the error of the surrogate alone cannot be trusted.
-    if estimator.efficiency > 0.8 and _refine(estimator, aim, min(limit, 40_000 * max(7e-4 / aim, 1))):
-        if estimator.efficiency > 0.8:
-            return estimator
+    patience = min(limit, 40_000 * max(7e-4 / aim, 1))
+    if estimator.efficiency > EVEN and _refine(estimator, aim, patience) and estimator.efficiency > EVEN:
+        return estimator
     estimator = Estimator(target, _adapted(estimator, rng), rng)
     estimator.extend(4)
     _refine(estimator, aim, limit)
@@ -108,6 +107,11 @@ def integrate(design: Design, model: Scales, aim: float) -> Estimator:
 
 
 def sample_evidence(design: Design, model: Scales, aim: float) -> Evidence:
-    estimator = integrate(design, model, aim)
+    target = Target.of(design, model)
+    _check_residual(design, target)
+    return evidence_of(integrate(target, aim))
+
+
+def evidence_of(estimator: Estimator) -> Evidence:
     log_bf, error, rounding = estimator.estimate()
     return Evidence(log_bf, math.hypot(CAUTION * error, rounding), "sampled", estimator.points)

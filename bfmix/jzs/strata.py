@@ -32,7 +32,7 @@ class Strata:
     counts: np.ndarray
 
     def shares(self, means: np.ndarray, pure_error: np.ndarray) -> np.ndarray:
-        """SS_s over the total, as (data sets, strata), from cell means (cells, data sets) and sums of squares within."""
+        """SS_s over the total, as (data sets, strata), from cell means (cells, data sets) and the SS within cells."""
         left = means - self.counts @ means / self.counts.sum()
         sums = []
         for labels in self.partitions:

@@ -21,7 +21,7 @@ MAX_TABLE = 2_000_000
 
 
 def _kernel(offsets: np.ndarray) -> np.ndarray:
-    """L is a sum of curves log(1 + g lambda), and Q of their slopes, so such curves interpolate both closely."""
+    """L and log Q are sums and differences of curves log(1 + g lambda), so such curves interpolate both closely."""
     curves = np.log(np.exp(offsets)[..., None] + np.exp(SCAN))
     return np.concatenate([curves, np.ones_like(curves[..., :1])], axis=-1)
 
@@ -32,17 +32,25 @@ def _interpolator() -> np.ndarray:
 
 
 def _scan(target: Target, centre: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """L and Q at the centre, and the kernel weights of their changes along each axis, as (axes, kernels, 2)."""
+    """L and Q at the centre, and the changes in L and log Q along each axis, as (axes, offsets, 2)."""
     values = target.values(centre + SCAN[:, None] * np.eye(len(target))[:, None])
     middle = len(_SIDE)
     log_det, residual = values.log_det[0, middle], values.residual[0, middle]
-    curves = np.stack([values.log_det - log_det, values.residual / residual - 1], axis=-1)
+    curves = np.stack([values.log_det - log_det, np.log(values.residual / residual)], axis=-1)
     for axis, node in np.argwhere(np.isnan(curves[:, middle + 1 :, 0])) + np.array([0, middle + 1]):
         # Where rounding has taken over, L goes on rising at its last slope, and Q stays.
         before, last = curves[axis, node - 2 : node]
         slope = (last[0] - before[0]) / (SCAN[node - 1] - SCAN[node - 2])
         curves[axis, node] = last[0] + slope * (SCAN[node] - SCAN[node - 1]), last[1]
-    return log_det, residual, _interpolator() @ np.nan_to_num(curves, nan=1e3)
+    return log_det, residual, np.nan_to_num(curves, nan=10)
+
+
+def _interpolate(curves: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """L and log Q at offsets (axes, points). Both are monotone, so they must lie between their scanned neighbours."""
+    after = np.searchsorted(SCAN, offsets).clip(1, len(SCAN) - 1)
+    left, right = (curves[np.arange(len(curves))[:, None], node] for node in (after - 1, after))
+    smooth = _kernel(offsets) @ (_interpolator() @ curves)
+    return np.moveaxis(smooth.clip(np.minimum(left, right), np.maximum(left, right)), 2, 0)
 
 
 def _run_around(heights: np.ndarray, middle: int) -> slice:
@@ -67,7 +75,7 @@ class Surrogate:
         self.centre, self.shape, self.axes = peak.t, target.df / 2, len(target)
         self.dimensions = self.axes + 1
         self._scales = target.scales
-        log_det, residual, self._weights = _scan(target, peak.t)
+        log_det, residual, self._curves = _scan(target, peak.t)
 
         # A first, coarse table finds the range of v. Without residual degrees of freedom it is long,
         # and all g's drift with v, so their grids must stay fine over a wider range.
@@ -91,13 +99,14 @@ class Surrogate:
         ) - (math.lgamma(self.shape) + log_det / 2)
         rows = np.arange(self.axes * count).reshape(self.axes, count, 1)
         self._cumulative = (np.cumsum(self._masses, axis=2).clip(max=1) + rows).ravel()
-        self._prepare_moments(peak)
+        self._prepare_moments()
 
     def _lay_grid(self, reach: np.ndarray, count: int) -> None:
         """Nodes that are evenly spaced within `reach` of the centre, and spread out beyond."""
         self._reach, self._end = reach, np.arcsinh(SCAN[-1] / reach)
         self._nodes = reach[:, None] * np.sinh(self._end[:, None] * np.linspace(-1, 1, count))
-        log_det, self._residual = np.moveaxis(_kernel(self._nodes) @ self._weights, 2, 0)
+        log_det, log_residual = _interpolate(self._curves, self._nodes)
+        self._residual = np.expm1(log_residual)
         self._rest = log_prior(self._nodes + self.centre[:, None], self._scales[:, None]).clip(min=-1e12) - log_det / 2
 
     def _tabulate(self, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -110,7 +119,7 @@ class Surrogate:
         totals = masses.sum(axis=2, keepdims=True)
         return masses / totals, self.shape * (v - np.exp(v)) + (np.log(totals) + top).sum(axis=(0, 2))
 
-    def _prepare_moments(self, peak: Peak) -> None:
+    def _prepare_moments(self) -> None:
         """The mean and covariance of t, and the exact means of the products that serve as control variates."""
         middles = (self._nodes[:, 1:] + self._nodes[:, :-1]) / 2
         marginal = self._shares @ self._masses
@@ -121,10 +130,10 @@ class Surrogate:
         np.fill_diagonal(self.covariance, (marginal * (middles - mean[:, None]) ** 2).sum(axis=1))
 
         # Terms interact through their shrinkage 1 / (1 + g lambda), which at the centre is L'' / L'.
-        below, at, above = (_kernel(np.array([-0.3, 0, 0.3])) @ self._weights)[..., 0].T
-        kept = ((above - 2 * at + below) / 0.09 / np.maximum((above - below) / 0.6, 1e-9)).clip(0.1, 0.9)[:, None]
+        below, at, above = self._curves[:, len(_SIDE) - 1 : len(_SIDE) + 2, 0].T
+        kept = ((above - 2 * at + below) * 2 / _SIDE[0] / np.maximum(above - below, 1e-9)).clip(0.1, 0.9)[:, None]
         shrinkage = kept / (kept + (1 - kept) * np.exp(middles))
-        features = []
+        features: list[np.ndarray] = []
         for power in (shrinkage, shrinkage**2):
             for lower in (np.ones_like(power), *features):
                 power = power - lower * (marginal * power * lower).sum(axis=1, keepdims=True)
@@ -145,12 +154,15 @@ class Surrogate:
         rows = axes * count + level
         wanted = rows + uniform[:, :-1].T
         found = np.searchsorted(self._cumulative, wanted).clip(rows * segments, (rows + 1) * segments - 1)
-        fraction = (1 - (self._cumulative[found] - wanted) / (self._masses.ravel()[found] + 1e-300)).clip(1e-12, 1)
+        fraction = (1 - (self._cumulative[found] - wanted) / (self._masses.ravel()[found] + 1e-300)).clip(
+            1e-9, 1 - 1e-9
+        )
         at = found % segments + axes * (segments + 1)
         rest, residual, nodes = self._rest.ravel(), self._residual.ravel(), self._nodes.ravel()
         rise = rest[at + 1] - rest[at] - self.shape * np.exp(self._v)[level] * (residual[at + 1] - residual[at])
-        rise = np.where(np.abs(rise) < 1e-12, 1e-12, rise).clip(-30, 700)
-        position = np.log1p(fraction * np.expm1(rise)) / rise
+        drop = np.abs(rise) + 1e-12
+        from_top = -np.log1p(np.where(rise > 0, 1 - fraction, fraction) * np.expm1(-drop)) / drop
+        position = np.where(rise > 0, 1 - from_top, from_top)
         return (nodes[at] + position * (nodes[at + 1] - nodes[at])).T + self.centre
 
     def _locate(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

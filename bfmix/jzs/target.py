@@ -24,8 +24,8 @@ class Target:
     df: int  # N - 1
 
     @classmethod
-    def of(cls, design: Design, model: Scales) -> "Target":
-        evaluator = (StrataEvaluator if has_strata(design, model) else BlockEvaluator)(design, list(model))
+    def of(cls, design: Design, model: Scales, evaluator: Evaluator | None = None) -> "Target":
+        evaluator = evaluator or (StrataEvaluator if has_strata(design, model) else BlockEvaluator)(design, list(model))
         return cls(evaluator, np.array([model[axis[0]] for axis in evaluator.axes]), design.cells.rows - 1)
 
     def __len__(self) -> int:
