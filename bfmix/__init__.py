@@ -11,6 +11,7 @@ from bfmix.version import __version__ as __version__
 _MODULES = {
     "run": "bfmix.analyses.run",
     "check": "bfmix.analyses.check",
+    "init": "bfmix.analyses.init",
     "sensitivity": "bfmix.analyses.sensitivity",
     "save": "bfmix.report.api",
     "show": "bfmix.report.api",

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from bfmix.analyses.status import Status
-from bfmix.cli import check, run, sensitivity
+from bfmix.cli import check, init, run, sensitivity
 from bfmix.errors import BfmixError
 from bfmix.report.streams import tell
 from bfmix.version import __version__
@@ -17,6 +17,7 @@ from bfmix.version import __version__
 COMMANDS = (
     run.run,
     check.check,
+    init.init,
     sensitivity.sensitivity,
 )
 

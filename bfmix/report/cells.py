@@ -49,7 +49,7 @@ def relative_error(log_error: float) -> str:
     return "<0.001%" if log_error < 1e-5 else f"{significant(100 * log_error, 2)}%"
 
 
-def some(names: Sequence[str], most: int = 4) -> str:
+def some(names: Sequence[str], most: int) -> str:
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
@@ -58,9 +58,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def model_names(names: Sequence[str]) -> str:
+    """A few models by name, and more by their number."""
+    listed = ", ".join(names[:9])
+    return listed if len(names) == 1 or (len(names) < 9 and len(listed) <= 60) else counted(len(names), "model")
+
+
 TEXT = Kind(str, numeric=False)
 TERMS = Kind(lambda terms: " + ".join(terms) or "1", numeric=False)
-NAMES = Kind(some, numeric=False)
+NAMES = Kind(model_names, numeric=False)
 LIST = Kind(", ".join, numeric=False)
 YES_NO = Kind(lambda value: "yes" if value else "no", numeric=False)
 FLAG = Kind(lambda raised: "!" if raised else "", numeric=False)

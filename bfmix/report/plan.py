@@ -1,11 +1,11 @@
 """Tables and notes about a plan, which several commands show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import pandas as pd
 
 from bfmix.models.spaces import common_terms
-from bfmix.report.cells import LIST, NUMBER, TERMS, TEXT, counted, some
+from bfmix.report.cells import LIST, NUMBER, TERMS, TEXT, counted, model_names
 from bfmix.report.document import Column, Table
 from bfmix.spec.plan import Plan
 
@@ -56,12 +56,7 @@ def audit_frame(audit: Mapping[str, tuple[str, ...]]) -> pd.DataFrame:
 def audit_notes(audit: pd.DataFrame) -> tuple[str, ...]:
     if audit.empty:
         return ()
-    notes = [f"{_subject(names)}: {reason}." for reason, names in zip(audit["reason"], audit["models"], strict=True)]
+    notes = [f"{model_names(names)}: {reason}." for reason, names in zip(audit["reason"], audit["models"], strict=True)]
     if (more := len(notes) - MOST_AUDIT_NOTES) > 0:
         notes[MOST_AUDIT_NOTES:] = [f"`bfmix check` gives {counted(more, 'more reason')}."]
     return (AUDIT_STANCE, *notes)
-
-
-def _subject(names: Sequence[str]) -> str:
-    listed = some(names)
-    return listed if len(names) == 1 or len(listed) <= 30 else counted(len(names), "model")

@@ -136,7 +136,7 @@ def decisions_table(decisions: pd.DataFrame) -> Table:
     if "outcome" in decisions:
         shown["outcome"] = decisions["outcome"].where(~decisions["undecidable"], "undecidable")
         columns += [Column("log_bf", "BF", FINE_BAYES_FACTOR), Column("outcome", "Outcome", TEXT)]
-    notes = ("A BF above Support is support, one below Against is against.",)
+    notes = ("Support and Against are the thresholds for BF; between them it is inconclusive.",)
     return Table(shown, None, "Decisions", tuple(columns), notes)
 
 
