@@ -1,5 +1,7 @@
 """Wilkinson formulas with lme4's bars. formulaic supplies the syntax tree; nothing in it is ever evaluated."""
 
+# mypy: disable-error-code="import-untyped"
+
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass

@@ -53,7 +53,8 @@ def common_terms(space: Space, variables: Variables) -> frozenset[Term]:
 def space_models(space: Space, variables: Variables) -> dict[str, frozenset[Term]]:
     """Each model's name and terms, the smallest model first."""
     common = common_terms(space, variables)
-    varying = variables.sorted(space.full - common)
+    # Several models tie for the smallest under "top", and the first becomes the default reference.
+    varying = (variables.alphabetical() if space.rule == "top" else variables).sorted(space.full - common)
     if not varying:
         raise SpecError("the space has only one model: no term of `full` is left to vary. Add one, or change `rule`.")
     bits = {term: 1 << index for index, term in enumerate(varying)}

@@ -20,6 +20,10 @@ class Variables:
     def names(self) -> tuple[str, ...]:
         return self.factors + self.covariates + self.random
 
+    def alphabetical(self) -> "Variables":
+        """The same variables, for what must not depend on the order in which they are declared."""
+        return Variables(tuple(sorted(self.factors)), tuple(sorted(self.random)), tuple(sorted(self.covariates)))
+
     def ordered(self, term: Term) -> tuple[str, ...]:
         return tuple(name for name in self.names if name in term)
 

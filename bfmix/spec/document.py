@@ -4,6 +4,7 @@ Every scalar stays text, since YAML's own typing reads `no` as false, `01` as 1 
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -81,9 +82,12 @@ def as_text(value: object) -> object:
         if count > MAX_VALUES or depth > MAX_DEPTH:
             raise SpecError(_TOO_DEEP if depth > MAX_DEPTH else _TOO_MANY, Place("spec"))
         if isinstance(value, Mapping):
-            return {str(convert(key, depth + 1)): convert(item, depth + 1) for key, item in value.items()}
+            return {
+                "null" if key is None else str(convert(key, depth)): convert(item, depth + 1)
+                for key, item in value.items()
+            }
         if isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim):
-            return [convert(item, depth + 1) for item in value]
+            return ["null" if item is None else convert(item, depth + 1) for item in value]
         if isinstance(value, bool):
             return str(value).lower()
         return str(value) if isinstance(value, Number | Path | np.generic) else value
@@ -96,6 +100,7 @@ class _Reader:
 
     def __init__(self, source: str, text: str) -> None:
         self.source = source
+        text = unicodedata.normalize("NFC", text)  # so that names that look the same are the same
         # Text pasted from a web page or a word processor is indented with no-break spaces.
         self.text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
         self.events = yaml.parse(self.text, Loader=_LOADER)
@@ -154,10 +159,10 @@ class _Reader:
             items.append(self.value(event, (*path, len(items))))
             events.append(event)
         # [1,2,3] is a list, but [0,25, 0,5] and [0,05] hold decimal commas.
-        split = [(first, second) for first, second in pairwise(events) if _split_number(first, second)]
-        for first, second in split:
-            if len(split) < len(events) - 1 or re.match(r"0\d", second.value):
-                raise self.comma_error(first, second)
+        splits = [(first, digits) for first, second in pairwise(events) if (digits := _split_number(first, second))]
+        for first, digits in splits:
+            if len(splits) < len(events) - 1 or (digits[0] == "0" and re.match(r"0\d", digits[1])):
+                raise self.comma_error(*digits, first)
         return items
 
     def mapping(self, path: KeyPath) -> dict[str, object]:
@@ -173,19 +178,19 @@ class _Reader:
             self.lines[(*path, key)] = _line(event)
             value_event = next(self.events)
             items[key] = self.value(value_event, (*path, key))
-            if items[key] is None and previous and _split_number(previous, event):
-                raise self.comma_error(previous, event)
+            if items[key] is None and previous and (digits := _split_number(previous, event)):
+                raise self.comma_error(*digits, event)
             previous = value_event
         return items
 
     def error(self, message: str, event: yaml.Event) -> SpecError:
         return SpecError(message, Place(self.source, _line(event)))
 
-    def comma_error(self, first: yaml.ScalarEvent, second: yaml.ScalarEvent) -> SpecError:
+    def comma_error(self, whole: str, decimals: str, event: yaml.Event) -> SpecError:
         return self.error(
-            f'"{first.value},{second.value}" reads as two values inside brackets. Write a decimal point, as in '
-            f"{first.value}.{second.value}, or a space after the comma if they are two.",
-            first,
+            f'"{whole},{decimals}" reads as two values inside brackets. Write a decimal point, as in '
+            f"{whole}.{decimals}, or a space after the comma if they are two.",
+            event,
         )
 
     def syntax_error(self, error: yaml.MarkedYAMLError) -> SpecError:
@@ -197,9 +202,13 @@ class _Reader:
         line = lines[number]
         if re.match(r" *\t", line):
             message = "this line is indented with a tab. Indent with spaces."
+        elif "depth" in problem:
+            message = _TOO_DEEP
+        elif line.startswith("```"):
+            message = "this line is a Markdown code fence, not part of the spec. Remove both fences."
         elif "flow" in context:
             message = "a bracket opened on this line is not closed, or a comma is missing inside it."
-        elif "quoted" in context and "escape" in problem + context or "hex" in problem:
+        elif "escape" in problem or "hex" in problem:
             message = "a backslash has a meaning inside double quotes. Use single quotes, or / in a path."
         elif "quoted" in context:
             message = "a quote opened on this line is not closed. Close it."
@@ -215,12 +224,11 @@ def _line(event: yaml.Event) -> int:
     return event.start_mark.line + 1 if event.start_mark else 1
 
 
-def _split_number(first: yaml.Event, second: yaml.Event) -> bool:
-    """Whether two whole numbers stand around a comma with no space, as in `0,5`."""
+def _split_number(first: yaml.Event, second: yaml.Event) -> tuple[str, str] | None:
+    """Two whole numbers that stand around a comma with no space, as in `0,5`."""
     if not (isinstance(first, yaml.ScalarEvent) and isinstance(second, yaml.ScalarEvent)):
-        return False
+        return None
     end, start = first.end_mark, second.start_mark
-    adjacent = end is not None and start is not None and (end.line, end.column + 1) == (start.line, start.column)
-    return (
-        adjacent and not (first.style or second.style) and first.value.lstrip("+-").isdigit() and second.value.isdigit()
-    )
+    if not end or not start or (end.line, end.column + 1) != (start.line, start.column) or first.style or second.style:
+        return None
+    return (first.value, second.value) if first.value.lstrip("+-").isdigit() and second.value.isdigit() else None

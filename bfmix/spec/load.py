@@ -89,9 +89,9 @@ def _idle_parts(
     scales: Sequence[ScaleName], sensitivity: Sequence[ScaleName], effects: Effects, variables: Variables
 ) -> Iterator[str]:
     """Warnings about what the spec declares or sets, and no model uses."""
-    for name in variables.random:
-        if not any(name in term for term in effects):
-            yield f'No model has the random factor "{name}", so rows that share a level of it count as independent.'
+    for factor in variables.random:
+        if not any(factor in term for term in effects):
+            yield f'No model has the random factor "{factor}", so rows that share a level of it count as independent.'
     for name in scales:
         if governed_terms(name, (), effects) and not governed_terms(name, scales, effects):
             yield f"The {name} scale has no effect, since every {name} term has its own scale."

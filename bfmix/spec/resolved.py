@@ -106,7 +106,7 @@ class _Writer:
 
     def sensitivity(self) -> dict[str, Any] | None:
         lists = {name: list(values) for name, values in self.plan.sensitivity.items()}
-        classes = {name: values for name, values in lists.items() if isinstance(name, str)}
+        classes = {str(name): values for name, values in lists.items() if isinstance(name, str)}
         return {**classes, "terms": self.by_term(lists)} if lists else None
 
     def decision(self, decision: Decision) -> dict[str, Any]:

@@ -101,7 +101,7 @@ def _lower(value: object) -> object:
 AnyCase = BeforeValidator(_lower)
 Filled = Field(min_length=1)
 
-_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
+_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean", "null"]})  # editors type what we read as text
 _NUMERIC = WithJsonSchema({"anyOf": [{"type": "number"}, {"type": "string", "pattern": "[0-9]"}]})
 _SCALE = WithJsonSchema(
     {
