@@ -1,0 +1,28 @@
+import pytest
+
+from bfmix.errors import SpecError
+from bfmix.models.order import ordered_pairs
+
+
+@pytest.mark.parametrize(
+    ("chains", "pairs"),
+    [
+        (["high > medium > low"], [("high", "medium"), ("medium", "low")]),
+        (["low<medium<high", "high > low"], [("high", "medium"), ("medium", "low")]),
+        (["a > no drug < b"], [("a", "no drug"), ("b", "no drug")]),
+    ],
+)
+def test_pairs(chains, pairs):
+    assert ordered_pairs(chains) == pairs
+
+
+@pytest.mark.parametrize("chain", ["a", "a >", "a >= b", "a >> b", "a = b"])
+def test_text_that_is_no_order(chain):
+    with pytest.raises(SpecError, match="is not an order"):
+        ordered_pairs([chain])
+
+
+@pytest.mark.parametrize("chains", [["a > a"], ["a > b > c", "a < c"]])
+def test_cycles(chains):
+    with pytest.raises(SpecError, match="contradicts itself"):
+        ordered_pairs(chains)
