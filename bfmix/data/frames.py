@@ -3,7 +3,9 @@
 import hashlib
 import io
 import json
+import re
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -21,6 +23,8 @@ from bfmix.errors import DataError, Place, listing, suggestion
 FRAME_NAME = "DataFrame"
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 SPSS_SIGNATURES = (b"$FL2", b"$FL3")
+
+_LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 _Sheet = list[tuple[int, Sequence[object]]]  # the rows that are not empty, each with its number
 
@@ -90,7 +94,7 @@ def _load_sheets(raw: bytes, source: str, wanted: str | None) -> tuple[dict[str,
 
     try:
         if raw.startswith(b"PK"):
-            limits.check_bytes(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist()), source)
+            _check_workbook_size(zipfile.ZipFile(io.BytesIO(raw)), source)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         names = workbook.sheet_names
         if wanted is not None:
@@ -102,7 +106,7 @@ def _load_sheets(raw: bytes, source: str, wanted: str | None) -> tuple[dict[str,
             rows = enumerate(workbook.get_sheet_by_name(name).to_python(skip_empty_area=False), start=1)
             if filled := [(line, row) for line, row in rows if any(map(cell_text, row))]:
                 sheets[name] = list(filled)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, OSError, ValueError, EOFError) as error:
         raise DataError(
             f"cannot read this as an Excel workbook ({error}). Unpack it if it is an archive, or else save it again "
             "without a password.",
@@ -111,6 +115,18 @@ def _load_sheets(raw: bytes, source: str, wanted: str | None) -> tuple[dict[str,
     if not sheets:
         raise DataError("the sheet is empty. Name the one with the data in read.sheet.", Place(source))
     return sheets, len(workbook.sheet_names) > 1
+
+
+def _check_workbook_size(archive: zipfile.ZipFile, source: str) -> None:
+    """The reader holds every cell up to the furthest one, so one stray cell could exhaust the memory."""
+    limits.check_bytes(sum(part.file_size for part in archive.infolist()), source)
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/") and (corner := _LAST_CELL.search(archive.open(name).read(4096))):
+            letters, rows = corner[1].decode(), int(corner[2])
+            columns = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+            limits.check_count(
+                rows * columns, limits.MAX_CELLS, f"cells, as a sheet reaches {letters}{rows}", Place(source)
+            )
 
 
 def _choose_sheet(headers: Mapping[str, Header], names_expected: bool, source: str) -> str:

@@ -5,6 +5,7 @@ from bfmix.errors import DataError, Place
 MAX_BYTES = 10**9  # of all files together, unpacked
 MAX_ROWS = 50_000_000  # also after `wide`
 MAX_COLUMNS = 20_000
+MAX_CELLS = 50_000_000  # of an Excel sheet
 MAX_ROW_LENGTH = 16_000_000  # characters
 
 _REMEDY = "Export only the rows and columns that the analysis needs."

@@ -17,7 +17,7 @@ from bfmix.data.request import label_columns, read_long
 from bfmix.data.sources import source_files
 from bfmix.errors import DataError, Place
 
-__all__ = ["load_dataset", "load_groups", "source_files"]
+__all__ = ["build_dataset", "load_dataset", "load_groups", "source_files"]
 
 # Dates that begin with the day or month, or that spell the month, do not sort by time.
 _UNSORTABLE_DATE = re.compile(
@@ -27,7 +27,11 @@ _UNSORTABLE_DATE = re.compile(
 
 def load_dataset(source: Source, recipe: Recipe, extra: Sequence[str] = ()) -> Dataset:
     """Load a path, a glob, "-" or a DataFrame. The `extra` columns are carried along, to order the rows by."""
-    reading, cells = read_long(source, recipe, extra)
+    return build_dataset(*read_long(source, recipe, extra), recipe, extra)
+
+
+def build_dataset(reading: Reading, cells: Cells, recipe: Recipe, extra: Sequence[str] = ()) -> Dataset:
+    """The steps after reading and `wide`."""
     verdicts = [filters.judge(test, cells) for test in recipe.where]
     return _build(reading, cells, recipe, verdicts, np.arange(cells.table.size, dtype=np.int32), extra)
 

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from bfmix.data import wide
 from bfmix.data.cells import Cells
 from bfmix.data.header import find_column
 from bfmix.data.numbers import is_number
 from bfmix.data.read import Reading, Source, read_table
 from bfmix.data.recipe import Recipe
-from bfmix.data.table import Column
 from bfmix.errors import DataError, Place, listing, nearest
 
 
@@ -78,7 +75,6 @@ def read_long(source: Source, recipe: Recipe, extra: Sequence[str]) -> tuple[Rea
     if isinstance(layout, str):
         layout = wide.match_pattern(layout, [name for name in table.columns if name not in request.names])
     if request.row_factor in request.names and request.row_factor not in table.columns:
-        rows = np.arange(table.size, dtype=np.int32)
-        table = replace(table, columns={**table.columns, request.row_factor: Column(rows, numbers=rows + 1.0)})
+        table = wide.number_rows(table, request.row_factor)
     table = wide.stack(table, layout, recipe.response, reading.source)
     return replace(reading, table=table), Cells(table, recipe.read, (recipe.response, tuple(layout)))

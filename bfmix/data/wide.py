@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,17 +49,24 @@ def is_crossed(layout: Layout) -> bool:
     return len(layout) == len(cells) == math.prod(len(set(levels)) for levels in zip(*cells, strict=True))
 
 
+def stray_columns(levels: Mapping[str, Sequence[str]]) -> list[str]:
+    """The columns that share no level with any other, when some do."""
+    keys = {name: list(enumerate(map(fold, parts))) for name, parts in levels.items()}
+    uses = Counter(key for each in keys.values() for key in each)
+    strays = [name for name, each in keys.items() if all(uses[key] == 1 for key in each)]
+    return strays if len(strays) < len(levels) else []
+
+
 def pattern_layout(pattern: str, columns: Sequence[str], place: Place) -> Layout:
     layout = match_pattern(pattern, columns)
     if len(layout) < 2:
         found = f"only {listing(layout)}" if layout else "no column"
         raise DataError(f'the wide pattern "{pattern}" fits {found}. The columns are {listing(columns)}.', place)
     if not is_crossed(layout):
-        uses = Counter((factor, fold(level)) for levels in layout.values() for factor, level in levels.items())
-        strays = [name for name, levels in layout.items() if all(uses[f, fold(v)] == 1 for f, v in levels.items())]
+        strays = stray_columns({name: list(levels.values()) for name, levels in layout.items()})
         cause = (
             f"{listing(strays)} shares no level with the others"
-            if 0 < len(strays) < len(layout)
+            if strays
             else f"{listing(layout)} lack or repeat a combination of levels"
         )
         raise DataError(
@@ -67,6 +75,12 @@ def pattern_layout(pattern: str, columns: Sequence[str], place: Place) -> Layout
             place,
         )
     return layout
+
+
+def number_rows(table: Table, name: str) -> Table:
+    """Add a column that counts the rows from 1."""
+    rows = np.arange(table.size, dtype=np.int32)
+    return replace(table, columns={**table.columns, name: Column(rows, numbers=rows + 1.0)})
 
 
 def stack(table: Table, layout: Layout, response: str, source: str) -> Table:
