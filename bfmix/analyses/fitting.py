@@ -19,7 +19,7 @@ from bfmix.jzs.effects import (
     PerfectFit,
     Scales,
 )
-from bfmix.jzs.fit import fit_models, method_for
+from bfmix.jzs.fit import fit_models, methods_for
 from bfmix.models.terms import Model
 from bfmix.spec.plan import Plan
 
@@ -75,12 +75,7 @@ class Fitter:
 
     def methods(self, plan: Plan) -> list[str]:
         """Which path each model will take, without fitting."""
-        models = model_scales(plan)
-        with self.explaining(plan, ()):
-            # Leaving terms out never makes the integral harder, which spares asking about each model of a space.
-            if method_for(self.design, {effect: plan.scale(term) for term, effect in plan.effects.items()}) == "exact":
-                return ["exact"] * len(models)
-            return [method_for(self.design, scales) for scales in models]
+        return list(methods_for(self.design, model_scales(plan)))
 
     @contextmanager
     def explaining(self, plan: Plan, models: Sequence[Model]) -> Iterator[None]:

@@ -67,6 +67,7 @@ def analyse(
         dataset=dataset,
         audit=poor_specification(plan.models, plan.variables, dataset.between),
         warnings=(
+            *plan.warnings,
             *dataset.warnings,
             *hypotheses.warnings,
             *data_warnings(plan, dataset, fitter.design),

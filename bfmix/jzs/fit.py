@@ -19,24 +19,28 @@ ACCURACY = 1e-10  # of each exact sum
 COARSER = 1e-8  # of the sums that they are compared with
 
 
-def method_for(design: Design, model: Scales) -> Literal["exact", "sampled"]:
-    model = design.merged(model)
-    exact = not model or (
-        design.strata and has_strata(design, model) and Quadrature(design.strata, [model]).feasible[0]
-    )
-    return "exact" if exact else "sampled"
+def _orthogonal(design: Design, models: Sequence[Scales]) -> tuple[Quadrature | None, np.ndarray]:
+    """The quadrature for as many of these merged models as allow one, and their positions."""
+    positions = np.array([position for position, model in enumerate(models) if model and has_strata(design, model)])
+    if design.strata is None or not len(positions):
+        return None, positions
+    quadrature = Quadrature(design.strata, [models[position] for position in positions])
+    return quadrature, positions[quadrature.feasible]
+
+
+def methods_for(design: Design, models: Sequence[Scales]) -> list[Literal["exact", "sampled"]]:
+    """The path that each model takes, found without fitting."""
+    merged = [design.merged(model) for model in models]
+    exact = set(_orthogonal(design, merged)[1].tolist())
+    return ["exact" if position in exact or not model else "sampled" for position, model in enumerate(merged)]
 
 
 def _fit_exactly(design: Design, models: Sequence[Scales]) -> dict[int, Evidence]:
     """The evidence for those models, by position, that need no sampling."""
     found = {position: Evidence(0.0, 0.0, "exact") for position, model in enumerate(models) if not model}
-    positions = np.array([position for position, model in enumerate(models) if model and has_strata(design, model)])
-    if design.strata is None or not len(positions):
+    quadrature, positions = _orthogonal(design, models)
+    if quadrature is None or not len(positions):
         return found
-    quadrature = Quadrature(design.strata, [models[position] for position in positions])
-    if not quadrature.feasible.any():
-        return found
-    positions = positions[quadrature.feasible]
     values = quadrature.log_bayes_factors(design.shares[None], ACCURACY)[0]
     if np.isinf(values).any():
         raise PerfectFit(int(positions[np.isinf(values).argmax()]))

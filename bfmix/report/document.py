@@ -1,12 +1,15 @@
 """What a command has to say, described once for every format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from bfmix.report.cells import Kind
+
+if TYPE_CHECKING:
+    import matplotlib.figure
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,15 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Figure:
+    name: str  # of its file
+    title: str
+    caption: str
+    size: tuple[float, float]  # inches
+    draw: Callable[["matplotlib.figure.Figure"], None]
+
+
+@dataclass(frozen=True)
 class Document:
     title: str
     facts: tuple[tuple[str, str], ...]  # labelled lines under the title
@@ -54,6 +66,9 @@ class Document:
     payload: Mapping[str, Any]  # the JSON; a DataFrame in it stands for the list of its rows
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    # These two are called only for a page or for figure files, so other outputs do not pay for them.
+    figures: Callable[[], Sequence[Figure]] = tuple
+    write_up: Callable[[], Sequence[str]] = tuple  # paragraphs of methods and results for a paper
 
 
 def values(column: pd.Series) -> list[Any]:

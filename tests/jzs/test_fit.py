@@ -7,7 +7,7 @@ from scipy import integrate, stats
 
 from bfmix import parallel
 from bfmix.jzs.effects import CollinearCovariates, DesignTooLarge, PerfectFit
-from bfmix.jzs.fit import fit_models, method_for
+from bfmix.jzs.fit import fit_models, methods_for
 from bfmix.jzs.sampling import sample_evidence
 from bfmix.jzs.sobol import Sobol, plain_points
 from tests.jzs.dense import Data, crossing, effect, model, wiggle
@@ -82,7 +82,7 @@ def test_the_two_paths_agree(data, terms):
 
 def test_deeply_nested_orthogonal_models_are_sampled():
     scales = model("S W A:S! B:S! A:B:S!")
-    assert method_for(BALANCED.design(scales), scales) == BALANCED.fit(scales).method == "sampled"
+    assert methods_for(BALANCED.design(scales), [scales])[0] == BALANCED.fit(scales).method == "sampled"
 
 
 @pytest.mark.parametrize("size", [3, 100])
