@@ -102,9 +102,14 @@ def _load_sheets(raw: bytes, source: str, wanted: str | None) -> tuple[dict[str,
             if not names:
                 raise DataError(f'no sheet "{wanted}". {suggestion(wanted, workbook.sheet_names)}', Place(source))
         sheets: dict[str, _Sheet] = {}
+        knows_merges = b"opendocument" not in raw[:100]  # the reader cannot tell them in an .ods file
         for name in names:
-            rows = enumerate(workbook.get_sheet_by_name(name).to_python(skip_empty_area=False), start=1)
-            if filled := [(line, row) for line, row in rows if any(map(cell_text, row))]:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=knows_merges)
+            rows = sheet.to_python(skip_empty_area=False)
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges if knows_merges else ():
+                for row in rows[top + 1 : bottom + 1]:  # a label merged down a column belongs to each of its rows
+                    row[left : left + 1] = rows[top][left : left + 1]
+            if filled := [(line, row) for line, row in enumerate(rows, start=1) if any(map(cell_text, row))]:
                 sheets[name] = list(filled)
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, OSError, ValueError, EOFError) as error:
         raise DataError(

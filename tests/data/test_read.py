@@ -108,6 +108,12 @@ def test_sheets(tmp_path, recipe):
         load_dataset(path, recipe("z"))
 
 
+def test_merged_labels(tmp_path, recipe):
+    frame = pd.DataFrame({"a": ["u", "u", "v", "v"], "trial": [1, 2, 1, 2], "y": [1, 2, 3, 4]})
+    frame.set_index(["a", "trial"]).to_excel(tmp_path / "book.xlsx", merge_cells=True)
+    assert load_dataset(tmp_path / "book.xlsx", recipe()).factors["a"].codes.tolist() == [0, 0, 1, 1]
+
+
 def test_a_stray_cell_far_away_is_refused(tmp_path, recipe):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1000000"] = "x"
