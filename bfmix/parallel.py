@@ -1,11 +1,15 @@
-"""Spread tasks over the cores, without paying for workers on small jobs."""
+"""Spread tasks over the cores or over a Dask cluster, without paying for workers on small jobs."""
 
 import math
 import time
+import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from bfmix.errors import BfmixError, Place
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -13,6 +17,33 @@ Result = TypeVar("Result")
 WORTHWHILE = 1.2  # seconds of remaining work that repay starting workers
 WARM_UP = 0.15  # seconds of work here before judging the rest
 CHUNK_SECONDS = 0.3
+CLUSTER_PATIENCE = 15  # seconds to wait for a scheduler and for its first worker
+
+
+def map_tasks(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    seconds_each: float = 0.0,
+) -> Iterator[Result]:
+    """The results in order. The clock decides only where a task runs, never what it gives.
+
+    `tasks` is indexed as the work goes on, so it may load lazily. `seconds_each` is a first guess at a task's time.
+    """
+    if scheduler:
+        yield from _on_cluster(function, tasks, scheduler)
+        return
+    started = time.perf_counter()
+    for done in range(len(tasks)):
+        elapsed, left = time.perf_counter() - started, len(tasks) - done
+        if elapsed > WARM_UP:
+            seconds_each = elapsed / max(done, 1)
+        if jobs != 1 and left > 1 and seconds_each * left > WORTHWHILE:
+            yield from _in_workers(function, tasks, range(done, len(tasks)), jobs, seconds_each)
+            return
+        yield function(tasks[done])
 
 
 def _run_chunk(function: Callable[[Task], Result], chunk: Sequence[Task]) -> list[Result]:
@@ -20,27 +51,41 @@ def _run_chunk(function: Callable[[Task], Result], chunk: Sequence[Task]) -> lis
         return [function(task) for task in chunk]
 
 
-def map_tasks(
-    function: Callable[[Task], Result], tasks: Sequence[Task], *, jobs: int | None = None
-) -> Iterator[Result]:
-    """The results in order. The clock decides only where a task runs, never what it gives."""
-    started = time.perf_counter()
-    for done, task in enumerate(tasks):
-        elapsed, left = time.perf_counter() - started, len(tasks) - done
-        if jobs != 1 and left > 1 and elapsed > WARM_UP and elapsed / max(done, 1) * left > WORTHWHILE:
-            yield from _in_workers(function, tasks[done:], jobs, elapsed / max(done, 1))
-            return
-        yield function(task)
-
-
 def _in_workers(
-    function: Callable[[Task], Result], tasks: Sequence[Task], jobs: int | None, seconds_each: float
+    function: Callable[[Task], Result], tasks: Sequence[Task], wanted: range, jobs: int | None, seconds_each: float
 ) -> Iterator[Result]:
     import joblib
 
-    workers = min(jobs or joblib.cpu_count(), len(tasks))
-    size = max(min(math.ceil(CHUNK_SECONDS / seconds_each), len(tasks) // (4 * workers)), 1)
-    calls = (joblib.delayed(_run_chunk)(function, tasks[start : start + size]) for start in range(0, len(tasks), size))
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
-        for results in joblib.Parallel(workers, return_as="generator", batch_size=1)(calls):
+    workers = min(jobs or joblib.cpu_count(), joblib.cpu_count(), len(wanted))
+    size = max(min(math.ceil(CHUNK_SECONDS / seconds_each), len(wanted) // (4 * workers)), 1)
+    chunks = ([tasks[k] for k in wanted[start : start + size]] for start in range(0, len(wanted), size))
+    with joblib.parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="joblib")  # it remarks on the tasks that an error or Ctrl-C cancels
+        parallel = joblib.Parallel(workers, return_as="generator", batch_size=1)
+        for results in parallel(joblib.delayed(_run_chunk)(function, chunk) for chunk in chunks):
             yield from results
+
+
+def _on_cluster(function: Callable[[Task], Result], tasks: Sequence[Task], address: str) -> Iterator[Result]:
+    """Dask reruns the tasks of a worker that dies."""
+    place = Place("--scheduler")
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise BfmixError("a cluster needs Dask. Install bfmix with its extra `cluster`.", place) from None
+    from concurrent.futures import CancelledError
+
+    try:
+        with Client(address, timeout=CLUSTER_PATIENCE, set_as_default=False) as client:
+            client.wait_for_workers(1, timeout=CLUSTER_PATIENCE)
+            window = 4 * sum(client.nthreads().values())
+            pending: deque[Any] = deque()
+            for position in range(len(tasks)):
+                pending.append(client.submit(_run_chunk, function, [tasks[position]], pure=False))
+                if len(pending) >= window:
+                    yield pending.popleft().result()[0]
+            while pending:
+                yield pending.popleft().result()[0]
+    except (OSError, ValueError, CancelledError, KilledWorker) as error:
+        remedy = "Check the address, and that the workers run this version of bfmix; --resume keeps finished work."
+        raise BfmixError(f'the cluster at "{address}" failed: {error}. {remedy}', place) from None

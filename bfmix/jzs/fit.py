@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bfmix.jzs.blocks import choose_grouping, dense_cost
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.effects import Evidence, ModelError, PerfectFit, Scales
 from bfmix.jzs.quadrature import Quadrature
@@ -60,6 +61,12 @@ def _sample(design: Design, aim: float, task: tuple[int, Scales]) -> Evidence:
         raise type(error)(position, error.effects) from None
 
 
+def _seconds(design: Design, tasks: Sequence[tuple[int, Scales]]) -> float:
+    """A low guess at one model's time, so that a few very large models need not wait for the first."""
+    random = canonical(effect for effect in tasks[0][1] if effect.random) if tasks else []
+    return 400e-9 * dense_cost(choose_grouping(design, random).dense)
+
+
 def fit_models(
     design: Design,
     models: Sequence[Scales],
@@ -77,7 +84,8 @@ def fit_models(
         # Neighbours with the same random effects share their blocks.
         tasks = [(position, model) for position, model in enumerate(merged) if position not in found]
         tasks.sort(key=lambda task: canonical(effect for effect in task[1] if effect.random), reverse=True)
-        results = map_tasks(partial(_sample, design, tolerance / math.sqrt(2)), tasks, jobs=jobs)
+        sample, guess = partial(_sample, design, tolerance / math.sqrt(2)), _seconds(design, tasks)
+        results = map_tasks(sample, tasks, jobs=jobs, seconds_each=guess)
         for (position, _), evidence in zip(tasks, results, strict=True):
             found[position] = evidence
             report(1)
