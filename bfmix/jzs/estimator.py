@@ -7,21 +7,27 @@ import numpy as np
 
 from bfmix.jzs.mixture import Mixture
 from bfmix.jzs.sobol import SCRAMBLES, Sobol
-from bfmix.jzs.surrogate import Surrogate
 from bfmix.jzs.target import Target
 
 FOLDS = 4
 TRAINING = 256  # points a scramble on which the control variates are fitted
 MAX_CONTROLS = 80
+HEAVIEST = 32  # points of greatest weight that are remembered
 BATCH = 512  # points a scramble at a time
 
 
 class Batch(NamedTuple):
-    """Arrays over (scrambles, points)."""
+    """The first scramble's points, then the second's, and so on."""
 
     t: np.ndarray
     log_weights: np.ndarray
     log_target: np.ndarray
+
+
+class Estimate(NamedTuple):
+    log_integral: float
+    error: float  # its standard error
+    rounding: float
 
 
 def _slopes(controls: np.ndarray, weights: np.ndarray, always: int) -> np.ndarray:
@@ -55,6 +61,7 @@ class Estimator:
         self.streams = [Sobol(component.dimensions, rng) for component in mixture.components]
         self.units = 0  # each scramble has drawn this many times the mixture's counts
         self.batches: list[Batch] = []  # the first ones, which serve for refitting and for posterior draws
+        self.heaviest = Batch(np.empty((0, len(target))), np.empty(0), np.empty(0))
         self._offset: float | None = None
         self._training: list[np.ndarray] = []
         self._slopes: np.ndarray | None = None
@@ -92,9 +99,7 @@ class Estimator:
 
         ratios = np.exp(each - mixed)
         rows = [weights[None], ratios[:-1] - 1]
-        for component, ratio in zip(self.mixture.components, ratios, strict=True):
-            if isinstance(component, Surrogate):
-                rows.append(component.controls(t) * ratio - component.control_means[:, None])
+        rows += [surrogate.controls(t, mixed) for surrogate in self.mixture.main_surrogates]
         table = np.concatenate(rows).reshape(-1, SCRAMBLES, len(t) // SCRAMBLES)
         if start <= half:
             self._halfway = self._totals + table @ np.concatenate(early)
@@ -104,8 +109,12 @@ class Estimator:
         if start * sum(self.mixture.counts) < TRAINING:
             self._training.append(table)
             self._slopes = None
+        batch = Batch(t, log_target - mixed, log_target)
         if start * sum(self.mixture.counts) < 4 * TRAINING:
-            self.batches.append(Batch(t, log_target - mixed, log_target))
+            self.batches.append(batch)
+        both = Batch(*(np.concatenate(pair) for pair in zip(self.heaviest, batch, strict=True)))
+        heaviest = np.argpartition(-both.log_weights, HEAVIEST)[:HEAVIEST]
+        self.heaviest = Batch(*(part[heaviest] for part in both))
 
     def _fitted(self) -> np.ndarray:
         """(controls, scrambles)."""
@@ -121,8 +130,7 @@ class Estimator:
         """The effective sample size over the number of points."""
         return float(np.asarray(self._totals)[0].sum() ** 2 / self._squares / self.points)
 
-    def estimate(self) -> tuple[float, float, float]:
-        """The log integral, its standard error, and the error from rounding."""
+    def estimate(self) -> Estimate:
         assert self._offset is not None
         totals, halfway = np.asarray(self._totals), np.asarray(self._halfway)
         plain = totals[0].mean()
@@ -132,4 +140,4 @@ class Estimator:
         # Stopping at the first small spread would favour lucky ones. So the error may fall no faster than 1 / points.
         spread = max(full.std(ddof=1), half.std(ddof=1)) / full.mean()
         log_integral = self._offset + math.log(full.mean() * SCRAMBLES / self.points)
-        return log_integral, float(spread) / math.sqrt(SCRAMBLES), self._rounding / (plain * SCRAMBLES)
+        return Estimate(log_integral, float(spread) / math.sqrt(SCRAMBLES), self._rounding / (plain * SCRAMBLES))

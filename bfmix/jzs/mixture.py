@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from bfmix.jzs.prior import log_sum
-from bfmix.jzs.surrogate import Surrogate
+from bfmix.jzs.surrogate import Surrogate, pooled_moments
 
 FITTED_DF = 6
 WIDE_DF = 2
-UNITS = 64  # a refitted mixture draws about this many points a scramble at a time
-EM_STEPS = 6
+UNITS = 128  # a refitted mixture draws about this many points a scramble at a time
+EM_STEPS = 10
 
 
 class StudentT:
@@ -44,7 +44,7 @@ Component = Surrogate | StudentT
 
 @dataclass(frozen=True)
 class Mixture:
-    """Each component draws its own Sobol points, in proportion to its count. The last is wide and heavy-tailed."""
+    """Each component draws its own Sobol points, in proportion to its count. Surrogates come first; the last is wide."""
 
     components: tuple[Component, ...]
     counts: tuple[int, ...]  # powers of two, which keep the points balanced
@@ -52,6 +52,15 @@ class Mixture:
     @property
     def shares(self) -> np.ndarray:
         return np.array(self.counts) / sum(self.counts)
+
+    @property
+    def surrogates(self) -> list[Surrogate]:
+        return [component for component in self.components if isinstance(component, Surrogate)]
+
+    @property
+    def main_surrogates(self) -> list[Surrogate]:
+        """Those that draw enough of the points for their control variates to pay."""
+        return [surrogate for surrogate, share in zip(self.surrogates, self.shares, strict=False) if share > 0.6]
 
     def log_densities(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each component's, as (components, points), and the mixture's."""
@@ -64,12 +73,11 @@ def _counts(shares: np.ndarray, units: int) -> tuple[int, ...]:
 
 
 def around_peaks(surrogates: Sequence[Surrogate]) -> Mixture:
-    logs = np.array([surrogate.log_integral for surrogate in surrogates])
+    logs = np.array([surrogate.log_mass for surrogate in surrogates])
     shares = np.exp(logs - log_sum(logs))
-    means = np.array([surrogate.mean for surrogate in surrogates])
-    spread = sum(s.covariance * share for s, share in zip(surrogates, shares, strict=True))
-    spread = spread + (means - shares @ means).T * shares @ (means - shares @ means)
-    return Mixture((*surrogates, StudentT(shares @ means, 1.5 * spread, WIDE_DF)), (*_counts(shares, 8), 1))
+    mean, covariance = pooled_moments(shares, surrogates)
+    counts = _counts(shares, 8) if len(surrogates) == 1 else _counts(shares, 32)
+    return Mixture((*surrogates, StudentT(mean, 1.5 * covariance, WIDE_DF)), (*counts, 1 if len(counts) == 1 else 4))
 
 
 def effective_size(weights: np.ndarray) -> float:
@@ -102,12 +110,19 @@ def _seeded(t: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Gener
     return [StudentT(mean, 0.8 * covariance + 0.1 * whole.covariance, FITTED_DF) for mean, covariance in clusters]
 
 
-def refit(mixture: Mixture, t: np.ndarray, log_weights: np.ndarray, count: int, rng: np.random.Generator) -> Mixture:
-    """Weighted EM for the shares of the surrogates, and for `count` Student t's."""
+def refit(
+    mixture: Mixture,
+    added: Sequence[Surrogate],
+    t: np.ndarray,
+    log_weights: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+) -> Mixture:
+    """Weighted EM for the shares of the mixture's surrogates and the added ones, and for `count` Student t's."""
     axes = t.shape[1]
     weights = _flattened(log_weights, min(20.0 * axes + 10 * count, len(t) / 8))
     t, weights = t[weights > 1e-4 / len(t)], weights[weights > 1e-4 / len(t)]
-    surrogates = [component for component in mixture.components if isinstance(component, Surrogate)]
+    surrogates = [*mixture.surrogates, *added]
     fitted = [component for component in mixture.components[:-1] if isinstance(component, StudentT)]
     if len(fitted) < count:
         fitted = _seeded(t, weights, count, rng)

@@ -1,189 +1,68 @@
-"""A proposal that takes L and Q as sums of one-axis curves through a peak.
+"""A stand-in for the integrand around one peak, which can be sampled: one patch, or a chain of them along a ridge.
 
-With v the log precision, exp(-L/2) Q^-a is proportional to the integral of exp(a v - L/2 - a e^v Q) over v. Given v,
-the axes of this surrogate are independent. On a grid of v it is a mixture of products of piecewise exponential
-densities, so it is sampled by inverse CDFs, and its density and moments are known exactly.
+With few residual degrees of freedom the data hardly fix sigma, and all g's move together over a long, narrow ridge.
+One-axis curves through one point miss its far end without any sign in the weights. So each stretch of the log
+precision v gets a patch of its own.
 """
 
-import math
-from functools import cache
+from collections.abc import Sequence
 
 import numpy as np
 
-from bfmix.jzs.peaks import Peak
-from bfmix.jzs.prior import log_prior, log_sum
+from bfmix.jzs.patch import Patch, precision_step
+from bfmix.jzs.peaks import Peak, follow_ridge
+from bfmix.jzs.prior import log_sum
 from bfmix.jzs.target import Target
 
-_SIDE = np.array([0.3, 0.9, 1.7, 2.7, 4, 5.7, 8, 11.5, 16, 22])
-SCAN = np.concatenate([-_SIDE[::-1], [0], _SIDE])  # offsets from the peak at which each axis is evaluated
-CUT = 13.0  # fall in log density at which the grid of v ends
-MAX_TABLE = 2_000_000
 
-
-def _kernel(offsets: np.ndarray) -> np.ndarray:
-    """L and log Q are sums and differences of curves log(1 + g lambda), so such curves interpolate both closely."""
-    curves = np.log(np.exp(offsets)[..., None] + np.exp(SCAN))
-    return np.concatenate([curves, np.ones_like(curves[..., :1])], axis=-1)
-
-
-@cache
-def _interpolator() -> np.ndarray:
-    return np.linalg.pinv(_kernel(SCAN), rcond=1e-13)
-
-
-def _scan(target: Target, centre: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """L and Q at the centre, and the changes in L and log Q along each axis, as (axes, offsets, 2)."""
-    values = target.values(centre + SCAN[:, None] * np.eye(len(target))[:, None])
-    middle = len(_SIDE)
-    log_det, residual = values.log_det[0, middle], values.residual[0, middle]
-    curves = np.stack([values.log_det - log_det, np.log(values.residual / residual)], axis=-1)
-    for axis, node in np.argwhere(np.isnan(curves[:, middle + 1 :, 0])) + np.array([0, middle + 1]):
-        # Where rounding has taken over, L goes on rising at its last slope, and Q stays.
-        before, last = curves[axis, node - 2 : node]
-        slope = (last[0] - before[0]) / (SCAN[node - 1] - SCAN[node - 2])
-        curves[axis, node] = last[0] + slope * (SCAN[node] - SCAN[node - 1]), last[1]
-    return log_det, residual, np.nan_to_num(curves, nan=10)
-
-
-def _interpolate(curves: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """L and log Q at offsets (axes, points). Both are monotone, so they must lie between their scanned neighbours."""
-    after = np.searchsorted(SCAN, offsets).clip(1, len(SCAN) - 1)
-    left, right = (curves[np.arange(len(curves))[:, None], node] for node in (after - 1, after))
-    smooth = _kernel(offsets) @ (_interpolator() @ curves)
-    return np.moveaxis(smooth.clip(np.minimum(left, right), np.maximum(left, right)), 2, 0)
-
-
-def _run_around(heights: np.ndarray, middle: int) -> slice:
-    """The hill that holds `middle`, down to `CUT` below its top. Far away the surrogate's Q can turn negative."""
-    top = middle
-    for direction in (1, -1):
-        while 0 <= top + direction < len(heights) and heights[top + direction] > heights[top]:
-            top += direction
-    if top in (0, len(heights) - 1):
-        return slice(middle - 3, middle + 4)
-    ends = []
-    for direction in (-1, 1):
-        end = top
-        while 0 <= end + direction < len(heights) and heights[top] - CUT < heights[end] >= heights[end + direction]:
-            end += direction
-        ends.append(end)
-    return slice(ends[0], ends[1] + 1)
+def pooled_moments(shares: np.ndarray, parts: Sequence["Patch | Surrogate"]) -> tuple[np.ndarray, np.ndarray]:
+    means = np.array([part.mean for part in parts])
+    offsets = means - shares @ means
+    return shares @ means, np.tensordot(shares, [part.covariance for part in parts], 1) + offsets.T * shares @ offsets
 
 
 class Surrogate:
-    def __init__(self, target: Target, peak: Peak) -> None:
-        self.centre, self.shape, self.axes = peak.t, target.df / 2, len(target)
-        self.dimensions = self.axes + 1
-        self._scales = target.scales
-        log_det, residual, self._curves = _scan(target, peak.t)
+    def __init__(self, patches: Sequence[Patch]) -> None:
+        self.patches = patches
+        masses = np.array([patch.log_mass for patch in patches])
+        self.log_mass = float(log_sum(masses))
+        self._shares = np.exp(masses - self.log_mass) + 1e-300
+        self.dimensions = patches[0].axes + 1
+        self.mean, self.covariance = pooled_moments(self._shares, patches)
+        self.control_means = self._shares @ np.array([patch.control_means for patch in patches])
 
-        # A first, coarse table finds the range of v. Without residual degrees of freedom it is long,
-        # and all g's drift with v, so their grids must stay fine over a wider range.
-        sharpest = min(1 / math.sqrt(self.shape), 0.7)
-        v = sharpest * np.sinh(np.linspace(-1, 1, 33) * math.asinh(14 / sharpest))
-        self._lay_grid(3 * peak.width, 64)
-        heights = self._tabulate(v)[1]
-        v = v[hill := _run_around(heights, 16)]
-        mass = np.exp(heights[hill] - heights[hill].max()) * np.gradient(v)
-        drift = math.sqrt(mass @ v**2 / mass.sum())
-        reach = 2 * np.maximum(peak.width, drift)
-        self._lay_grid(reach, min(int((reach / peak.width * np.arcsinh(SCAN[-1] / reach)).max() * 16) + 40, 1200))
-        count = min(math.ceil((v[-1] - v[0]) / sharpest) + 1, max(MAX_TABLE // self._nodes.size, 16))
-        self._v = np.linspace(v[0], v[-1], count)
-
-        self._masses, heights = self._tabulate(self._v)
-        self._normaliser = float(log_sum(heights))
-        self._shares = np.exp(heights - self._normaliser)
-        self.log_integral = (
-            self._normaliser + math.log(self._v[1] - self._v[0]) + self.shape * math.log(self.shape / residual)
-        ) - (math.lgamma(self.shape) + log_det / 2)
-        rows = np.arange(self.axes * count).reshape(self.axes, count, 1)
-        self._cumulative = (np.cumsum(self._masses, axis=2).clip(max=1) + rows).ravel()
-        self._prepare_moments()
-
-    def _lay_grid(self, reach: np.ndarray, count: int) -> None:
-        """Nodes that are evenly spaced within `reach` of the centre, and spread out beyond."""
-        self._reach, self._end = reach, np.arcsinh(SCAN[-1] / reach)
-        self._nodes = reach[:, None] * np.sinh(self._end[:, None] * np.linspace(-1, 1, count))
-        log_det, log_residual = _interpolate(self._curves, self._nodes)
-        self._residual = np.expm1(log_residual)
-        self._rest = log_prior(self._nodes + self.centre[:, None], self._scales[:, None]).clip(min=-1e12) - log_det / 2
-
-    def _tabulate(self, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The probability of each segment, as (axes, v, segments), and the log mass at each v."""
-        logs = self._rest[:, None] - self.shape * np.exp(v)[:, None] * self._residual[:, None]
-        top = logs.max(axis=2, keepdims=True)
-        drop = np.abs(np.diff(logs, axis=2)) + 1e-300
-        masses = np.exp(np.maximum(logs[..., 1:], logs[..., :-1]) - top) * (-np.expm1(-drop) / drop)
-        masses *= np.diff(self._nodes)[:, None]
-        totals = masses.sum(axis=2, keepdims=True)
-        return masses / totals, self.shape * (v - np.exp(v)) + (np.log(totals) + top).sum(axis=(0, 2))
-
-    def _prepare_moments(self) -> None:
-        """The mean and covariance of t, and the exact means of the products that serve as control variates."""
-        middles = (self._nodes[:, 1:] + self._nodes[:, :-1]) / 2
-        marginal = self._shares @ self._masses
-        given_v = (self._masses @ middles[:, :, None])[..., 0]
-        mean = given_v @ self._shares
-        self.mean = self.centre + mean
-        self.covariance = (given_v * self._shares) @ given_v.T - np.outer(mean, mean)
-        np.fill_diagonal(self.covariance, (marginal * (middles - mean[:, None]) ** 2).sum(axis=1))
-
-        # Terms interact through their shrinkage 1 / (1 + g lambda), which at the centre is L'' / L'.
-        below, at, above = self._curves[:, len(_SIDE) - 1 : len(_SIDE) + 2, 0].T
-        kept = ((above - 2 * at + below) * 2 / _SIDE[0] / np.maximum(above - below, 1e-9)).clip(0.1, 0.9)[:, None]
-        shrinkage = kept / (kept + (1 - kept) * np.exp(middles))
-        features: list[np.ndarray] = []
-        for power in (shrinkage, shrinkage**2):
-            for lower in (np.ones_like(power), *features):
-                power = power - lower * (marginal * power * lower).sum(axis=1, keepdims=True)
-            features.append(power / np.sqrt((marginal * power**2).sum(axis=1, keepdims=True) + 1e-30))
-        self._features = np.concatenate(features)  # (2 axes, segments): orthonormal linear and quadratic ones
-        means = (np.concatenate([self._masses] * 2) @ self._features[:, :, None])[..., 0]
-        first, second = np.triu_indices(2 * self.axes, 1)
-        wanted = (first < self.axes) & (second != first + self.axes) & ((second < self.axes) | (self.axes <= 16))
-        self._pairs = first[wanted], second[wanted]
-        products = (means * self._shares) @ means.T
-        self.control_means = np.concatenate([means @ self._shares, products[self._pairs]])
+    @classmethod
+    def around(cls, target: Target, peak: Peak, ridge: bool) -> "Surrogate":
+        if not ridge:
+            return cls([Patch(target, peak)])
+        step = precision_step(target)
+        levels = max(min(int(2 / step), 6), int(0.15 / step))
+        stretch = (np.arange(levels) - (levels - 1) / 2) * step
+        return cls([Patch(target, point, point.v + stretch) for point in follow_ridge(target, peak, levels * step)])
 
     def sample(self, uniform: np.ndarray) -> np.ndarray:
-        """(points, axes) from (points, dimensions)."""
-        count, segments = self._masses.shape[1:]
-        level = np.searchsorted(np.cumsum(self._shares), uniform[:, -1]).clip(max=count - 1)
-        axes = np.arange(self.axes)[:, None]
-        rows = axes * count + level
-        wanted = rows + uniform[:, :-1].T
-        found = np.searchsorted(self._cumulative, wanted).clip(rows * segments, (rows + 1) * segments - 1)
-        fraction = (1 - (self._cumulative[found] - wanted) / (self._masses.ravel()[found] + 1e-300)).clip(
-            1e-9, 1 - 1e-9
-        )
-        at = found % segments + axes * (segments + 1)
-        rest, residual, nodes = self._rest.ravel(), self._residual.ravel(), self._nodes.ravel()
-        rise = rest[at + 1] - rest[at] - self.shape * np.exp(self._v)[level] * (residual[at + 1] - residual[at])
-        drop = np.abs(rise) + 1e-12
-        from_top = -np.log1p(np.where(rise > 0, 1 - fraction, fraction) * np.expm1(-drop)) / drop
-        position = np.where(rise > 0, 1 - from_top, from_top)
-        return (nodes[at] + position * (nodes[at + 1] - nodes[at])).T + self.centre
+        """(points, axes) from (points, dimensions). The last coordinate picks the patch, and v within it."""
+        ends = np.cumsum(self._shares)
+        chosen = np.searchsorted(ends, uniform[:, -1]).clip(max=len(ends) - 1)
+        t = np.empty((len(uniform), self.dimensions - 1))
+        for number in np.unique(chosen):
+            own = uniform[chosen == number]
+            own[:, -1] = 1 - (ends[number] - own[:, -1]) / self._shares[number]
+            t[chosen == number] = self.patches[number].sample(own)
+        return t
 
-    def _locate(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The offsets from the centre, and the segments that hold them, as (axes, points)."""
-        offsets, segments = (t - self.centre).T, self._masses.shape[2]
-        along = (np.arcsinh(offsets / self._reach[:, None]) / self._end[:, None] + 1) * (segments / 2)
-        return offsets, along.clip(0, segments - 1).astype(np.intp)
+    def log_parts(self, t: np.ndarray) -> np.ndarray:
+        """What each patch adds to the density, as (patches, points)."""
+        return np.array([patch.log_density(t) for patch in self.patches]) + np.log(self._shares)[:, None]
 
     def log_density(self, t: np.ndarray) -> np.ndarray:
-        offsets, segment = self._locate(t)
-        at = segment + np.arange(self.axes)[:, None] * self._nodes.shape[1]
-        nodes = self._nodes.ravel()
-        position = ((offsets - nodes[at]) / (nodes[at + 1] - nodes[at])).clip(0, 1)
-        rest, residual = (
-            (table[at] + position * (table[at + 1] - table[at])).sum(axis=0)
-            for table in (self._rest.ravel(), self._residual.ravel())
-        )
-        mixed = log_sum(self.shape * (self._v[:, None] - np.exp(self._v)[:, None] * (1 + residual)), axis=0)
-        return np.where((np.abs(offsets) <= SCAN[-1] + 1e-9).all(axis=0), rest + mixed - self._normaliser, -np.inf)
+        return log_sum(self.log_parts(t), axis=0)
 
-    def controls(self, t: np.ndarray) -> np.ndarray:
-        """(controls, points): functions whose means under this density are `control_means`."""
-        features = np.take_along_axis(self._features, np.tile(self._locate(t)[1], (2, 1)), axis=1)
-        return np.concatenate([features, features[self._pairs[0]] * features[self._pairs[1]]])
+    def controls(self, t: np.ndarray, log_proposal: np.ndarray) -> np.ndarray:
+        """(controls, points), each with mean 0 under the proposal."""
+        total = np.zeros((len(self.control_means), len(t)))
+        for patch, ratio in zip(self.patches, np.exp(self.log_parts(t) - log_proposal), strict=True):
+            near = np.flatnonzero(ratio > 1e-12)
+            own = slice(None) if 2 * len(near) > len(t) else near
+            total[:, own] += patch.controls(t[own]) * ratio[own]
+        return total - self.control_means[:, None]

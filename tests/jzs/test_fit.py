@@ -139,7 +139,7 @@ def test_what_must_not_matter(data, seed):
 
 def test_workers_change_nothing(monkeypatch):
     design, alone = UNBALANCED.design(*MODELS), values(UNBALANCED)
-    monkeypatch.setattr(parallel, "WORTHWHILE", -1)
+    monkeypatch.setattr(parallel, "WORTHWHILE", 0)
     assert [evidence.log_bf for evidence in fit_models(design, MODELS, 1e-3, jobs=2)] == alone
 
 

@@ -1,0 +1,26 @@
+"""Kinds of design that defeat a simpler sampler, against the independent reference in benchmarks/calibration."""
+
+import math
+
+import pytest
+
+from benchmarks.calibration.designs import draw_case
+from bfmix.jzs.design import Design
+from bfmix.jzs.fit import fit_models
+
+
+@pytest.mark.parametrize(
+    ("seed", "log_bf", "error"),
+    [
+        pytest.param(179, 190.07966, 4.8e-4, id="a long ridge without residual df"),
+        pytest.param(137, 363.29784, 4.3e-4, id="the same with large effects"),
+        pytest.param(381, 520.41166, 2.1e-4, id="cell means with slopes and missing cells"),
+        pytest.param(24, 105.83141, 2.6e-4, id="three nearly aliased fixed factors"),
+        pytest.param(125, -3.53942, 2.0e-4, id="several ridges"),
+    ],
+)
+def test_hard_designs(seed, log_bf, error):
+    case = draw_case(seed)
+    (found,) = fit_models(Design(case.response, case.factors, case.covariates, case.model), [case.model], 1e-3, jobs=1)
+    assert found.error <= 1e-3
+    assert found.log_bf == pytest.approx(log_bf, abs=3.5 * math.hypot(found.error, error))
