@@ -1,0 +1,33 @@
+"""The options of commands that do many analyses: where they run, and how they resume."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from bfmix.analyses.journal import Journal
+    from bfmix.report.output import Output
+
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Skip the work that an interrupted run to the same output finished.")
+]
+
+
+def open_journal(output: "Output", resume: bool) -> "Journal":
+    """The journal beside the command's first output: a hidden file, inside it if it is a folder."""
+    from bfmix.analyses.journal import Journal
+    from bfmix.report.files import STANDARD_OUTPUT
+
+    def is_file(path: Path) -> bool:  # rather than a device or a pipe
+        return path not in STANDARD_OUTPUT and (path.is_file() or not path.exists())
+
+    files = filter(is_file, filter(None, (output.json, output.markdown, output.html)))
+    places = [file.with_name(f".{file.name}.journal") for file in files]
+    places += [folder / ".bfmix.journal" for folder in (output.csv, output.figures) if folder]
+    if resume and not places:
+        raise typer.BadParameter("--resume finds finished work beside the output. Add --json PATH or --csv DIR.")
+    return Journal(places[0] if places else None, resume)
