@@ -44,7 +44,7 @@ Component = Surrogate | StudentT
 
 @dataclass(frozen=True)
 class Mixture:
-    """Each component draws its own Sobol points, in proportion to its count. Surrogates come first; the last is wide."""
+    """Each component draws its own Sobol points, as many as its count. Surrogates come first; the last is wide."""
 
     components: tuple[Component, ...]
     counts: tuple[int, ...]  # powers of two, which keep the points balanced
