@@ -27,6 +27,6 @@ def read_data(plan: Plan, data: DataSource) -> Dataset:
 
 def input_paths(plan: Plan, data: DataSource) -> tuple[Path, ...]:
     """The paths and globs that no output may overwrite. The spec's `data` is among them even when it is replaced."""
-    sources = [source for source in (plan.source, plan.data, data) if isinstance(source, str | Path)]
+    sources = [source for source in (plan.source, plan.lock_file, plan.data, data) if isinstance(source, str | Path)]
     paths = [Path(os.path.expanduser(source)) for source in sources]  # noqa: PTH111 (Path's raises for an unknown user)
     return tuple(path if str(path) == STANDARD_INPUT else path.absolute() for path in paths)

@@ -36,6 +36,7 @@ def run(
     *,
     scales: ScaleOverrides = (),
     tolerance: float | None = None,
+    locked: bool = False,
     jobs: int | None = None,
     criteria: bool = False,
     classical: bool = False,
@@ -43,10 +44,11 @@ def run(
     """Fit a spec's models. The result has the DataFrames `models`, `inclusion`, `comparisons` and `decisions`.
 
     `spec` is a path or a mapping. `data` is a path, a glob or a DataFrame, and replaces the spec's `data`.
+    With `locked`, a departure from the spec's lock raises `LockError`.
     """
-    plan = load_plan(spec, scales=scales, tolerance=tolerance)
+    plan = load_plan(spec, scales=scales, tolerance=tolerance, locked=locked)
     result = analyse(plan, read_data(plan, data), jobs=jobs, criteria=criteria, classical=classical)
-    warn_caller(result.numerical_warnings())
+    warn_caller([*lock_warnings(plan), *result.numerical_warnings()])
     return replace(result, inputs=input_paths(plan, data))
 
 
@@ -77,6 +79,10 @@ def analyse(
         criteria=information_criteria(plan, fitter) if criteria else None,
         classical=classical_tests(plan, fitter) if classical else None,
     )
+
+
+def lock_warnings(plan: Plan) -> tuple[str, ...]:
+    return plan.lock.warnings if plan.lock else ()
 
 
 def warn_caller(messages: Iterable[str]) -> None:

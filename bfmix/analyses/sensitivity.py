@@ -12,7 +12,7 @@ from bfmix.analyses.decisions import settle
 from bfmix.analyses.fitting import Fitter, Progress
 from bfmix.analyses.hypotheses import Hypotheses
 from bfmix.analyses.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
-from bfmix.analyses.run import warn_caller
+from bfmix.analyses.run import lock_warnings, warn_caller
 from bfmix.analyses.status import Status
 from bfmix.analyses.summary import Summary, summarise
 from bfmix.data.dataset import Dataset
@@ -37,14 +37,7 @@ class SensitivityResult:
     @property
     def scales(self) -> pd.DataFrame:
         """The scales of each setting. A term's own scale is in the column `terms.TERM`."""
-        plans = [setting.plan for setting in self.settings]
-        own = [term for term in self.plan.effects if any(term in plan.scales.terms for plan in plans)]
-        columns = {"setting": np.arange(len(plans)) + 1.0}
-        for kind in "fixed", "random", "covariate":
-            columns[kind] = np.array([getattr(plan.scales, kind) for plan in plans], float)
-        for term in own:
-            columns[f"terms.{self.plan.variables.label(term)}"] = np.array([plan.scale(term) for plan in plans], float)
-        return pd.DataFrame(columns).astype({"setting": int})
+        return scales_frame([setting.plan for setting in self.settings])
 
     @property
     def models(self) -> pd.DataFrame:
@@ -78,12 +71,13 @@ def sensitivity(
     *,
     scales: ScaleOverrides = (),
     tolerance: float | None = None,
+    locked: bool = False,
     jobs: int | None = None,
 ) -> SensitivityResult:
     """Fit a spec's models at each setting of its `sensitivity` grid, or else with its scales halved and doubled."""
-    plan = load_plan(spec, scales=scales, tolerance=tolerance)
+    plan = load_plan(spec, scales=scales, tolerance=tolerance, locked=locked)
     result = vary_scales(plan, read_data(plan, data), jobs=jobs)
-    warn_caller(_numerical_warnings(result.settings))
+    warn_caller([*lock_warnings(plan), *_numerical_warnings(result.settings)])
     return replace(result, inputs=input_paths(plan, data))
 
 
@@ -98,12 +92,24 @@ def vary_scales(
         for setting, fit in zip(plans, fitter.fit_each(plans), strict=True)
     )
     warnings = (
+        *plan.warnings,
         *dataset.warnings,
         *hypotheses.warnings,
         *data_warnings(plan, dataset, fitter.design),
         *_numerical_warnings(settings),
     )
     return SensitivityResult(plan, dataset, settings, _ranges(settings), warnings)
+
+
+def scales_frame(plans: Sequence[Plan]) -> pd.DataFrame:
+    """One numbered row for each of some plans that differ only in their scales."""
+    own = [term for term in plans[0].effects if any(term in plan.scales.terms for plan in plans)]
+    columns = {"setting": np.arange(len(plans)) + 1.0}
+    for kind in "fixed", "random", "covariate":
+        columns[kind] = np.array([getattr(plan.scales, kind) for plan in plans], float)
+    for term in own:
+        columns[f"terms.{plans[0].variables.label(term)}"] = np.array([plan.scale(term) for plan in plans], float)
+    return pd.DataFrame(columns).astype({"setting": int})
 
 
 def _ranges(settings: Sequence[Summary]) -> pd.DataFrame:

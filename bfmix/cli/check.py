@@ -1,5 +1,6 @@
 from typing import TYPE_CHECKING
 
+from bfmix.cli.lock import Locked, departures_refused
 from bfmix.cli.options import Data, Scale, Spec, Tolerance, reporting
 
 if TYPE_CHECKING:
@@ -7,7 +8,15 @@ if TYPE_CHECKING:
 
 
 @reporting
-def check(spec: Spec, data: Data = None, scale: Scale = None, tolerance: Tolerance = None, *, output: "Output") -> int:
+def check(
+    spec: Spec,
+    data: Data = None,
+    scale: Scale = None,
+    tolerance: Tolerance = None,
+    locked: Locked = False,
+    *,
+    output: "Output",
+) -> int:
     """Validate a spec and show its plan, with or without data."""
     from bfmix.analyses.check import check_plan
     from bfmix.analyses.inputs import input_paths
@@ -15,7 +24,8 @@ def check(spec: Spec, data: Data = None, scale: Scale = None, tolerance: Toleran
     from bfmix.report.check import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
-    plan = load_plan(spec, scales=scale or (), tolerance=tolerance)
+    with departures_refused():
+        plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
     inputs = input_paths(plan, data)
     output.check(inputs, CSV_TABLES)
     output.deliver(document(check_plan(plan, data)), inputs)

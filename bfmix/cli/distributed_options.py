@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from bfmix.analyses.journal import Journal
     from bfmix.report.output import Output
 
+FOLDER_OPTIONS = ("csv", "figures")
+
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
@@ -25,9 +27,11 @@ def open_journal(output: "Output", resume: bool) -> "Journal":
     def is_file(path: Path) -> bool:  # rather than a device or a pipe
         return path not in STANDARD_OUTPUT and (path.is_file() or not path.exists())
 
-    files = filter(is_file, filter(None, (output.json, output.markdown, output.html)))
-    places = [file.with_name(f".{file.name}.journal") for file in files]
-    places += [folder / ".bfmix.journal" for folder in (output.csv, output.figures) if folder]
+    places = [
+        path / ".bfmix.journal" if option in FOLDER_OPTIONS else path.with_name(f".{path.name}.journal")
+        for option, path in vars(output).items()
+        if isinstance(path, Path) and (option in FOLDER_OPTIONS or is_file(path))
+    ]
     if resume and not places:
         raise typer.BadParameter("--resume finds finished work beside the output. Add --json PATH or --csv DIR.")
     return Journal(places[0] if places else None, resume)

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bfmix.cli.lock import Locked, departures_refused
 from bfmix.cli.options import Data, Jobs, Scale, Spec, Tolerance, reporting
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ def run(
     data: Data = None,
     scale: Scale = None,
     tolerance: Tolerance = None,
+    locked: Locked = False,
     jobs: Jobs = None,
     criteria: Annotated[bool, typer.Option("--criteria", help="Add maximum-likelihood AIC and BIC.")] = False,
     classical: Annotated[bool, typer.Option("--classical", help="Add the conventional F tests.")] = False,
@@ -26,7 +28,8 @@ def run(
     from bfmix.report.run import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
-    plan = load_plan(spec, scales=scale or (), tolerance=tolerance)
+    with departures_refused():
+        plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
     inputs = input_paths(plan, data)
     output.check(inputs, CSV_TABLES)
     with output.progress("Fitting") as progress:

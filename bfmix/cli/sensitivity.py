@@ -1,5 +1,6 @@
 from typing import TYPE_CHECKING
 
+from bfmix.cli.lock import Locked, departures_refused
 from bfmix.cli.options import Data, Jobs, Scale, Spec, Tolerance, reporting
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ def sensitivity(
     data: Data = None,
     scale: Scale = None,
     tolerance: Tolerance = None,
+    locked: Locked = False,
     jobs: Jobs = None,
     *,
     output: "Output",
@@ -22,7 +24,8 @@ def sensitivity(
     from bfmix.report.sensitivity import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
-    plan = load_plan(spec, scales=scale or (), tolerance=tolerance)
+    with departures_refused():
+        plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
     inputs = input_paths(plan, data)
     output.check(inputs, CSV_TABLES)
     with output.progress("Fitting") as progress:

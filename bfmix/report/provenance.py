@@ -1,6 +1,7 @@
 """What every result says of its origin: the spec, the data and their rows, and the versions."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from bfmix.analyses.pointer import data_pointer
 from bfmix.data.dataset import Dataset, RowAccount
 from bfmix.report.cells import counted, some
 from bfmix.report.document import Table
@@ -34,6 +36,8 @@ def payload(command: str, plan: Plan, dataset: Dataset | None, warnings: tuple[s
             "bfmix": __version__,
             "libraries": {library.__name__: library.__version__ for library in (np, scipy, pd)},
             "data_sha256": dataset and dataset.sha256,
+            "data_path": dataset and data_pointer(plan, dataset),
+            "lock": plan.lock and asdict(plan.lock),
             "spec": resolved_spec(plan),
         },
     }
@@ -43,12 +47,15 @@ def title(plan: Plan) -> str:
     return plan.title or f"Analysis of {plan.recipe.response}"
 
 
+def response_text(plan: Plan) -> str:
+    return TRANSFORMS.get(str(plan.recipe.transform), "{}").format(plan.recipe.response)
+
+
 def facts(plan: Plan, dataset: Dataset | None) -> tuple[tuple[str, str], ...]:
     """The lines under the title."""
-    recipe = plan.recipe
-    response = ("Response", TRANSFORMS.get(str(recipe.transform), "{}").format(recipe.response))
+    response = ("Response", response_text(plan))
     if dataset is None:
-        return (response, *space_facts(plan))
+        return (response, *space_facts(plan), *lock_facts(plan))
     lines = [("Data", Path(dataset.source).name), ("Rows", _rows_in_words(plan, dataset.account))]
     if dataset.account.wide_columns:
         lines.append(("Stacked", some(dataset.account.wide_columns, 100)))
@@ -56,7 +63,20 @@ def facts(plan: Plan, dataset: Dataset | None) -> tuple[tuple[str, str], ...]:
     for group, split in _within_and_between(plan, dataset).items():
         sides = [f"{side}: {', '.join(split[side])}" for side in ("within", "between") if split[side]]
         lines.append(("Random", "; ".join([f"{group}, {counted(split['levels'], 'level')}", *sides])))
-    return (*lines, *space_facts(plan))
+    return (*lines, *space_facts(plan), *lock_facts(plan))
+
+
+def lock_facts(plan: Plan) -> Iterator[tuple[str, str]]:
+    if (lock := plan.lock) is None:
+        return
+    if lock.status == "invalid":
+        yield "Lock", f"{lock.file} CANNOT BE TRUSTED: {lock.departures[0]}"
+    elif lock.status == "departs":
+        yield "Lock", f"the plan DEPARTS from {lock.file}"
+        yield from (("Departure", departure) for departure in lock.departures)
+    else:
+        yield "Lock", f"the plan matches {lock.file}"
+        yield "Digest", str(lock.digest)
 
 
 def rows_table(dataset: Dataset | None) -> Table:

@@ -24,12 +24,12 @@ _MOST_MODELS_LISTED = 8
 
 def plan_digest(resolved: dict[str, Any]) -> str:
     """A SHA-256 digest that changes when, and only when, the analysis does."""
-    return _sha256(_facts(resolved))
+    return _sha256(plan_facts(resolved))
 
 
 def plan_differences(locked: dict[str, Any], current: dict[str, Any]) -> list[str]:
     """One line for each departure of `current` from `locked`. There are none exactly when the digests agree."""
-    before, after = _facts(locked), _facts(current)
+    before, after = plan_facts(locked), plan_facts(current)
     lines = []
     for subject in before | after:
         if subject not in after:
@@ -41,7 +41,8 @@ def plan_differences(locked: dict[str, Any], current: dict[str, Any]) -> list[st
     return lines
 
 
-def _facts(resolved: dict[str, Any]) -> dict[str, str]:
+def plan_facts(resolved: dict[str, Any]) -> dict[str, str]:
+    """What the plan says of each subject. Published digests rest on this wording, so it must never change."""
     plan = load_plan(resolved)
     wording = _Wording(plan)
     facts = [

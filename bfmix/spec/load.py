@@ -31,8 +31,22 @@ def load_plan(
     *,
     scales: Sequence[str] | Mapping[str, object] = (),
     tolerance: float | None = None,
+    locked: bool = False,
 ) -> Plan:
-    """Validate a spec. `scales` and `tolerance` override it, as `--scale` and `--tolerance` do."""
+    """Validate a spec. `scales` and `tolerance` override it, as `--scale` and `--tolerance` do.
+
+    The plan is marked with how it stands to the lock beside the spec. With `locked`, it must match.
+    """
+    from bfmix.spec import lock  # which loads the locked plan with this function
+
+    plan = _resolve(spec, scales, tolerance)
+    plan = lock.marked(plan, lock.check_lock(plan))
+    if locked:
+        lock.require_lock(plan)
+    return plan
+
+
+def _resolve(spec: str | Path | Mapping, scales: Sequence[str] | Mapping[str, object], tolerance: float | None) -> Plan:
     document = read_document(spec)
     keys = validate(document)
     if tolerance is not None and not 0 < tolerance <= 1:
@@ -73,6 +87,7 @@ def load_plan(
         contrasts=read_contrasts(keys.contrasts, effects, variables, document),
         simulation=read_simulation(keys.simulate, keys.decisions, variables, document) if keys.simulate else None,
         warnings=tuple(_idle_parts(changed, list(sensitivity), effects, variables)),
+        file=None if isinstance(spec, Mapping) else Path(spec),
     )
 
 

@@ -136,6 +136,21 @@ class Simulation:
 
 
 @dataclass(frozen=True)
+class LockCheck:
+    """How a plan stands to the lock beside its spec."""
+
+    file: str  # the lock's name, without its folder
+    status: Literal["matches", "departs", "invalid"]
+    digest: str | None  # of the locked plan
+    departures: tuple[str, ...]  # for an invalid lock, what is wrong with it
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        start = "Departure from the lock" if self.status == "departs" else "The plan is not vouched for by the lock"
+        return tuple(f"{start} {self.file}: {departure}." for departure in self.departures)
+
+
+@dataclass(frozen=True)
 class Plan:
     source: str  # the spec as the user named it, for messages
     title: str | None
@@ -153,7 +168,14 @@ class Plan:
     sensitivity: Mapping[ScaleName, tuple[float, ...]] = field(default_factory=dict)
     contrasts: tuple[Contrast, ...] = ()
     simulation: Simulation | None = None
-    warnings: tuple[str, ...] = ()  # about parts of the spec that have no effect
+    warnings: tuple[str, ...] = ()  # about departures from the lock, and parts of the spec that have no effect
+    file: Path | None = field(default=None, compare=False)  # of the spec, unless it is a mapping
+    lock: LockCheck | None = field(default=None, compare=False)  # None if there is no lock
+
+    @property
+    def lock_file(self) -> Path | None:
+        """Where the lock is, or would be."""
+        return self.file and self.file.with_suffix(".lock")
 
     @property
     def variables(self) -> Variables:
