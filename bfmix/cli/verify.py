@@ -1,0 +1,36 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bfmix.cli.options import Jobs, reporting
+from bfmix.report.streams import tell
+
+if TYPE_CHECKING:
+    from bfmix.report.output import Output
+
+
+@reporting
+def verify(
+    result: Annotated[
+        str, typer.Argument(metavar="RESULT", help="The JSON of run or sensitivity.", show_default=False)
+    ],
+    data: Annotated[
+        str | None, typer.Argument(metavar="DATA", help="The data, if they are not found near the result.")
+    ] = None,
+    jobs: Jobs = None,
+    *,
+    output: "Output",
+) -> int:
+    """Recompute a saved result and compare."""
+    from bfmix.analyses.verify import open_result, recompute
+    from bfmix.errors import listing
+    from bfmix.report.verify import CSV_TABLES, document
+
+    saved = open_result(result, data)
+    output.check(saved.inputs, CSV_TABLES)
+    with output.progress("Recomputing") as progress:
+        outcome = recompute(saved, jobs=jobs, progress=progress)
+    output.deliver(document(outcome), saved.inputs)
+    if not outcome.verified:
+        tell(f"error: {result}: not verified. It differs in {listing((each.where for each in outcome.found), 3)}.")
+    return outcome.status
