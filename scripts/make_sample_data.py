@@ -1,0 +1,111 @@
+"""Write the simulated files of sample_data/. Run it with `python scripts/make_sample_data.py`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from bfmix.analyses.generator import Study, generate
+
+FOLDER = Path(__file__).parents[1] / "sample_data"
+
+
+def labelled(rows: pd.DataFrame, **levels: list[str]) -> pd.DataFrame:
+    return rows.assign(**{name: rows[name].map(dict(enumerate(labels, 1))) for name, labels in levels.items()})
+
+
+def in_units(y: pd.Series, mean: float, residual_sd: float) -> pd.Series:
+    return (mean + residual_sd * y).round().astype(int)
+
+
+def stroop() -> pd.DataFrame:
+    study = Study(
+        participants=40,
+        trials=15,
+        within={"congruency": 2},
+        effects={("congruency",): 0.5},
+        variances={("participant",): 0.5, ("congruency", "participant"): 0.25},
+        participant="participant",
+    )
+    rows = labelled(generate(study, response="rt"), congruency=["congruent", "incongruent"])
+    return rows.assign(rt=in_units(rows["rt"], 720, 100))
+
+
+def recall() -> pd.DataFrame:
+    study = Study(
+        participants=20,
+        between={"strategy": 3, "delay": 2},
+        effects={("strategy",): (-0.5, 0.1, 0.4), ("delay",): -0.7},
+        participant=None,
+    )
+    rows = labelled(generate(study, response="recall"), strategy=["reread", "explain", "test"], delay=["day", "week"])
+    return rows.assign(recall=in_units(rows["recall"], 55, 11))[["strategy", "delay", "recall"]]
+
+
+def therapy() -> pd.DataFrame:
+    """Two measurements of each person, which their intercept correlates. The groups differ only at the second."""
+    study = Study(
+        participants=30,
+        within={"time": 2},
+        between={"group": 2},
+        effects={("group", "time"): (0, -0.3, 0, -1.3)},
+        variances={("id",): 1.5},
+    )
+    rows = labelled(generate(study), group=["waiting", "therapy"], time=["before", "after"])
+    rows["y"] = in_units(rows["y"], 32, 4)
+    return rows.pivot(index=["id", "group"], columns="time", values="y")[["before", "after"]].reset_index()
+
+
+def priming() -> pd.DataFrame:
+    study = Study(
+        participants=24,
+        items=16,
+        within={"prime": 2},
+        effects={("prime",): 0.35},
+        variances={("participant",): 0.8, ("word",): 0.3, ("prime", "participant"): 0.1},
+        loss=0.05,
+        participant="participant",
+        item="word",
+    )
+    rows = labelled(generate(study, response="rt"), prime=["related", "unrelated"])
+    return rows.assign(rt=in_units(rows["rt"], 610, 70))
+
+
+def flanker() -> pd.DataFrame:
+    study = Study(
+        participants=24,
+        trials=10,
+        within={"flankers": 2, "load": 2},
+        effects={("flankers",): 0.5, ("load",): 0.3},
+        variances={("participant",): 0.5, ("load", "participant"): 0.3},
+        participant="participant",
+    )
+    rows = labelled(generate(study, response="rt"), flankers=["compatible", "incompatible"], load=["low", "high"])
+    return rows.assign(rt=in_units(rows["rt"], 560, 80))
+
+
+def truth_effect() -> pd.DataFrame:
+    study = Study(
+        participants=25,
+        trials=8,
+        within={"T": 2, "R": 2},
+        between={"W": 2},
+        effects={("T",): 0.3, ("R",): 0.4, ("W",): -0.15},
+        variances={("S",): 0.1, ("R", "S"): 0.15},
+        participant="S",
+    )
+    levels = {"T": ["false", "true"], "R": ["novel", "repeated"], "W": ["control", "warned"]}
+    rows = labelled(generate(study, response="Y"), **levels)
+    return rows.assign(Y=in_units(rows["Y"], 3.8, 1.3).clip(1, 6))
+
+
+MAKERS: tuple[Callable[[], pd.DataFrame], ...] = (stroop, recall, therapy, priming, flanker, truth_effect)
+
+
+def files() -> dict[str, str]:
+    return {f"{make.__name__}_simulated.csv": make().to_csv(index=False, lineterminator="\n") for make in MAKERS}
+
+
+if __name__ == "__main__":
+    for name, text in files().items():
+        (FOLDER / name).write_bytes(text.encode())
