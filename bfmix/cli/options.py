@@ -36,6 +36,13 @@ def _output(
     markdown: Annotated[
         Path | None, typer.Option("--markdown", metavar="PATH", help="Write Markdown; - is standard output.")
     ] = None,
+    html: Annotated[
+        Path | None, typer.Option("--html", metavar="PATH", help="Write a self-contained web page with figures.")
+    ] = None,
+    figures: Annotated[Path | None, typer.Option("--figures", metavar="DIR", help="Write one file a figure.")] = None,
+    figure_format: Annotated[
+        str | None, typer.Option("--figure-format", metavar="FORMAT", help="svg (the default), pdf or png.")
+    ] = None,
     top: Annotated[
         int | None, typer.Option("--top", metavar="N", min=1, help="Print the first N rows of long tables.")
     ] = None,
@@ -46,7 +53,7 @@ def _output(
 
     if everything and top:
         raise typer.BadParameter("give --top or --all, not both.")
-    return Output(json=json, csv=csv, markdown=markdown, top=sys.maxsize if everything else top, quiet=quiet)
+    return Output(json, csv, markdown, html, figures, figure_format, sys.maxsize if everything else top, quiet)
 
 
 def reporting(command: Callable[..., int]) -> Callable[..., None]:

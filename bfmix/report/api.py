@@ -28,12 +28,19 @@ def to_json(result: Result) -> str:
 
 
 def save(
-    result: Result, *, json: str | Path | None = None, csv: str | Path | None = None, markdown: str | Path | None = None
+    result: Result,
+    *,
+    json: str | Path | None = None,
+    csv: str | Path | None = None,
+    markdown: str | Path | None = None,
+    html: str | Path | None = None,
+    figures: str | Path | None = None,
+    figure_format: str | None = None,
 ) -> None:
-    """Write the files that `--json`, `--csv` and `--markdown` write: all of them or none."""
-    if json is csv is markdown is None:
-        raise TypeError("save() needs at least one of json=, csv= and markdown=")
-    destination = output.Output(json=_path(json), csv=_path(csv), markdown=_path(markdown))
+    """Write the files that the options of the same names write: all of them or none."""
+    if json is csv is markdown is html is figures is None:
+        raise TypeError("save() needs at least one of json=, csv=, markdown=, html= and figures=")
+    destination = output.Output(_path(json), _path(csv), _path(markdown), _path(html), _path(figures), figure_format)
     destination.save(_document(result), result.inputs)
 
 

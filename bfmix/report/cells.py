@@ -10,6 +10,7 @@ from typing import Any
 class Kind:
     show: Callable[[Any], str]
     numeric: bool = True  # numbers are set to the right and never folded
+    note: str = ""  # what it means, for a heading that does not say
 
     def text(self, value: Any) -> str:
         if value is None:
@@ -45,7 +46,9 @@ def prior(value: float) -> str:
 
 
 def relative_error(log_error: float) -> str:
-    """An error in a log is, to first order, a relative error."""
+    """An error in a log is, to first order, a relative error. A value without any, as the reference's 1, gets none."""
+    if log_error == 0:
+        return ""
     return "<0.001%" if log_error < 1e-5 else f"{significant(100 * log_error, 2)}%"
 
 
@@ -77,4 +80,4 @@ PRIOR = Kind(prior)
 PROBABILITY = Kind(probability)
 BAYES_FACTOR = Kind(from_log)  # of a log Bayes factor
 FINE_BAYES_FACTOR = Kind(lambda log_bf: from_log(log_bf, 5))  # beside a threshold, where rounding would mislead
-ERROR = Kind(relative_error)
+ERROR = Kind(relative_error, note="Error is the numerical error in computing a BF, not uncertainty from the data.")

@@ -4,7 +4,7 @@ from bfmix.analyses.check import CheckResult
 from bfmix.report import provenance
 from bfmix.report.cells import COUNT, LIST, NAMES, NUMBER, PRIOR, TERMS, TEXT, Kind, counted, some
 from bfmix.report.document import Column, Document, Table
-from bfmix.report.plan import AUDIT_STANCE, audit_frame, reference_row
+from bfmix.report.plan import audit_frame, audit_table, reference_row
 from bfmix.report.run import decisions_table
 
 CSV_TABLES = ("rows", "factors", "cells", "counts", "terms", "models", "comparisons", "decisions", "audit")
@@ -31,14 +31,7 @@ def document(result: CheckResult) -> Document:
         Table(result.comparisons, "comparisons", "Comparisons", sides),
         Table(result.decisions, "decisions"),
         decisions_table(result.decisions),
-        Table(
-            audit,
-            "audit",
-            "Specification audit",
-            (Column("reason", "Reason", TEXT), Column("models", "Models", NAMES)),
-            (AUDIT_STANCE,),
-            long=True,
-        ),
+        audit_table(audit),
     )
     names = "factors", "cells", "counts", "terms", "models", "comparisons", "decisions"
     body = {name: getattr(result, name) for name in names}

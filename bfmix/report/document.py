@@ -1,7 +1,7 @@
 """What a command has to say, described once for every format."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -10,6 +10,9 @@ from bfmix.report.cells import Kind
 
 if TYPE_CHECKING:
     import matplotlib.figure
+
+SHORT_TABLE = 12  # by default a long table of up to this many rows is shown whole,
+DEFAULT_TOP = 10  # and a longer one is cut to this many
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,8 @@ class Table:
     columns: tuple[Column, ...] = ()  # without any, the table is for programs only
     notes: tuple[str, ...] = ()
     order: Sequence[int] | None = None
-    long: bool = False  # whether the terminal may show only the first rows
-    pinned: int | None = None  # a row that it shows even then
+    long: bool = False  # whether people may be shown only the first rows
+    pinned: int | None = None  # a row that they see even then
 
     @property
     def visible(self) -> bool:
@@ -39,6 +42,14 @@ class Table:
     @property
     def rows(self) -> list[int]:
         return list(range(len(self.frame)) if self.order is None else self.order)
+
+    def split(self, top: int | None = None) -> tuple[list[int], list[int]]:
+        """The rows that are shown first, and the rest."""
+        rows = self.rows
+        if not self.long or (top is None and len(rows) <= SHORT_TABLE):
+            return rows, []
+        first, rest = rows[: top or DEFAULT_TOP], rows[top or DEFAULT_TOP :]
+        return first + [row for row in rest if row == self.pinned], [row for row in rest if row != self.pinned]
 
     def cells(self, rows: Sequence[int]) -> list[tuple[Column, list[str]]]:
         """Each column with the text of these rows. A column with nothing to show is left out."""
@@ -51,7 +62,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    name: str  # of its file
+    name: str  # of its file; on a page, it follows the table of the same name, if there is one
     title: str
     caption: str
     size: tuple[float, float]  # inches
@@ -66,9 +77,20 @@ class Document:
     payload: Mapping[str, Any]  # the JSON; a DataFrame in it stands for the list of its rows
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    # These two are called only for a page or for figure files, so other outputs do not pay for them.
+    # These two are called only by the outputs that show them, so the others do not pay for them.
     figures: Callable[[], Sequence[Figure]] = tuple
     write_up: Callable[[], Sequence[str]] = tuple  # paragraphs of methods and results for a paper
+
+    @property
+    def visible_tables(self) -> list[Table]:
+        """The tables for people. A kind of value that needs a note gets it under the first table that has it."""
+        tables, explained = [], {""}
+        for table in self.tables:
+            if table.visible:
+                notes = dict.fromkeys(column.kind.note for column in table.columns if column.kind.note not in explained)
+                explained.update(notes)
+                tables.append(replace(table, notes=(*table.notes, *notes)))
+        return tables
 
 
 def values(column: pd.Series) -> list[Any]:

@@ -1,7 +1,7 @@
 """A document as GitHub-flavoured Markdown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from bfmix.report.document import Document, Table
 from bfmix.report.streams import printable
@@ -16,11 +16,12 @@ def render(document: Document) -> str:
     blocks.append("\n".join(f"- **{escape(label)}:** {escape(text)}" for label, text in document.facts))
     if document.warnings:  # first, since a job summary is seldom read to its end
         blocks += ["## Warnings", _bullets(document.warnings)]
-    for table in document.tables:
-        if table.visible:
-            blocks += [f"## {escape(table.title)}", _table(table), *map(escape, table.notes)]
+    for table in document.visible_tables:
+        blocks += [f"## {escape(table.title)}", *_folded(table), *map(escape, table.notes)]
     if document.notes:
         blocks += ["## Notes", _bullets(document.notes)]
+    if paragraphs := document.write_up():
+        blocks += ["## Methods and results", *map(escape, paragraphs)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -33,9 +34,16 @@ def _bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {escape(item)}" for item in items)
 
 
-def _table(table: Table) -> str:
+def _folded(table: Table) -> Iterator[str]:
+    first, rest = table.split()
+    yield _table(table, first)
+    if rest:
+        yield from (f"<details><summary>The other {len(rest):,} rows</summary>", _table(table, rest), "</details>")
+
+
+def _table(table: Table, rows: list[int]) -> str:
     columns = [
         [escape(column.heading), "--:" if column.kind.numeric else ":--", *map(escape, texts)]
-        for column, texts in table.cells(table.rows)
+        for column, texts in table.cells(rows)
     ]
     return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))

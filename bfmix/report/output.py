@@ -18,6 +18,7 @@ from bfmix.report.progress import progress_bar
 from bfmix.report.streams import is_terminal, print_text, streams_are_joined, tell
 
 NARROWEST_SCREEN, WIDEST_SCREEN = 40, 100
+FIGURE_FORMATS = ("svg", "pdf", "png")
 
 
 @dataclass(frozen=True)
@@ -25,41 +26,76 @@ class Output:
     json: Path | None = None
     csv: Path | None = None
     markdown: Path | None = None
+    html: Path | None = None
+    figures: Path | None = None
+    figure_format: str | None = None
     top: int | None = None
     quiet: bool = False
 
-    def check(self, inputs: Iterable[str | Path], csv_tables: Sequence[str] = ()) -> None:
-        """Refuse bad paths before the work starts. `csv_tables` names the tables that will be written."""
-        paths = list(filter(None, (self.json, self.markdown)))
+    def check(
+        self, inputs: Iterable[str | Path], csv_tables: Sequence[str] = (), figures: Sequence[str] = ("NAME",)
+    ) -> None:
+        """Refuse bad paths before the work starts. `csv_tables` names the tables that will be written.
+
+        Which `figures` there are depends on the result, so until then one name stands for them all.
+        """
+        paths = list(filter(None, (self.json, self.markdown, self.html)))
         if self.csv in STANDARD_OUTPUT:
             raise OutputError("--csv writes one file a table, so it needs a folder. For standard output use --json -.")
+        if self.figures in STANDARD_OUTPUT:
+            raise OutputError("--figures writes one file a figure, so it needs a folder.")
+        if self.figure_format and not self.figures:
+            raise OutputError("--figure-format applies to the files of --figures DIR. Give that too.")
+        if self.figures:
+            paths += [self.figures / f"{name}.{self._figure_suffix}" for name in figures]
         if self.csv:
             paths += [self.csv / f"{name}.csv" for name in (*csv_tables, "warnings")]
             paths.append(self.csv / "provenance.json")
-        check_paths(paths, inputs, folders=[self.csv] if self.csv else [])
+        check_paths(paths, inputs, folders=list(filter(None, (self.csv, self.figures))))
 
     def progress(self, label: str) -> AbstractContextManager[Callable[[int, int], None] | None]:
         return progress_bar(label) if is_terminal(sys.stderr) and not self.quiet else nullcontext()
 
     def save(self, document: Document, inputs: Iterable[str | Path]) -> None:
-        self.check(inputs, [table.name for table in document.tables if table.name])
-        write_together({path: text.encode() for path, text in self._files(document)})
+        figures = document.figures() if self.figures else ()
+        tables = [table.name for table in document.tables if table.name]
+        self.check(inputs, tables, [figure.name for figure in figures])
+        files = {path: text.encode() for path, text in self._files(document)}
+        if self.figures and figures:
+            from bfmix.report.figures.render import render
+
+            suffix = self._figure_suffix
+            files |= {self.figures / f"{figure.name}.{suffix}": render(figure, suffix) for figure in figures}
+        elif self.figures:
+            tell(f"warning: this result has no figures, so nothing was written to {self.figures}.")
+        write_together(files)
 
     def deliver(self, document: Document, inputs: Iterable[str | Path]) -> None:
         """Write the files, then print."""
         self.save(document, inputs)
-        printed = not (self.quiet or self.json in STANDARD_OUTPUT or self.markdown in STANDARD_OUTPUT)
+        printed = not (self.quiet or any(path in STANDARD_OUTPUT for path in (self.json, self.markdown, self.html)))
         if printed:
             show(document, self.top)
         if not (printed and streams_are_joined()):  # else they would be seen twice
             for warning in document.warnings:
                 tell(f"warning: {warning}")
 
+    @property
+    def _figure_suffix(self) -> str:
+        suffix = (self.figure_format or FIGURE_FORMATS[0]).lower()
+        if suffix not in FIGURE_FORMATS:
+            raise OutputError(f'there is no figure format "{self.figure_format}". Use svg, pdf or png.')
+        return suffix
+
     def _files(self, document: Document) -> Iterator[tuple[Path, str]]:
         if self.json:
             yield self.json, json_text.render(document.payload)
         if self.markdown:
             yield self.markdown, markdown.render(document)
+        if self.html:
+            from bfmix.report import html
+
+            yield self.html, html.render(document)
         if self.csv:
             # Empty tables are written too, so that they replace those of an earlier run.
             for table in document.tables:

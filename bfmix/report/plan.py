@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from bfmix.models.spaces import common_terms
-from bfmix.report.cells import LIST, NUMBER, TERMS, TEXT, counted, model_names
+from bfmix.report.cells import LIST, NAMES, NUMBER, TERMS, TEXT, counted, model_names
 from bfmix.report.document import Column, Table
 from bfmix.spec.plan import Plan
 
@@ -51,6 +51,11 @@ def audit_frame(audit: Mapping[str, tuple[str, ...]]) -> pd.DataFrame:
         for reason in reasons:
             models.setdefault(reason, []).append(name)
     return pd.DataFrame([(reason, tuple(names)) for reason, names in models.items()], columns=["reason", "models"])
+
+
+def audit_table(audit: pd.DataFrame) -> Table:
+    columns = Column("reason", "Reason", TEXT), Column("models", "Models", NAMES)
+    return Table(audit, "audit", "Specification audit", columns, (AUDIT_STANCE,), long=True)
 
 
 def audit_notes(audit: pd.DataFrame) -> tuple[str, ...]:

@@ -15,8 +15,7 @@ from bfmix.report.streams import printable
 
 GAP = "  "
 NARROWEST_TEXT = 16  # a text column is folded down to this width before a table is split
-SHORT_TABLE = 25  # by default a table of up to this many rows is shown whole,
-DEFAULT_TOP = 10  # and a longer one is cut to this many
+INDENT = "  "  # of the further lines of a folded cell, so that they do not look like new rows
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class _Column:
 
 def render(document: Document, screen: Screen, top: int | None = None) -> str:
     blocks = [list(map(screen.bold, _fold(document.title, screen.width))), list(_facts(document.facts, screen))]
-    blocks += [list(_table(table, screen, top)) for table in document.tables if table.visible]
+    blocks += [list(_table(table, screen, top)) for table in document.visible_tables]
     for title, items in ("Notes", document.notes), ("Warnings", document.warnings):
         if items:
             blocks.append([screen.bold(title), *(line for item in items for line in _hang("- ", item, screen.width))])
@@ -57,7 +56,7 @@ def _facts(facts: Sequence[tuple[str, str]], screen: Screen) -> Iterator[str]:
 
 
 def _table(table: Table, screen: Screen, top: int | None) -> Iterator[str]:
-    rows = _shown_rows(table, top)
+    rows, rest = table.split(top)
     columns = [
         _measure(column.heading, [printable(text) for text in texts], column.kind.numeric)
         for column, texts in table.cells(rows)
@@ -72,20 +71,12 @@ def _table(table: Table, screen: Screen, top: int | None) -> Iterator[str]:
         yield from _lines([[""] * (height - len(lines)) + lines for lines in headings], panel, widths)
         yield screen.dim(screen.rule * _span(widths))
         for row in zip(*(column.texts for column in panel), strict=True):
-            yield from _lines([_fold(text, width) for text, width in zip(row, widths, strict=True)], panel, widths)
+            yield from _lines([_fold(*cell, INDENT) for cell in zip(row, widths, strict=True)], panel, widths)
     notes = table.notes
-    if len(rows) < (total := len(table.rows)):
-        notes = (f"{len(rows):,} of {total:,} rows; --top N or --all shows more.", *notes)
+    if rest:
+        notes = (f"{len(rows):,} of {len(rows) + len(rest):,} rows; --top N or --all shows more.", *notes)
     for note in notes:
         yield from map(screen.dim, _fold(note, screen.width))
-
-
-def _shown_rows(table: Table, top: int | None) -> list[int]:
-    rows = table.rows
-    if not table.long or (top is None and len(rows) <= SHORT_TABLE):
-        return rows
-    rows = rows[: top or DEFAULT_TOP]
-    return rows if table.pinned is None or table.pinned in rows else [*rows, table.pinned]
 
 
 def _measure(heading: str, texts: list[str], numeric: bool) -> _Column:
@@ -134,12 +125,18 @@ def _pad(text: str, width: int, right: bool) -> str:
     return space + text if right else text + space
 
 
-def _fold(text: str, width: int) -> list[str]:
+def _fold(text: str, width: int, indent: str = "") -> list[str]:
     text = printable(text)
     if cell_len(text) <= width:
         return [text]
-    # textwrap counts characters, and some are two cells wide.
-    return [part for line in textwrap.wrap(text, width, break_on_hyphens=False) for part in chop_cells(line, width)]
+    lines: list[str] = []
+    for line in textwrap.wrap(text, width, subsequent_indent=indent, break_on_hyphens=False):
+        if cell_len(line) <= width:
+            lines.append(line)
+        else:  # textwrap counts characters, and some are two cells wide
+            for part in chop_cells(line.lstrip(), width - len(indent)):
+                lines.append(indent + part if lines else part)
+    return lines
 
 
 def _hang(lead: str, text: str, width: int) -> Iterator[str]:

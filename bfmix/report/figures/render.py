@@ -1,0 +1,72 @@
+"""A figure as bytes, which are the same every time and whatever the user's own Matplotlib settings."""
+
+import io
+import re
+import warnings
+
+import matplotlib.figure
+import matplotlib.style
+from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
+from matplotlib.ticker import LogFormatter, NullFormatter, StrMethodFormatter
+
+from bfmix.report.document import Figure
+from bfmix.report.figures.style import SETTINGS
+from bfmix.report.streams import printable, tell
+
+UNDATED: dict[str, dict[str, None]] = {
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
+# For the scripts that Matplotlib's own font lacks, on Linux, macOS and Windows.
+WIDE_FONTS = ("Noto Sans CJK JP", "Droid Sans Fallback", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+_TAG = re.compile(r"<[^>]+>")
+_ID = re.compile(r'\bid="|href="#|url\(#')
+
+
+def render(figure: Figure, file_format: str) -> bytes:
+    content = io.BytesIO()
+    with (
+        matplotlib.style.context(["default", SETTINGS, {"font.family": _fonts()}]),
+        warnings.catch_warnings(record=True) as caught,
+    ):
+        warnings.filterwarnings("always", category=UserWarning)
+        canvas = matplotlib.figure.Figure(figsize=figure.size)
+        figure.draw(canvas)
+        _keep_literal(canvas)
+        canvas.savefig(content, format=file_format, metadata=UNDATED[file_format])
+    messages = list(dict.fromkeys(str(warning.message) for warning in caught))
+    others = [message for message in messages if not re.search("Glyph|does not support", message)]
+    if len(others) < len(messages) and file_format != "svg":  # an SVG's viewer finds its own fonts
+        others.append("no font has all the characters of its labels. --figure-format svg keeps them.")
+    for message in others:
+        tell(f'warning: the figure "{figure.name}": {message}')
+    return _printable_lines(content.getvalue().decode()).encode() if file_format == "svg" else content.getvalue()
+
+
+def inline_svg(figure: Figure, prefix: str) -> str:
+    """An `svg` element whose ids start with `prefix`, since all the figures of a page share one set of ids."""
+    svg = render(figure, "svg").decode()
+    return _TAG.sub(lambda tag: _ID.sub(rf"\g<0>{prefix}", tag[0]), svg[svg.index("<svg") :])
+
+
+def _fonts() -> list[str]:
+    installed = {font.name for font in fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in WIDE_FONTS if name in installed), "sans-serif"]
+
+
+def _keep_literal(canvas: matplotlib.figure.Figure) -> None:
+    for text in canvas.findobj(Text):
+        text.set_text(_printable_lines(text.get_text()))
+    for axes in canvas.axes:
+        for axis in axes.xaxis, axes.yaxis:
+            # A log axis writes its ticks as maths, which is switched off.
+            if isinstance(axis.get_major_formatter(), LogFormatter):
+                axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            if isinstance(axis.get_minor_formatter(), LogFormatter):
+                axis.set_minor_formatter(NullFormatter())
+
+
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))

@@ -1,0 +1,124 @@
+"""What all figures share. Matplotlib itself is imported only while one is drawn.
+
+A figure arrives at its `draw` with a constrained layout and these settings in force, so `draw` starts with
+`figure.subplots()`.
+"""
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from bfmix.report.streams import printable
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
+WIDTH = 7.0  # inches: a journal's two columns, and the page's one
+BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
+INK, GREY, PALE = "#22272e", "#8a939e", "#dfe3e8"
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW, INK, GREY)  # Okabe and Ito's, for colour-blind readers too
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")  # beside the colours, for black-and-white print
+
+SETTINGS: dict[str, Any] = {
+    "font.size": 9,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
+    "axes.titlesize": 9,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "grid.color": PALE,
+    "grid.linewidth": 0.6,
+    "lines.markersize": 5,
+    "legend.frameon": False,
+    "figure.labelsize": 9,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 200,
+    "svg.fonttype": "none",  # text stays text, in whatever font has its characters
+    "svg.hashsalt": "bfmix",  # else the ids are random
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
+}
+
+
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+def marker(index: int) -> str:
+    return MARKERS[(index + index // len(PALETTE)) % len(MARKERS)]
+
+
+def label(text: object, width: int = 30, lines: int = 2) -> str:
+    """A user's label, folded. If it is too long its middle goes, since similar names tend to differ at the end."""
+    plain = printable(str(text))
+    folded = textwrap.wrap(plain, width, break_on_hyphens=False)
+    if len(folded) <= lines:
+        return "\n".join(folded)
+    if lines == 1:
+        return f"{plain[: width // 2]}…{plain[-((width - 1) // 2) :]}"
+    return "\n".join([*folded[: lines - 1], f"…{plain[1 - width :]}"])
+
+
+def legend(owner: "Axes | Figure", handles: Sequence["Artist"], labels: Iterable[object], **options: Any) -> None:
+    """A legend of users' labels. Matplotlib's own leaves out those that start with an underscore."""
+    box = owner.legend(handles, ["-"] * len(handles), **options)
+    for text, name in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label(name))
+
+
+def row_labels(axes: "Axes", names: Sequence[object], width: int = 38) -> None:
+    """Name the rows at y = 0, 1, ..., from the top down."""
+    axes.set_yticks(range(len(names)), [label(name, width) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+
+
+def bayes_factor_axis(axis: "Axis") -> None:
+    """Mark an axis in Bayes factors, and draw a line at 1. Call it after plotting.
+
+    What is plotted must be the natural logs, since the Bayes factors themselves may overflow.
+    """
+    axes = axis.axes
+    if axis is axes.xaxis:
+        line, limits = axes.axvline, axes.set_xlim
+    else:
+        line, limits = axes.axhline, axes.set_ylim  # type: ignore[assignment]
+    low, high = axis.get_view_interval()
+    low, high = min(low, 0), max(high, 0)
+    margin = 0.04 * (high - low)
+    low, high = min(low, -margin, -1.25), max(high, margin, 1.25)  # wide enough for the ticks 1/3 and 3
+    ticks = bayes_factor_ticks(low, high)
+    axis.set_ticks(list(ticks), list(ticks.values()))
+    line(0, color=GREY, linewidth=0.8, zorder=1)
+    limits(low, high)
+
+
+def bayes_factor_ticks(low: float, high: float, most: int = 7) -> dict[float, str]:
+    """Round Bayes factors, by their logs, between two logs that have 0 between them."""
+    decades = (high - low) / math.log(10)
+    if decades < most / 2:
+        ticks = {math.log(value): f"{value:,}" for value in (1, 3, 10, 30, 100, 300, 1000)}
+        ticks |= {-position: f"1/{text}" for position, text in ticks.items() if position}
+        return {position: ticks[position] for position in sorted(ticks) if low <= position <= high}
+    magnitude = 10 ** max(math.floor(math.log10(decades / most)), 0)
+    step = next(magnitude * multiple for multiple in (1, 2, 5, 10) if decades / (magnitude * multiple) < most)
+    first, last = math.ceil(low / math.log(10) / step), math.floor(high / math.log(10) / step)
+    return {index * step * math.log(10): _power_of_ten(index * step, step) for index in range(first, last + 1)}
+
+
+def _power_of_ten(exponent: int, step: int) -> str:
+    if exponent and (step > 2 or abs(exponent) > 4):
+        return f"1e{exponent}"
+    return f"{'1/' * (exponent < 0)}{10 ** abs(exponent):,}"
