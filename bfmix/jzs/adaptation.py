@@ -15,7 +15,7 @@ from bfmix.jzs.target import Target
 
 HEAVY = math.log(4)  # a log weight this far above the mean marks a place that the proposal lacks
 MAX_ROUNDS = 8
-MAX_SURROGATES = 14
+MAX_SURROGATES = 18
 
 
 def _pooled(rounds: Sequence[Estimator]) -> tuple[np.ndarray, np.ndarray]:

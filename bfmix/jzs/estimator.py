@@ -30,20 +30,25 @@ class Estimate(NamedTuple):
     rounding: float
 
 
-def _slopes(controls: np.ndarray, weights: np.ndarray, always: int) -> np.ndarray:
-    """Regress the weights on the first `always` controls, and on those of the rest that clearly help."""
+def _slopes(controls: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Regress the weights on the components' densities, which come first, and on other controls that clearly help."""
     controls, weights = controls - controls.mean(axis=1, keepdims=True), weights - weights.mean()
     sizes = np.sqrt(np.einsum("kn,kn->k", controls, controls)) + 1e-150
-    chosen, slopes = np.arange(always), np.zeros(len(controls))
+    # The others have an SD near 1. One that varies far less here varies where no point fell, and would extrapolate.
+    unseen = sizes < 0.4 * math.sqrt(len(weights))
+    chosen, slopes = np.arange(len(shares)), np.zeros(len(controls))
+    # A component with few points may have mass where none of them fell, so it must not get a large slope.
+    penalties = np.full(len(controls), 1e-4)
+    penalties[: len(shares) - 1] += np.minimum(1 / (shares[:-1] * sizes[: len(shares) - 1]), 1e3) ** 2
     room = min(len(weights) // 10, MAX_CONTROLS)
     for final in (False, False, False, True):
         own = controls[chosen] / sizes[chosen, None]
-        fit = np.linalg.solve(own @ own.T + 1e-4 * np.eye(len(chosen)), own @ weights)
+        fit = np.linalg.solve(own @ own.T + np.diag(penalties[chosen]), own @ weights)
         if final:
             break
         left = weights - fit @ own
         scores = np.abs(controls @ left) / sizes / (left.std() + 1e-150)
-        scores[chosen] = 0
+        scores[chosen] = scores[unseen] = 0
         best = np.argsort(-scores, kind="stable")[: max(min(room - len(chosen), room // 2), 0)]
         chosen = np.concatenate([chosen, best[scores[best] > 2.5]])
     slopes[chosen] = fit / sizes[chosen]
@@ -61,12 +66,14 @@ class Estimator:
         self.streams = [Sobol(component.dimensions, rng) for component in mixture.components]
         self.units = 0  # each scramble has drawn this many times the mixture's counts
         self.batches: list[Batch] = []  # the first ones, which serve for refitting and for posterior draws
-        self.heaviest = Batch(np.empty((0, len(target))), np.empty(0), np.empty(0))
+        t, heights = np.array([p.t for p in mixture.peaks]), np.array([p.log_density for p in mixture.peaks])
+        self._at_peaks = self.heaviest = Batch(t, heights - mixture.log_densities(t)[1], heights)
         self._offset: float | None = None
         self._training: list[np.ndarray] = []
         self._slopes: np.ndarray | None = None
         self._totals: np.ndarray | float = 0.0  # (1 + controls, scrambles): sums of the weights and of the controls
         self._halfway = self._totals
+        self._largest_miss = 0.0  # of the control variates' prediction of a weight
         self._rounding = 0.0
         self._squares = 0.0
 
@@ -98,7 +105,7 @@ class Estimator:
         weights = np.exp((log_target - mixed - self._offset).clip(max=300))
 
         ratios = np.exp(each - mixed)
-        rows = [weights[None], ratios[:-1] - 1]
+        rows = [weights[None], ratios - 1]
         rows += [surrogate.controls(t, mixed) for surrogate in self.mixture.main_surrogates]
         table = np.concatenate(rows).reshape(-1, SCRAMBLES, len(t) // SCRAMBLES)
         if start <= half:
@@ -121,8 +128,9 @@ class Estimator:
         if self._slopes is None:
             table, fold = np.concatenate(self._training, axis=2), np.arange(SCRAMBLES) % FOLDS
             others = (table[:, fold != k].reshape(len(table), -1) for k in range(FOLDS))
-            always = len(self.mixture.components) - 1
-            self._slopes = np.array([_slopes(rest[1:], rest[0], always) for rest in others])[fold].T
+            self._slopes = np.array([_slopes(rest[1:], rest[0], self.mixture.shares) for rest in others])[fold].T
+            left = table[0] - np.einsum("ks,ksn->sn", self._slopes, table[1:])
+            self._largest_miss = float(np.abs(left - left.mean()).max())
         return self._slopes
 
     @property
@@ -138,6 +146,12 @@ class Estimator:
         if not 0.5 < full.mean() / plain < 2:  # a few huge weights have misled the regression
             full, half = totals[0], halfway[0]
         # Stopping at the first small spread would favour lucky ones. So the error may fall no faster than 1 / points.
-        spread = max(full.std(ddof=1), half.std(ddof=1)) / full.mean()
+        spread = max(full.std(ddof=1), half.std(ddof=1)) / math.sqrt(SCRAMBLES)
+        # Nor is it less than the pull of one point: rare large weights show in the spread only once they are drawn.
+        error = max(spread, self._largest_miss / SCRAMBLES) / full.mean()
         log_integral = self._offset + math.log(full.mean() * SCRAMBLES / self.points)
-        return Estimate(log_integral, float(spread) / math.sqrt(SCRAMBLES), self._rounding / (plain * SCRAMBLES))
+        # A known peak that the proposal hardly reaches counts as error in full.
+        shares = np.exp(np.minimum([peak.log_mass - log_integral for peak in self.mixture.peaks], 0))
+        unreached = self._at_peaks.log_weights - log_integral > np.log(np.maximum(self.points * shares / 10, 30))
+        error = math.hypot(error, shares[unreached].sum())
+        return Estimate(log_integral, error, self._rounding / (plain * SCRAMBLES))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from bfmix.jzs.peaks import Peak
 from bfmix.jzs.prior import log_sum
 from bfmix.jzs.surrogate import Surrogate, pooled_moments
 
@@ -48,6 +49,7 @@ class Mixture:
 
     components: tuple[Component, ...]
     counts: tuple[int, ...]  # powers of two, which keep the points balanced
+    peaks: Sequence[Peak]  # all that were found, whether or not they have a component of their own
 
     @property
     def shares(self) -> np.ndarray:
@@ -72,12 +74,12 @@ def _counts(shares: np.ndarray, units: int) -> tuple[int, ...]:
     return tuple(2 ** round(math.log2(max(share * units, 1))) for share in shares)
 
 
-def around_peaks(surrogates: Sequence[Surrogate]) -> Mixture:
+def around_peaks(surrogates: Sequence[Surrogate], peaks: Sequence[Peak]) -> Mixture:
     logs = np.array([surrogate.log_mass for surrogate in surrogates])
     shares = np.exp(logs - log_sum(logs))
     mean, covariance = pooled_moments(shares, surrogates)
-    counts = _counts(shares, 8) if len(surrogates) == 1 else _counts(shares, 32)
-    return Mixture((*surrogates, StudentT(mean, 1.5 * covariance, WIDE_DF)), (*counts, 1 if len(counts) == 1 else 4))
+    counts = (8, 1) if len(surrogates) == 1 else (*_counts(shares, 32), 4)
+    return Mixture((*surrogates, StudentT(mean, 1.5 * covariance, WIDE_DF)), counts, peaks)
 
 
 def effective_size(weights: np.ndarray) -> float:
@@ -139,4 +141,4 @@ def refit(
             fitted[k] = StudentT(mean, trust * covariance + (1 - trust) * component.covariance, FITTED_DF)
     mean, covariance = _moments(t, weights)
     wide = StudentT(mean, 1.5 * covariance, WIDE_DF)
-    return Mixture((*surrogates, *fitted, wide), (*_counts(shares, UNITS), UNITS // 16))
+    return Mixture((*surrogates, *fitted, wide), (*_counts(shares, UNITS), UNITS // 16), mixture.peaks)

@@ -14,8 +14,13 @@ from bfmix.jzs.peaks import Peak
 from bfmix.jzs.prior import log_prior, log_sum
 from bfmix.jzs.target import Target
 
-_SIDE = np.array([0.3, 0.9, 1.7, 2.7, 4, 5.7, 8, 11.5, 16, 22])
-SCAN = np.concatenate([-_SIDE[::-1], [0], _SIDE])  # offsets from the peak at which each axis is evaluated
+# The offsets from the centre at which each axis is evaluated. They stay dense far upwards, because a small prior
+# scale holds the centre well below the g's at which L and Q begin to move.
+_NEAR = 0.3
+SCAN = np.array(
+    [-22, -16, -11.5, -8, -5.7, -4, -2.7, -1.7, -0.9, -_NEAR, 0, _NEAR, 0.9, *np.arange(1.7, 14), 16, 19, 22]
+)
+_MIDDLE = int(np.searchsorted(SCAN, 0))
 CUT = 13.0  # fall in log density at which the grid of v ends
 MAX_NODES = 800
 
@@ -34,10 +39,9 @@ def _interpolator() -> np.ndarray:
 def _scan(target: Target, centre: np.ndarray) -> tuple[float, float, np.ndarray]:
     """L and Q at the centre, and the changes in L and log Q along each axis, as (axes, offsets, 2)."""
     values = target.values(centre + SCAN[:, None] * np.eye(len(target))[:, None])
-    middle = len(_SIDE)
-    log_det, residual = values.log_det[0, middle], values.residual[0, middle]
+    log_det, residual = values.log_det[0, _MIDDLE], values.residual[0, _MIDDLE]
     curves = np.stack([values.log_det - log_det, np.log(values.residual / residual)], axis=-1)
-    for axis, node in np.argwhere(np.isnan(curves[:, middle + 1 :, 0])) + np.array([0, middle + 1]):
+    for axis, node in np.argwhere(np.isnan(curves[:, _MIDDLE + 1 :, 0])) + np.array([0, _MIDDLE + 1]):
         # Where rounding has taken over, L goes on rising at its last slope, and Q stays.
         before, last = curves[axis, node - 2 : node]
         slope = (last[0] - before[0]) / (SCAN[node - 1] - SCAN[node - 2])
@@ -96,6 +100,8 @@ class Patch:
         self._shares = np.exp(heights - self._normaliser)
         self.log_mass = self._normaliser + math.log(step) - self.shape * math.log(residual) - log_det / 2
         self.log_mass += self.shape * math.log(self.shape) - math.lgamma(self.shape)
+        # A false peak of the summed curves must not draw the points away from other patches.
+        self.log_mass = min(self.log_mass, peak.log_mass + 2 + 0.4 * self.axes)
         rows = np.arange(self.axes * len(self._v)).reshape(self.axes, -1, 1)
         self._cumulative = (np.cumsum(self._masses, axis=2).clip(max=1) + rows).ravel()
         self._starts, self._lengths = self._nodes[:, :-1].ravel(), np.diff(self._nodes).ravel()
@@ -140,8 +146,8 @@ class Patch:
         np.fill_diagonal(self.covariance, (marginal * (middles - mean[:, None]) ** 2).sum(axis=1))
 
         # Terms interact through their shrinkage 1 / (1 + g lambda), which at the centre is L'' / L'.
-        below, at, above = self._curves[:, len(_SIDE) - 1 : len(_SIDE) + 2, 0].T
-        kept = ((above - 2 * at + below) * 2 / _SIDE[0] / np.maximum(above - below, 1e-9)).clip(0.1, 0.9)[:, None]
+        below, at, above = self._curves[:, _MIDDLE - 1 : _MIDDLE + 2, 0].T
+        kept = ((above - 2 * at + below) * 2 / _NEAR / np.maximum(above - below, 1e-9)).clip(0.1, 0.9)[:, None]
         shrinkage = kept / (kept + (1 - kept) * np.exp(middles))
         features: list[np.ndarray] = []
         for power in (shrinkage, shrinkage**2):

@@ -4,6 +4,8 @@ Where one term can stand in for another, each choice is a peak, and points drawn
 missing the other. So the search starts from every side that could hide one.
 """
 
+import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,8 @@ DIFFERENCE = 1e-3
 ACTIVE = 2.0  # log(g / r^2) above which the prior charges enough to separate peaks
 NEGLIGIBLE = 25.0  # fall in log density from the highest peak
 NOISY = 3e-3  # rounding in log S at which differences give no direction
-RIDGE_CUT = 10.0
+RIDGE_CUT = 15.0
+MAX_SEARCHES = 6
 MAX_STEPS = 40
 
 
@@ -27,8 +30,8 @@ class Peak(NamedTuple):
 
     @property
     def log_mass(self) -> float:
-        """Roughly, and up to a constant."""
-        return self.log_density + float(np.log(self.width).sum())
+        """Roughly: as if the peak were normal."""
+        return self.log_density + float(np.log(self.width * math.sqrt(2 * math.pi)).sum())
 
 
 def _near(t: np.ndarray, peak: Peak, widths: float) -> np.ndarray:
@@ -88,26 +91,62 @@ def _climb(target: Target, starts: np.ndarray, known: list[Peak]) -> list[Peak]:
     best = max((peak.log_density for peak in peaks), default=-np.inf)
     if escaped >= best:
         raise PerfectFit(0)
-    return sorted((peak for peak in peaks if peak.log_density > best - NEGLIGIBLE), key=lambda peak: -peak.log_density)
+    return sorted((peak for peak in peaks if peak.log_density > best - NEGLIGIBLE), key=lambda peak: -peak.log_mass)
 
 
 def find_peaks(target: Target) -> list[Peak]:
     """The peaks that matter, highest first. A density that rises until Q is lost to rounding is a perfect fit."""
-    low = 2 * np.log(target.scales)
-    peaks = _climb(target, np.array([np.minimum(low, 0) - 2, np.maximum(low, 0) + 3]), [])
+    usual = 2 * np.log(target.scales)
+    low = np.minimum(usual, 0) - 3
+    peaks = _climb(target, np.array([low, np.maximum(usual, 0) + 3]), [])
+    # A g that the data do not yet feel at its prior's peak may have a second peak higher up.
+    if (dormant := peaks[0].width > 1.15).any():
+        raised = np.where(np.eye(len(target)), np.maximum(usual, 0) + 3, peaks[0].t)
+        peaks = _climb(target, raised[dormant], peaks)
     searched: list[Peak] = []
-    while len(searched) < 4:
-        peak = next((p for p in peaks if (p.t - low > ACTIVE).any() and not any(p is s for s in searched)), None)
-        if peak is None or len(target) == 1:
+    while len(searched) < MAX_SEARCHES and len(target) > 1:
+        fresh = (p for p in peaks if (p.t - usual > ACTIVE).any() and not any(p is other for other in searched))
+        if (peak := next(fresh, None)) is None or peak.log_mass < peaks[0].log_mass - 10:
             break
-        # Switch off each large g with all the others raised to take over; at first, also raise each g alone.
-        high, alone = np.maximum(peak.t.max(), low), np.eye(len(target), dtype=bool)
-        starts = [np.where(alone, np.minimum(low, 0) - 4, high)[peak.t - low > ACTIVE]]
-        if not searched:
-            starts.append(np.where(alone, high, np.minimum(low, 0) - 4))
+        # Switch off each large g with the others left, or raised to take over. At first, also raise each, and all.
+        high, alone = np.maximum(peak.t.max(), usual), np.eye(len(target), dtype=bool)
+        starts = [np.where(alone, low, others)[peak.t - usual > ACTIVE] for others in (high, peak.t)]
+        if searched:
+            # Exchanges in different terms are independent, so they combine.
+            starts += [(peak.t + other.t - peaks[0].t)[None].clip(low, high) for other in peaks[1:MAX_SEARCHES]]
+        else:
+            starts += [np.where(alone, high, low), high[None] + 1]
         searched.append(peak)
         peaks = _climb(target, np.vstack(starts), peaks)
+    if len(peaks) > 1 and searched:  # where there are two there may be more, in any pattern of large and small g's
+        raised = np.random.default_rng(0).random((4 * len(target), len(target))) < 0.5
+        peaks = _climb(target, np.where(np.unique(raised, axis=0), np.maximum(peaks[0].t.max(), usual), low), peaks)
     return peaks
+
+
+def find_shoulders(target: Target, peak: Peak) -> list[Peak]:
+    """The best points with one g held far from the peak. Others may give way there, with no second peak to show it."""
+    broad = np.eye(len(target))[peak.width > 0.4]
+    if not len(broad) or len(target) == 1:
+        return []
+    shifts = np.vstack([shift * broad for shift in (-3, 3, 5.5)])
+    step = stride(target, peak.t + shifts)
+    t = np.where((shifts != 0) | step.lost[:, None], peak.t + shifts, step.moved)
+    heights = target.log_density(t, values := target.values(t))
+    points = (Peak(t[k], step.widths[k], heights[k], -np.log(values.residual[k])) for k in np.flatnonzero(~step.lost))
+    return sorted((point for point in points if point.log_mass > peak.log_mass - 9), key=lambda point: -point.log_mass)
+
+
+def _peaks_given(target: Target, starts: np.ndarray, v: np.ndarray) -> list[Peak | None]:
+    """The peak that each start leads to at its v, or None where rounding hides it."""
+    t = starts
+    for _ in range(MAX_STEPS):
+        step = stride(target, t, v)
+        done = (step.settled(t) | step.lost).all()
+        t = np.where(step.lost[:, None], t, step.moved)
+        if done:
+            break
+    return [None if step.lost[k] else Peak(t[k], step.widths[k], step.heights[k], v[k]) for k in range(len(t))]
 
 
 def follow_ridge(target: Target, peak: Peak, spacing: float) -> list[Peak]:
@@ -118,19 +157,15 @@ def follow_ridge(target: Target, peak: Peak, spacing: float) -> list[Peak]:
         while abs(last.v - peak.v) < 60:
             shifts = direction * spacing * np.arange(1, batch + 1)
             t = last.t + shifts[:, None]
-            for _ in range(MAX_STEPS):
-                step = stride(target, t, last.v + shifts)
-                done = (step.settled(t) | step.lost).all()
-                t = np.where(step.lost[:, None], t, step.moved)
-                if done:
-                    break
-            count = int(np.argmax(np.append(step.lost, True)))
-            found = [Peak(t[k], step.widths[k], step.heights[k], step.v[k]) for k in range(count)]
+            # As sigma shrinks, a g that its prior has held small may have to take over the residual.
+            both = _peaks_given(target, np.vstack([t, np.maximum(t, 1)]), np.tile(last.v + shifts, 2))
+            pairs = ([point for point in both[k::batch] if point] for k in range(batch))
+            found = [max(pair, key=lambda point: point.log_mass) for pair in itertools.takewhile(bool, pairs)]
             ridge += found
             last, highest = found[-1] if found else last, max(point.log_mass for point in ridge)
-            if count < batch and last.log_mass > highest - 7:
+            if len(found) < batch and last.log_mass > highest - 7:
                 raise PerfectFit(0)
-            if count < batch or last.log_mass < highest - RIDGE_CUT:
+            if len(found) < batch or last.log_mass < highest - RIDGE_CUT:
                 break
     highest = max(point.log_mass for point in ridge)
     return sorted((point for point in ridge if point.log_mass > highest - RIDGE_CUT), key=lambda point: point.v)

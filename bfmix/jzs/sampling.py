@@ -10,12 +10,12 @@ from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Evidence, PerfectFit, Scales
 from bfmix.jzs.estimator import Estimator
 from bfmix.jzs.mixture import Mixture, around_peaks
-from bfmix.jzs.peaks import find_peaks
-from bfmix.jzs.sobol import MAX_POINTS
+from bfmix.jzs.peaks import find_peaks, find_shoulders
+from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES
 from bfmix.jzs.surrogate import Surrogate
 from bfmix.jzs.target import Target
 
-MAX_PEAKS = 8
+MAX_PEAKS = 12
 EVEN = 0.8  # effective sample size over points
 WORK_LIMIT = 2e11  # rough nanoseconds for one model
 CAUTION = 1.15  # the spread of 16 scrambles is itself uncertain: this gives 3.5 errors the coverage of a normal's 3.5
@@ -36,31 +36,31 @@ def _residual_df(target: Target) -> float:
     return 0
 
 
-def _surrogates(target: Target) -> list[Surrogate]:
-    """One for each peak that those of higher peaks do not already cover."""
+def _first_proposal(target: Target) -> Mixture:
+    """A surrogate for each peak or shoulder that those of higher peaks do not already cover."""
     ridge = _residual_df(target) < max(target.df / 6, 8)
     peaks = find_peaks(target)
     found: list[Surrogate] = []
-    for peak in peaks:
-        if len(found) < MAX_PEAKS and peak.log_mass > max(other.log_mass for other in peaks) - 15:
+    for peak in [*peaks, *find_shoulders(target, peaks[0])]:
+        if len(found) < MAX_PEAKS and peak.log_mass > peaks[0].log_mass - 13:
             covered = [surrogate.log_mass + surrogate.log_density(peak.t[None])[0] for surrogate in found]
-            if peak.log_density > max(covered, default=-np.inf) + 1.5:
+            if peak.log_density > max(covered, default=-np.inf) + 1.2:
                 found.append(Surrogate.around(target, peak, ridge))
-    return found
+    return around_peaks(found, peaks)
 
 
-def _least_units(target: Target, mixture: Mixture) -> int:
+def _trusted_points(target: Target) -> int:
     """Cheap points buy more chances to stumble on mass that the proposal lacks."""
     cost = target.evaluator.cost
-    wanted = 64 if cost < 5e3 else 32 if cost < 2e5 else 16
-    return 2 ** max(math.ceil(math.log2(wanted / sum(mixture.counts))), 1)
+    return 4096 if cost < 5e3 else 2048 if cost < 2e5 else 512
 
 
 def _refine(estimator: Estimator, aim: float, limit: float) -> bool:
     """Double the points until the error meets the aim. Give up once it cannot within `limit` points."""
     while True:
         error = CAUTION * estimator.estimate().error
-        if error <= aim:
+        # Fewer points will do only where the weights are so even that the error is far below the aim.
+        if error <= aim * min(estimator.points / _trusted_points(estimator.target), 1):
             return True
         full = 2 * estimator.units * max(estimator.mixture.counts) > MAX_POINTS
         needed = estimator.points * max((error / aim) ** 1.6, 2)
@@ -74,9 +74,9 @@ def integrate(target: Target, aim: float) -> Estimator:
     rng = np.random.default_rng(zlib.crc32(repr(target.evaluator.axes).encode()))
     limit = WORK_LIMIT / (target.evaluator.cost + 1000 * len(target))
 
-    mixture = around_peaks(_surrogates(target))
+    mixture = _first_proposal(target)
     estimator = Estimator(target, mixture, rng)
-    estimator.extend(_least_units(target, mixture))
+    estimator.extend(2 ** max(math.ceil(math.log2(_trusted_points(target) / 4 / SCRAMBLES / sum(mixture.counts))), 1))
     patience = 20_000 * max(7e-4 / aim, 1)
     # Uneven weights mean a ridge, where the error of the surrogates alone cannot be trusted.
     if estimator.efficiency > EVEN and _refine(estimator, aim, min(patience, limit)) and estimator.efficiency > EVEN:

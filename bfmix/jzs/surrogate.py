@@ -38,7 +38,8 @@ class Surrogate:
         step = precision_step(target)
         levels = max(min(int(2 / step), 6), int(0.15 / step))
         stretch = (np.arange(levels) - (levels - 1) / 2) * step
-        return cls([Patch(target, point, point.v + stretch) for point in follow_ridge(target, peak, levels * step)])
+        patches = [Patch(target, point, point.v + stretch) for point in follow_ridge(target, peak, levels * step)]
+        return cls([patch for patch in patches if patch.log_mass > max(other.log_mass for other in patches) - 11])
 
     def sample(self, uniform: np.ndarray) -> np.ndarray:
         """(points, axes) from (points, dimensions). The last coordinate picks the patch, and v within it."""
