@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -20,22 +21,22 @@ TITLES = {"inclusion": "Inclusion of {}", "comparison": "Comparison {}"}
 def batch_figures(results: pd.DataFrame, labels: Sequence[Column]) -> list[Figure]:
     """`labels` are the columns that tell analyses and settings apart."""
     naming = [column for column in labels if not column.kind.numeric]
+    prefixes = [f"{column.heading} " if column.key == "group" else "" for column in naming]
     defined = results[results["kind"].isin(TITLES) & results["log_bf"].notna()]
-    figures = []
-    for number, ((kind, name), rows) in enumerate(
-        list(defined.groupby(["kind", "name"], sort=False))[:MOST_FIGURES], 1
-    ):
-        analyses = rows.groupby([column.key for column in naming], sort=False)["log_bf"]
-        spans = analyses.agg(["min", "max"])
+    figures: list[Figure] = []
+    for (kind, name), rows in islice(defined.groupby(["kind", "name"], sort=False), MOST_FIGURES):
+        names = [prefix + rows[column.key] for prefix, column in zip(prefixes, naming, strict=True)]
+        spans = rows["log_bf"].groupby(names, sort=False).agg(["min", "max"])
+        title = TITLES[str(kind)].format(name)
         caption = "The Bayes factor of each analysis, on a log axis. Above 1 favours the term, or H1."
         if len(spans) < len(rows):
             caption += " A line spans the settings of the prior scales."
         size = style.WIDTH, 1.2 + 0.3 * len(spans) if len(spans) <= MOST_NAMED else 4.5
-        figures.append(Figure(f"batch-{number}", TITLES[str(kind)].format(name), caption, size, partial(_draw, spans)))
+        figures.append(Figure(f"batch-{len(figures) + 1}", title, caption, size, partial(_draw, title, spans)))
     return figures
 
 
-def _draw(spans: pd.DataFrame, figure: "matplotlib.figure.Figure") -> None:
+def _draw(title: str, spans: pd.DataFrame, figure: "matplotlib.figure.Figure") -> None:
     axes = figure.subplots()
     named = len(spans) <= MOST_NAMED
     spans = spans if named else spans.sort_values("max", kind="stable")
@@ -44,7 +45,7 @@ def _draw(spans: pd.DataFrame, figure: "matplotlib.figure.Figure") -> None:
     for end in "min", "max":
         axes.plot(spans[end], rows, "o", color=style.BLUE, markersize=5 if named else 2)
     style.bayes_factor_axis(axes.xaxis)
-    axes.set_xlabel("Bayes factor")
+    axes.set_xlabel(f"{style.label(title, 70, 1)}: Bayes factor")
     if named:
         style.row_labels(axes, [", ".join(row) for row in spans.index.to_frame().itertuples(index=False)])
     else:
