@@ -54,7 +54,7 @@ class Likelihood:
 
         widths = [matrix.shape[1] for matrix in matrices]
         owned = {name: [k for k, effect in enumerate(effects) if name in effect.indicators] for name in factors}
-        grouping = max(sorted(owned), key=lambda name: sum(widths[k] for k in owned[name]))
+        grouping = max(sorted(owned), key=lambda name: (sum(widths[k] for k in owned[name]), factors[name].max()))
         owner = np.repeat(np.arange(len(matrices)), widths)
         is_local = np.isin(owner, owned[grouping])
         design = np.hstack(matrices)
