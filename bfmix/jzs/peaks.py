@@ -152,13 +152,14 @@ def _peaks_given(target: Target, starts: np.ndarray, v: np.ndarray) -> list[Peak
 def follow_ridge(target: Target, peak: Peak, spacing: float) -> list[Peak]:
     """The peaks given v, at even steps of v on both sides of this peak, for as far as they hold mass."""
     ridge, batch = [peak], max(round(1.5 / spacing), 3)
+    floor = np.array([1 if axis[0].random else -np.inf for axis in target.evaluator.axes])
     for direction in (-1, 1):
         last = peak
         while abs(last.v - peak.v) < 60:
             shifts = direction * spacing * np.arange(1, batch + 1)
             t = last.t + shifts[:, None]
-            # As sigma shrinks, a g that its prior has held small may have to take over the residual.
-            both = _peaks_given(target, np.vstack([t, np.maximum(t, 1)]), np.tile(last.v + shifts, 2))
+            # As sigma shrinks, a random g that its prior has held small may have to take over the residual.
+            both = _peaks_given(target, np.vstack([t, np.maximum(t, floor)]), np.tile(last.v + shifts, 2))
             pairs = ([point for point in both[k::batch] if point] for k in range(batch))
             found = [max(pair, key=lambda point: point.log_mass) for pair in itertools.takewhile(bool, pairs)]
             ridge += found

@@ -76,7 +76,8 @@ def integrate(target: Target, aim: float) -> Estimator:
 
     mixture = _first_proposal(target)
     estimator = Estimator(target, mixture, rng)
-    estimator.extend(2 ** max(math.ceil(math.log2(_trusted_points(target) / 4 / SCRAMBLES / sum(mixture.counts))), 1))
+    least = _trusted_points(target) / (4 if len(mixture.surrogates) == 1 else 1)
+    estimator.extend(2 ** max(math.ceil(math.log2(least / SCRAMBLES / sum(mixture.counts))), 1))
     patience = 20_000 * max(7e-4 / aim, 1)
     # Uneven weights mean a ridge, where the error of the surrogates alone cannot be trusted.
     if estimator.efficiency > EVEN and _refine(estimator, aim, min(patience, limit)) and estimator.efficiency > EVEN:
