@@ -1,0 +1,245 @@
+"""The evidence in real data as participants accrue."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bfmix.analyses.decisions import settle
+from bfmix.analyses.fitting import Fitter, Progress
+from bfmix.analyses.hypotheses import Hypotheses
+from bfmix.analyses.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
+from bfmix.analyses.run import RunResult, analyse, lock_warnings, warn_caller
+from bfmix.analyses.status import Status
+from bfmix.analyses.subset import subset
+from bfmix.analyses.summary import Summary, summarise
+from bfmix.data.dataset import Dataset
+from bfmix.data.grouping import example_rows
+from bfmix.data.load import load_dataset
+from bfmix.errors import BfmixError, DataError, Place, suggestion
+from bfmix.parallel import map_tasks
+from bfmix.spec.load import load_plan
+from bfmix.spec.plan import Plan
+
+EVERY_ONE_UP_TO = 200  # by default; after that the looks are
+GROWTH = 1.05  # this factor apart
+MAX_LOOKS = 10_000
+MOST_MODELS = 25  # traced: the most probable at the end
+TRACED = {
+    "models": ["name", "posterior", "log_bf", "log_bf_error", "imprecise"],
+    "inclusion": ["term", "posterior", "log_bf", "error", "log_bf_matched", "error_matched", "imprecise"],
+    "comparisons": ["name", "log_bf", "error", "imprecise"],
+    "decisions": ["name", "log_bf", "error", "outcome", "undecidable"],
+}
+
+
+@dataclass(frozen=True)
+class Accrual:
+    """Who arrives, in which order, and when the evidence is looked at."""
+
+    unit: str | None = None  # a random factor; by default the first, and without any the rows
+    order: str | None = None  # a column; by default the file's order
+    minimum: int = 2
+    step: int | None = None
+
+    def sizes(self, total: int) -> list[int]:
+        """The looks before the last, which has everyone."""
+        if self.step:
+            if (count := len(range(self.minimum, total, self.step))) >= MAX_LOOKS:
+                message = f"this makes {count + 1:,} looks; the limit is {MAX_LOOKS:,}. Raise the step."
+                raise BfmixError(message, Place("--step"))
+            return list(range(self.minimum, total, self.step))
+        sizes = [self.minimum]
+        while sizes[-1] < total:
+            sizes.append(sizes[-1] + 1 if sizes[-1] < EVERY_ONE_UP_TO else math.ceil(sizes[-1] * GROWTH))
+        return sizes[:-1]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SequentialResult:
+    """`models`, `inclusion`, `comparisons` and `decisions` stack the tables of all looks, under `participants`."""
+
+    final: RunResult
+    accrual: Accrual
+    looks: pd.DataFrame
+    skipped: pd.DataFrame
+    models: pd.DataFrame
+    inclusion: pd.DataFrame
+    comparisons: pd.DataFrame
+    decisions: pd.DataFrame
+    crossings: pd.DataFrame  # the first look at which each decision is past a threshold
+    warnings: tuple[str, ...]
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def plan(self) -> Plan:
+        return self.final.plan
+
+    @property
+    def status(self) -> Status:
+        """A decision is required of the whole data, as in `run`."""
+        return Status.IMPRECISE if self.looks["imprecise"].any() else self.final.status
+
+    def __repr__(self) -> str:
+        return f"<bfmix result for {len(self.looks):,} looks: see .looks, .inclusion, .comparisons, .crossings>"
+
+
+@dataclass(frozen=True)
+class _Look:
+    participants: int
+    rows: int
+    best: str
+    imprecise: bool
+    tables: Mapping[str, pd.DataFrame]
+
+
+def sequential(
+    spec: SpecSource,
+    data: DataSource = None,
+    *,
+    order: str | None = None,
+    unit: str | None = None,
+    minimum: int = 2,
+    step: int | None = None,
+    scales: ScaleOverrides = (),
+    tolerance: float | None = None,
+    locked: bool = False,
+    jobs: int | None = None,
+) -> SequentialResult:
+    """Fit a spec's models to the first participants, and to more and more of them.
+
+    They arrive in the file's order, or by their lowest value in the column `order`. `unit` is their random factor.
+    """
+    plan = load_plan(spec, scales=scales, tolerance=tolerance, locked=locked)
+    result = trace(plan, data, Accrual(unit, order, minimum, step), jobs=jobs)
+    warn_caller([*lock_warnings(plan), *result.final.numerical_warnings(), *_numerical_warnings(result.looks)])
+    return replace(result, inputs=input_paths(plan, data))
+
+
+def trace(
+    plan: Plan, data: DataSource, accrual: Accrual, *, jobs: int | None = None, progress: Progress | None = None
+) -> SequentialResult:
+    accrual = _checked(accrual, plan)
+    source = plan.data if data is None else data
+    if accrual.order is not None and source is not None:
+        dataset = load_dataset(source, plan.recipe, [accrual.order])
+    else:
+        dataset = read_data(plan, data)
+    arrival, names = _arrivals(dataset, accrual)
+    if accrual.minimum > len(names):
+        message = f"the minimum {accrual.minimum:,} is above the sample size, {len(names):,}. Lower it."
+        raise BfmixError(message, Place("--minimum"))
+    sizes = accrual.sizes(len(names))
+    final = analyse(plan, dataset, jobs=jobs, progress=progress)
+    traced = np.sort(np.argsort(-final.models["posterior"].to_numpy(), kind="stable")[:MOST_MODELS])
+    looks, reasons = [], []
+    results = map_tasks(partial(_look, plan, Hypotheses(plan), dataset, arrival, traced), sizes, jobs=jobs)
+    for done, (size, look) in enumerate(zip(sizes, results, strict=True), 1):
+        if isinstance(look, str):
+            reasons.append((size, look))
+        else:
+            looks.append(look)
+        if progress:
+            progress(done, len(sizes))
+    looks.append(_reduced(final, len(names), len(arrival), traced))
+
+    overview = pd.DataFrame(
+        [(k.participants, str(names[k.participants - 1]), k.rows, k.best, k.imprecise) for k in looks],
+        columns=["participants", "latest", "rows", "best", "imprecise"],
+    )
+    skipped = pd.DataFrame(reasons, columns=["participants", "reason"])
+    models, inclusion, comparisons, decisions = (_stack(looks, name) for name in TRACED)
+    crossings = _crossings(final.decisions, decisions)
+    warnings = (*final.warnings, *_late_start(overview, skipped), *_numerical_warnings(overview))
+    return SequentialResult(
+        final, accrual, overview, skipped, models, inclusion, comparisons, decisions, crossings, warnings
+    )
+
+
+def _checked(accrual: Accrual, plan: Plan) -> Accrual:
+    random = plan.variables.random
+    if accrual.unit is not None and accrual.unit not in random:
+        raise BfmixError(f'no random factor "{accrual.unit}". {suggestion(accrual.unit, random)}', Place("--unit"))
+    if accrual.minimum < 2 or (accrual.step is not None and accrual.step < 1):
+        raise BfmixError("the minimum must be at least 2, and the step at least 1.")
+    return replace(accrual, unit=accrual.unit or next(iter(random), None))
+
+
+def _arrivals(dataset: Dataset, accrual: Accrual) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, how many participants arrived before its own; and their names in order of arrival."""
+    rows = np.arange(len(dataset.response))
+    unit = dataset.factors[accrual.unit] if accrual.unit else None
+    codes, names = (unit.codes, np.array(unit.levels, object)) if unit else (rows, rows + 1)
+    lowest = np.full(len(names), len(rows))
+    if accrual.order:
+        np.minimum.at(lowest, codes, dataset.extra[accrual.order].codes)
+        if lowest.min() == lowest.max():
+            raise DataError(
+                f'column "{accrual.order}" cannot order the participants, since it starts at the same value for all '
+                "of them. Name a column such as the date of testing.",
+                Place(dataset.source),
+            )
+    queue = np.lexsort((example_rows(codes), lowest))
+    return np.argsort(queue)[codes], names[queue]
+
+
+def _look(
+    plan: Plan, hypotheses: Hypotheses, dataset: Dataset, arrival: np.ndarray, traced: np.ndarray, size: int
+) -> _Look | str:
+    """The result for the first participants, or the reason why there is none."""
+    kept = arrival < size
+    for name in plan.variables.factors:  # with a level missing, the models would be other hypotheses
+        factor = dataset.factors[name]
+        if not np.bincount(factor.codes[kept], minlength=len(factor.levels)).all():
+            return f'not every level of "{name}" has appeared'
+    try:
+        fitter = Fitter(plan, subset(dataset, kept, plan.recipe.response), jobs=1)
+        summary = summarise(plan, hypotheses, settle(plan, hypotheses, fitter.fit(plan), fitter))
+    except DataError as error:
+        return error.message.split(". ")[0].removesuffix(".")  # the remedy after it is for whole files
+    return _reduced(summary, size, int(kept.sum()), traced)
+
+
+def _reduced(summary: Summary, participants: int, rows: int, traced: np.ndarray) -> _Look:
+    tables = {name: getattr(summary, name)[columns] for name, columns in TRACED.items()}
+    tables["models"] = tables["models"].iloc[traced]
+    return _Look(participants, rows, summary.best, summary.status == Status.IMPRECISE, tables)
+
+
+def _stack(looks: Sequence[_Look], name: str) -> pd.DataFrame:
+    stacked = pd.concat([look.tables[name] for look in looks], ignore_index=True)
+    stacked.insert(0, "participants", np.repeat([look.participants for look in looks], len(looks[0].tables[name])))
+    return stacked
+
+
+def _crossings(final: pd.DataFrame, traces: pd.DataFrame) -> pd.DataFrame:
+    first = traces[traces["outcome"] != "inconclusive"].drop_duplicates("name").set_index("name").reindex(final["name"])
+    return final[["name", "support", "against"]].assign(
+        participants=first["participants"].astype("Int64").array,
+        outcome=first["outcome"].to_numpy(),
+        log_bf=first["log_bf"].to_numpy(),
+        final_outcome=final["outcome"],
+        final_log_bf=final["log_bf"],
+    )
+
+
+def _late_start(looks: pd.DataFrame, skipped: pd.DataFrame) -> Iterator[str]:
+    first, total = looks["participants"].iloc[[0, -1]]
+    if len(skipped) and first > max(total / 3, 10):
+        yield (
+            f"The trace starts only at {first:,} of {total:,}, since before that {skipped['reason'].iloc[-1]}. If "
+            "the file is sorted by group, name the order of testing with --order COLUMN."
+        )
+
+
+def _numerical_warnings(looks: pd.DataFrame) -> Iterator[str]:
+    earlier = looks.iloc[:-1]
+    if sizes := earlier["participants"][earlier["imprecise"]].tolist():
+        yield (
+            f"At {len(sizes):,} of the earlier looks, the first with a sample of {sizes[0]:,}, a value missed the "
+            "tolerance or a decision was within numerical error of a threshold. The tables flag them."
+        )

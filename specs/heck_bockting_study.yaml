@@ -1,0 +1,36 @@
+# The Monte Carlo study of Heck and Bockting, "Benefits of Bayesian Model Averaging for Mixed-Effects Modeling":
+# 4 sample sizes x 6 trial counts x 4 effects x 4 slope variances x 200 data sets, or 76,800 analyses.
+#   bfmix simulate heck_bockting_study.yaml --html study.html
+# The figures for 20 participants redraw the paper's Figures 2 and 3.
+title: Heck and Bockting's Monte Carlo study
+
+response: y
+factors: [cond]
+random: [id]
+
+models:
+  M3: id
+  M4: id + cond
+  M5: id + cond:id
+  M6: id + cond + cond:id
+
+comparisons:
+  strict null: {h1: [M6], h0: [M3]}
+  balanced null: {h1: [M6], h0: [M5]}
+
+# The dashed lines of Figure 3.
+decisions:
+  effect: {inclusion: cond, support: 10, against: 1/10}
+
+# y = a + (d + t) x + e, with x = -1/2 or +1/2 and a residual SD of 1. The lists are crossed.
+simulate:
+  participants: [10, 20, 30, 40]
+  trials: [1, 5, 10, 15, 20, 25]    # in each condition; the paper calls them items
+  within: {cond: 2}
+  effects:
+    cond: [0, 0.2, 0.5, 0.8]        # d, the difference between the two means
+  variances:
+    id: 0.5                         # of a, people's own means
+    "cond:id": [0, 0.25, 1, 4]      # of t, people's own differences
+  replications: 200
+  seed: 1
