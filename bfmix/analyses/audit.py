@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from bfmix.analyses.fitting import effect_label
 from bfmix.data.dataset import Dataset
 from bfmix.errors import listing
 from bfmix.jzs.design import Design
+from bfmix.models.audit import poor_specification
 from bfmix.models.terms import Term
 from bfmix.spec.plan import Plan
 
@@ -22,6 +24,18 @@ def data_warnings(plan: Plan, dataset: Dataset, design: Design) -> tuple[str, ..
     )
 
 
+def specification_audit(plan: Plan, dataset: Dataset | None) -> dict[str, tuple[str, ...]]:
+    """The poorly specified models with their reasons, given what the data can show."""
+    if dataset is None:
+        return poor_specification(plan.models, plan.variables)
+
+    @cache
+    def unreplicated(slope: Term) -> bool:
+        return _one_row_a_cell(dataset, [name for name in plan.variables.ordered(slope) if name in dataset.factors])
+
+    return poor_specification(plan.models, plan.variables, dataset.between, unreplicated)
+
+
 def cell_counts(dataset: Dataset, factors: Sequence[str]) -> pd.Series:
     """The rows in each observed cell, indexed by the factors' codes in order."""
     return pd.DataFrame({name: dataset.factors[name].codes for name in factors}).groupby(list(factors)).size()
@@ -31,14 +45,16 @@ def possible_cells(dataset: Dataset, factors: Sequence[str]) -> int:
     return math.prod(len(dataset.factors[name].levels) for name in factors)
 
 
-def _unreplicated(plan: Plan, dataset: Dataset) -> Iterator[str]:
+def _one_row_a_cell(dataset: Dataset, factors: Sequence[str]) -> bool:
     rows = len(dataset.response)
+    return possible_cells(dataset, factors) >= rows and len(cell_counts(dataset, factors)) == rows
+
+
+def _unreplicated(plan: Plan, dataset: Dataset) -> Iterator[str]:
     labels = [
         plan.variables.label(term)
         for term, effect in plan.effects.items()
-        if effect.factors
-        and possible_cells(dataset, effect.factors) >= rows
-        and len(cell_counts(dataset, effect.factors)) == rows
+        if effect.factors and _one_row_a_cell(dataset, effect.factors)
     ]
     if labels:
         yield (

@@ -1,22 +1,26 @@
 """Which models rest on a coincidence, by the arguments of Rouder, Schnuerch, Haaf and Morey."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 
 from bfmix.models.terms import Model, Term, Variables
 
 
 def poor_specification(
-    models: Sequence[Model], variables: Variables, between: Mapping[str, Collection[str]] | None = None
+    models: Sequence[Model],
+    variables: Variables,
+    between: Mapping[str, Collection[str]] | None = None,
+    unreplicated: Callable[[Term], bool] = lambda slope: False,
 ) -> dict[str, tuple[str, ...]]:
     """The name of each poorly specified model, with the reasons.
 
     `between` gives, for a random factor, the predictors that are constant within its levels. Where that is not
     known, an effect counts as one that could differ between the levels only if some model lets it.
+    No model is faulted for lacking an `unreplicated` slope, which the data cannot tell from noise.
     """
     terms = variables.sorted(frozenset[Term]().union(*(model.terms for model in models)))
     needs = {term: needed for term in terms if (needed := _needed_fixed_terms(term, variables))}
-    slopes = list(_expected_slopes(terms, variables, between or {}))
+    slopes = list(_expected_slopes(terms, variables, between or {}, unreplicated))
 
     @cache
     def lacks(term: Term, missing: frozenset[Term]) -> str:
@@ -47,7 +51,10 @@ def _needed_fixed_terms(term: Term, variables: Variables) -> frozenset[Term]:
 
 
 def _expected_slopes(
-    terms: Sequence[Term], variables: Variables, between: Mapping[str, Collection[str]]
+    terms: Sequence[Term],
+    variables: Variables,
+    between: Mapping[str, Collection[str]],
+    unreplicated: Callable[[Term], bool],
 ) -> Iterator[tuple[Term, frozenset[Term], str]]:
     """Each fixed term, the slopes of which any one frees it for a random factor's levels, and the reason otherwise."""
     for group in variables.random:
@@ -58,6 +65,6 @@ def _expected_slopes(
             if variables.is_random(term) or not within or not grouped:
                 continue
             any_of = frozenset(slope for slope in grouped if slope.difference(constant) == within | {group})
-            if any_of or group in between:
+            if (any_of or group in between) and not unreplicated(within | {group}):
                 slope = variables.label(within | {group})
                 yield term, any_of, f"the effect {variables.label(term)} is the same for every {group} (no {slope})"

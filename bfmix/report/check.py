@@ -35,8 +35,9 @@ def document(result: CheckResult) -> Document:
     )
     names = "factors", "cells", "counts", "terms", "models", "comparisons", "decisions"
     body = {name: getattr(result, name) for name in names}
-    payload = provenance.payload("check", plan, dataset, result.warnings, **body, audit=audit)
-    return Document(provenance.title(plan), facts, tables, payload, warnings=result.warnings)
+    warnings = tuple(dict.fromkeys((*plan.warnings, *result.warnings)))
+    payload = provenance.payload("check", plan, dataset, warnings, **body, audit=audit)
+    return Document(provenance.title(plan), facts, tables, payload, warnings=warnings)
 
 
 def _why_no_data(result: CheckResult) -> str:

@@ -12,10 +12,13 @@ from bfmix.analyses.summary import Summary
 from bfmix.report import provenance
 from bfmix.report.cells import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, YES_NO
 from bfmix.report.document import Column, Document, Table
+from bfmix.report.figures.sensitivity import sensitivity_figures
 from bfmix.report.plan import scales_table
 from bfmix.report.run import IMPRECISE, imprecision_note, summary_payload
+from bfmix.report.write_up import sensitivity_write_up
 
 CSV_TABLES = ("rows", "summary", "settings", "models", "inclusion", "comparisons", "decisions")
+MOST_SETTINGS = 27  # shown whole: three scales at three values
 MOST_BAYES_FACTORS = 8  # beside each setting; with more, the ranges say enough
 
 
@@ -46,7 +49,15 @@ def document(result: SensitivityResult) -> Document:
     summary = {"bayes_factors": result.summary, "best_models": dict(best), "best_model_changes": len(best) > 1}
     body = {"settings": [_setting_payload(setting) for setting in result.settings], "summary": summary}
     payload = provenance.payload("sensitivity", plan, dataset, result.warnings, **body)
-    return Document(f"{provenance.title(plan)}: prior sensitivity", facts, tables, payload, warnings=result.warnings)
+    return Document(
+        f"{provenance.title(plan)}: prior sensitivity",
+        facts,
+        tables,
+        payload,
+        warnings=result.warnings,
+        figures=lambda: sensitivity_figures(result),
+        write_up=lambda: sensitivity_write_up(result),
+    )
 
 
 def _setting_payload(setting: Summary) -> dict[str, object]:
@@ -106,4 +117,6 @@ def _settings_table(result: SensitivityResult, settings: pd.DataFrame, varied: l
     if len(log_bf) <= MOST_BAYES_FACTORS:
         settings = settings.assign(**{key: values for key, (_, values) in log_bf.items()})
         columns += [Column(key, f"BF {name}", BAYES_FACTOR) for key, (name, _) in log_bf.items()]
-    return Table(settings, None, "Settings", tuple(columns), imprecision_note(settings))
+    return Table(
+        settings, None, "Settings", tuple(columns), imprecision_note(settings), long=len(settings) > MOST_SETTINGS
+    )

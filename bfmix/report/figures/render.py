@@ -1,8 +1,11 @@
 """A figure as bytes, which are the same every time and whatever the user's own Matplotlib settings."""
 
 import io
+import logging
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import matplotlib.figure
 import matplotlib.style
@@ -29,6 +32,7 @@ def render(figure: Figure, file_format: str) -> bytes:
     content = io.BytesIO()
     with (
         matplotlib.style.context(["default", SETTINGS, {"font.family": _fonts()}]),
+        _quiet_font_search(),
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.filterwarnings("always", category=UserWarning)
@@ -54,6 +58,18 @@ def inline_svg(figure: Figure, prefix: str) -> str:
 def _fonts() -> list[str]:
     installed = {font.name for font in fontManager.ttflist}
     return ["DejaVu Sans", *(name for name in WIDE_FONTS if name in installed), "sans-serif"]
+
+
+@contextmanager
+def _quiet_font_search() -> Iterator[None]:
+    """A fallback font without a bold face is logged for every size of text."""
+    logger = logging.getLogger("matplotlib.font_manager")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _keep_literal(canvas: matplotlib.figure.Figure) -> None:

@@ -9,6 +9,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bfmix.report.streams import printable
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 WIDTH = 7.0  # inches: a journal's two columns, and the page's one
+ROW_LABEL = 42  # characters in a line of a row's name
 BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
 INK, GREY, PALE = "#22272e", "#8a939e", "#dfe3e8"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW, INK, GREY)  # Okabe and Ito's, for colour-blind readers too
@@ -77,7 +80,7 @@ def legend(owner: "Axes | Figure", handles: Sequence["Artist"], labels: Iterable
         text.set_text(label(name))
 
 
-def row_labels(axes: "Axes", names: Sequence[object], width: int = 38) -> None:
+def row_labels(axes: "Axes", names: Sequence[object], width: int = ROW_LABEL) -> None:
     """Name the rows at y = 0, 1, ..., from the top down."""
     axes.set_yticks(range(len(names)), [label(name, width) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
@@ -85,8 +88,36 @@ def row_labels(axes: "Axes", names: Sequence[object], width: int = 38) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def bayes_factor_axis(axis: "Axis") -> None:
-    """Mark an axis in Bayes factors, and draw a line at 1. Call it after plotting.
+def rows_size(names: Sequence[object]) -> tuple[float, float]:
+    """The size of a figure with `row_labels`."""
+    folded = any(len(str(name)) > ROW_LABEL for name in names)
+    return WIDTH, 0.85 + len(names) * (0.38 if folded else 0.3)
+
+
+def panel_columns(count: int) -> int:
+    return 2 if count == 4 else 4 if count == 8 else min(count, 3)
+
+
+def panels_size(count: int) -> tuple[float, float]:
+    rows = math.ceil(count / panel_columns(count))
+    return WIDTH, 1.1 + 2.1 * rows
+
+
+def panels(figure: "Figure", count: int, sharey: bool = False) -> list["Axes"]:
+    columns = panel_columns(count)
+    grid = figure.subplots(math.ceil(count / columns), columns, sharey=sharey, squeeze=False).ravel()
+    for spare in grid[count:]:
+        spare.remove()
+    return list(grid[:count])
+
+
+def spread(total: int, most: int) -> np.ndarray:
+    """At most `most` evenly spaced positions among `total`, from the first to the last."""
+    return np.linspace(0, total - 1, min(total, most)).round().astype(int)
+
+
+def bayes_factor_axis(axis: "Axis", most: int = 7) -> None:
+    """Mark an axis with at most `most` Bayes factors, and draw a line at 1. Call it after plotting.
 
     What is plotted must be the natural logs, since the Bayes factors themselves may overflow.
     """
@@ -99,7 +130,7 @@ def bayes_factor_axis(axis: "Axis") -> None:
     low, high = min(low, 0), max(high, 0)
     margin = 0.04 * (high - low)
     low, high = min(low, -margin, -1.25), max(high, margin, 1.25)  # wide enough for the ticks 1/3 and 3
-    ticks = bayes_factor_ticks(low, high)
+    ticks = bayes_factor_ticks(low, high, most)
     axis.set_ticks(list(ticks), list(ticks.values()))
     line(0, color=GREY, linewidth=0.8, zorder=1)
     limits(low, high)

@@ -1,0 +1,79 @@
+"""The figures of `bfmix run`."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bfmix.analyses.run import RunResult
+from bfmix.report.cells import BAYES_FACTOR, PROBABILITY, counted
+from bfmix.report.document import DEFAULT_TOP, SHORT_TABLE, Figure
+from bfmix.report.figures import style
+from bfmix.report.figures.observed import observed_figures
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+
+def run_figures(result: RunResult) -> list[Figure]:
+    inclusion = result.inclusion.dropna(subset="log_bf")
+    return [
+        _models_figure(result.models),
+        *([] if inclusion.empty else [_inclusion_figure(inclusion)]),
+        *observed_figures(result.plan, result.dataset),
+    ]
+
+
+def _models_figure(models: pd.DataFrame) -> Figure:
+    ranked = models.sort_values(["posterior", "log_bf"], ascending=False, kind="stable")
+    bars = list(zip(ranked["name"], ranked["prior"], ranked["posterior"], strict=True))
+    caption = "Each model's probability before and after seeing the data."
+    if len(bars) > SHORT_TABLE:
+        rest = ranked.iloc[DEFAULT_TOP:]
+        bars[DEFAULT_TOP:] = [(counted(len(rest), "other model"), rest["prior"].sum(), rest["posterior"].sum())]
+        caption += " The last bars sum over the less probable models."
+    names, prior, posterior = zip(*bars, strict=True)
+
+    def draw(figure: "matplotlib.figure.Figure") -> None:
+        axes, rows = figure.subplots(), np.arange(len(bars))
+        before = axes.barh(rows - 0.17, prior, 0.32, color=style.GREY, alpha=0.55)
+        after = axes.barh(rows + 0.17, posterior, 0.32, color=style.BLUE)
+        axes.bar_label(after, [PROBABILITY.text(value) for value in posterior], padding=3, fontsize=8)
+        style.row_labels(axes, names)
+        axes.set(xlabel="Probability", xlim=(0, 1.12 * max(*prior, *posterior)))
+        axes.grid(axis="x")
+        style.legend(figure, [before[0], after[0]], ["Prior", "Posterior"], loc="outside upper right", ncols=2)
+
+    return Figure("models", "Model probabilities", caption, style.rows_size(names), draw)
+
+
+def _inclusion_figure(inclusion: pd.DataFrame) -> Figure:
+    caption = (
+        "Inclusion Bayes factors on a logarithmic axis. To the right of 1 the data favour the models with the term, "
+        "and to the left those without it."
+    )
+    size = style.rows_size(inclusion["term"].tolist())
+    return Figure("inclusion", "Inclusion Bayes factors", caption, size, partial(_draw_inclusion, inclusion))
+
+
+def _draw_inclusion(inclusion: pd.DataFrame, figure: "matplotlib.figure.Figure") -> None:
+    axes, rows = figure.subplots(), np.arange(len(inclusion))
+    log_bf, matched = inclusion["log_bf"].to_numpy(), inclusion["log_bf_matched"].to_numpy()
+    colours = np.where(log_bf > 0, style.BLUE, style.ORANGE).tolist()
+    axes.hlines(rows, 0, log_bf, colours, linewidth=1.5)
+    axes.scatter(log_bf, rows, 30, colours, zorder=3)
+    if (np.abs(matched - log_bf) > 0.01).any():
+        rings = axes.plot(matched, rows, "D", markersize=7, color=style.INK, fillstyle="none", markeredgewidth=0.7)
+        dots = axes.plot([], [], "o", color=style.INK)
+        style.legend(figure, dots + rings, ["All models", "Matched models"], loc="outside upper right", ncols=2)
+    style.row_labels(axes, inclusion["term"].tolist())
+    style.bayes_factor_axis(axes.xaxis, most=6)
+    axes.set_xlabel("Inclusion Bayes factor")
+    axes.grid(axis="x")
+    # Beside 1e428 no axis can tell 3 from 30, so the values are written out.
+    values = axes.secondary_yaxis("right")
+    flags = np.where(inclusion["imprecise"], " !", "")
+    values.set_yticks(rows, [BAYES_FACTOR.text(value) + flag for value, flag in zip(log_bf, flags, strict=True)])
+    values.tick_params(length=0)
+    values.spines["right"].set_visible(False)
