@@ -78,7 +78,7 @@ def _allowance(key: str, old: Mapping, new: Mapping, outer: Mapping) -> float:
     if _is_log_bf(key):
         return MARGIN * _error_of(key, new) + ROUNDING + 1e-10 * abs(value)
     if key.endswith("_probability"):  # of a model's constraint, whose error is part of the model's
-        return value * (math.expm1(MARGIN * min(_error_of("log_bf_intercept", outer), 1)) + ROUNDING)
+        return value * (math.expm1(MARGIN * min(_error_of("log_bf_intercept", outer or new), 1)) + ROUNDING)
     if key.startswith("posterior"):  # the error belongs to its log odds
         spread = math.expm1(MARGIN * min(_error_of(key, new), 1) + ROUNDING)
         return value * (1 - value) * spread + 1e-9 * value + 1e-300

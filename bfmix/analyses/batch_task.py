@@ -15,13 +15,13 @@ from bfmix.data.dataset import Dataset
 from bfmix.errors import BfmixError, DataError
 from bfmix.spec.plan import Plan
 
-RESULT_COLUMNS = ["kind", "name", "prior", "posterior", "log_bf", "error", "outcome", "imprecise"]
-# For each kind of row: its table, and the columns there that give the name, prior, posterior, log_bf and error.
+RESULT_COLUMNS = ["kind", "name", "prior", "posterior", "log_bf", "error", "bound", "outcome", "imprecise"]
+# For each kind of row: its table, and the columns there that give the name, prior, posterior, log_bf, error and bound.
 KINDS = {
-    "model": ("models", "name", "prior", "posterior", "log_bf", "log_bf_error"),
-    "inclusion": ("inclusion", "term", "prior", "posterior", "log_bf", "error"),
-    "matched": ("inclusion", "term", "prior_matched", "posterior_matched", "log_bf_matched", "error_matched"),
-    "comparison": ("comparisons", "name", "prior_h1", "posterior_h1", "log_bf", "error"),
+    "model": ("models", "name", "prior", "posterior", "log_bf", "log_bf_error", "bound"),
+    "inclusion": ("inclusion", "term", "prior", "posterior", "log_bf", "error", "bound"),
+    "matched": ("inclusion", "term", *(f"{key}_matched" for key in ("prior", "posterior", "log_bf", "error", "bound"))),
+    "comparison": ("comparisons", "name", "prior_h1", "posterior_h1", "log_bf", "error", "bound"),
 }
 
 
@@ -75,11 +75,15 @@ def failure(error: BfmixError, plan: Plan) -> Outcome:
 
 def _tidy(summary: Summary) -> Iterator[list[Any]]:
     for kind, (name, *columns) in KINDS.items():
-        for *values, imprecise in _rows(getattr(summary, name), *columns, "imprecise"):
+        table = getattr(summary, name)
+        if "bound_posterior" in table:  # the one column for bounds belongs to the Bayes factor
+            table = table.assign(posterior=table["posterior"].where(table["bound_posterior"].isna()))
+        for *values, imprecise in _rows(table, *columns, "imprecise"):
             yield [kind, *values, None, imprecise]
-    for name, *values in _rows(summary.decisions, "name", "log_bf", "error", "outcome", "undecidable"):
+    for name, *values in _rows(summary.decisions, "name", "log_bf", "error", "bound", "outcome", "undecidable"):
         yield ["decision", name, None, None, *values]
 
 
 def _rows(table: pd.DataFrame, *columns: str) -> Iterator[tuple]:
-    return zip(*(table[column].tolist() for column in columns), strict=True)
+    """Without order constraints, a table has no columns for bounds."""
+    return zip(*(table[key].tolist() if key in table else [None] * len(table) for key in columns), strict=True)

@@ -121,10 +121,13 @@ def _ranges(settings: Sequence[Summary]) -> pd.DataFrame:
         ("comparison", comparisons, ""),
     ):
         log_bf, error = (np.array([table[field + suffix] for table in tables]) for field in ("log_bf", "error"))
-        for name, low, high, worst in zip(
-            tables[0].iloc[:, 0], log_bf.min(axis=0), log_bf.max(axis=0), error.max(axis=0), strict=True
+        imprecise = error.max(axis=0) > settings[0].plan.tolerance
+        if f"bound{suffix}" in tables[0]:  # a range that rests on a bound is not known either
+            imprecise |= np.any([table[f"bound{suffix}"].notna() for table in tables], axis=0)
+        for name, low, high, worst, flag in zip(
+            tables[0].iloc[:, 0], log_bf.min(axis=0), log_bf.max(axis=0), error.max(axis=0), imprecise, strict=True
         ):
-            rows.append((kind, name, low, high, worst, low < 0 < high, worst > settings[0].plan.tolerance))
+            rows.append((kind, name, low, high, worst, low < 0 < high, flag))
     return pd.DataFrame(rows, columns=RANGE_COLUMNS)
 
 

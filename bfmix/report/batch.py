@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from bfmix.analyses.batch import LABELS, BatchResult
 from bfmix.analyses.check import planned_terms
 from bfmix.report import provenance
 from bfmix.report.cells import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, Kind, counted, some
-from bfmix.report.document import Column, Document, Table
+from bfmix.report.document import Column, Document, Table, values
 from bfmix.report.figures.batch import batch_figures
 from bfmix.report.plan import scales_table, space_facts
 from bfmix.report.run import IMPRECISE, imprecision_note
 
 CSV_TABLES = ("results", "analyses")
+BOUND_SIGNS = {"upper": "<", "lower": ">"}
 ANALYSIS = [*LABELS, "setting"]
 
 
@@ -72,10 +74,17 @@ def _outcomes(decisions: pd.DataFrame) -> pd.Series:
     return decisions["outcome"].where(~decisions["imprecise"], "undecidable")
 
 
+def _bayes_factors(rows: pd.DataFrame) -> list[str]:
+    pairs = zip(values(rows["bound"]), values(rows["log_bf"]), strict=True)
+    return [BOUND_SIGNS.get(bound, "") + BAYES_FACTOR.text(log_bf) for bound, log_bf in pairs]
+
+
 def _best_models_table(result: BatchResult, labels: list[Column]) -> Table:
     models = result.models
+    with np.errstate(divide="ignore"):  # ranked by odds, since a posterior that is only a bound is left empty
+        models["log_odds"] = (models["log_bf"] + np.log(models["prior"])).where(models["bound"] != "upper")
     analyses = models.groupby(ANALYSIS, sort=False, dropna=False)
-    best = models.assign(imprecise=analyses["imprecise"].transform("any")).loc[analyses["posterior"].idxmax()]
+    best = models.assign(imprecise=analyses["imprecise"].transform("any")).loc[analyses["log_odds"].idxmax()]
     best = best.merge(result.analyses[[*LABELS, "rows_used"]], on=LABELS, how="left")
     columns = (
         *labels,
@@ -96,8 +105,8 @@ def _bayes_factors_table(result: BatchResult, labels: list[Column]) -> Table:
     wide = wide.drop_duplicates(ANALYSIS)
     columns, cells = list(labels), {}
     for (kind, name), each in rows.groupby(["kind", "name"], sort=False):
-        shown: Kind = TEXT if kind == "decision" else BAYES_FACTOR
-        cells[f"{kind} {name}"] = (_outcomes(each) if kind == "decision" else each["log_bf"]).to_numpy()
+        shown = TEXT if kind == "decision" else Kind(str)
+        cells[f"{kind} {name}"] = _outcomes(each).tolist() if kind == "decision" else _bayes_factors(each)
         columns.append(Column(f"{kind} {name}", f"{'Decision' if kind == 'decision' else 'BF'} {name}", shown))
     columns += [Column("error", "Largest error", ERROR), IMPRECISE]
     notes = "BF above 1 favours the models with the term, or a comparison's H1.", *imprecision_note(wide)

@@ -17,6 +17,7 @@ PROBABILITY: Schema = {"type": "number", "minimum": 0, "maximum": 1 + 1e-9}  # a
 SCALE: Schema = {"type": "number", "exclusiveMinimum": 0}
 SHA256: Schema = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
 TEXTS: Schema = {"type": "array", "items": TEXT}
+BOUND: Schema = {"type": ["string", "null"], "description": "upper, lower or unknown, if not an estimate."}
 OUTCOMES = ["support", "against", "inconclusive"]
 COMMANDS = ["run", "check", "sensitivity", "estimate", "sequential", "simulate", "batch", "lock", "verify"]
 
@@ -108,15 +109,16 @@ def _summary() -> Schema:
     probability, log_bf, error = _or_null(PROBABILITY), _or_null(LOG_BF), _or_null(ERROR)
     sides = dict.fromkeys(["prior", "posterior", "prior_excluded", "posterior_excluded"], probability)
     inclusion = {**sides, "log_bf": log_bf, "error": error}
-    constraint = _record(prior_probability=PROBABILITY, posterior_probability=PROBABILITY)
+    own = {"log_bf": log_bf, "error": error, "bound": BOUND}
+    constraint = _record(own, prior_probability=PROBABILITY, posterior_probability=PROBABILITY)
     return {
         "models": _table(
-            {"constraint": _or_null(constraint)},
+            {"constraint": _or_null(constraint), **dict.fromkeys(["bound", "bound_m", "bound_posterior"], BOUND)},
             name=TEXT,
             terms=TEXTS,
             prior=PROBABILITY,
-            posterior=PROBABILITY,
-            log_bf={**LOG_BF, "description": "The natural log of the Bayes factor against the reference."},
+            posterior=probability,
+            log_bf={**log_bf, "description": "The natural log of the Bayes factor against the reference."},
             log_bf_error=error,
             log_bf_m={**log_bf, "description": "Against all the other models together."},
             log_bf_m_error=error,
@@ -126,9 +128,14 @@ def _summary() -> Schema:
             imprecise=FLAG,
         ),
         "inclusion": _table(
-            term=TEXT, **inclusion, **{f"{key}_matched": shape for key, shape in inclusion.items()}, imprecise=FLAG
+            {"bound": BOUND, "bound_matched": BOUND},
+            term=TEXT,
+            **inclusion,
+            **{f"{key}_matched": shape for key, shape in inclusion.items()},
+            imprecise=FLAG,
         ),
         "comparisons": _table(
+            {"bound": BOUND},
             name=TEXT,
             h1=TEXTS,
             h0=TEXTS,
@@ -138,6 +145,7 @@ def _summary() -> Schema:
             imprecise=FLAG,
         ),
         "decisions": _table(
+            {"bound": BOUND},
             name=TEXT,
             inclusion=_or_null(TEXT),
             comparison=_or_null(TEXT),
@@ -200,6 +208,7 @@ def _batch() -> Schema:
         posterior=_or_null(PROBABILITY),
         log_bf=_or_null(LOG_BF),
         error=_or_null(ERROR),
+        bound=BOUND,
         outcome={"enum": [*OUTCOMES, None]},
         imprecise=FLAG,
     )

@@ -8,6 +8,7 @@ import pytest
 
 import bfmix
 from bfmix.analyses import batch, batch_parts
+from bfmix.report.cells import from_log
 
 FILES = ["labs/a.csv", "labs/b.csv", "labs/c.csv"]
 
@@ -169,3 +170,16 @@ def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(labs, cli, tm
         done = cli(*command, "--scheduler", cluster.scheduler_address)
         assert cluster.workers[0].pid != victim
     assert done.status == 0 and json.loads(done.out) == expected
+
+
+def test_a_bound_is_never_passed_off_as_a_value(write_study, cli, trials):
+    wrong_way = {"formula": "id*cond", "order": {"cond": "easy > hard"}, "each": "id"}
+    write_study(
+        trials.assign(rt=trials["rt"] + 5 * (trials["cond"] == "hard")),
+        models={"free": "id*cond", "reversed": wrong_way},
+        comparisons={"order": {"h1": "reversed", "h0": "free"}},
+    )
+    done = cli("batch", "spec.yaml", "--csv", "t")
+    rows = pd.read_csv("t/results.csv", index_col="name")
+    assert rows["bound"].dropna().to_dict() == {"reversed": "upper", "order": "upper"}
+    assert f"<{from_log(rows['log_bf']['order'])}" in done.out

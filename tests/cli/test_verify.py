@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from jsonschema import validate
 
 import bfmix
 from bfmix.analyses.agreement import differences
@@ -143,3 +144,13 @@ def test_other_files_get_a_clear_message(saved, cli):
 
 def test_the_report_never_replaces_the_result(saved, cli):
     assert cli("verify", "result.json", "--json", "result.json").status == 2
+
+
+def test_a_constrained_model_is_verified(write_study, cli):
+    ordered = {"formula": "id + cond", "order": {"cond": "hard > easy"}}
+    write_study(models={"M3": "id", "ordered": ordered}, comparisons={})
+    content = cli("run", "spec.yaml", "--json", "-").json
+    validate(content, bfmix.schema("result"))
+    assert verify(cli, content).status == 0
+    path = next(path for path, value in leaves(content) if value and str(path[-1]).endswith("posterior_probability"))
+    assert verify(cli, edited(content, path, 0.8)).status == 1

@@ -22,7 +22,7 @@ def batch_figures(results: pd.DataFrame, labels: Sequence[Column]) -> list[Figur
     """`labels` are the columns that tell analyses and settings apart."""
     naming = [column for column in labels if not column.kind.numeric]
     prefixes = [f"{column.heading} " if column.key == "group" else "" for column in naming]
-    defined = results[results["kind"].isin(TITLES) & results["log_bf"].notna()]
+    defined = results[results["kind"].isin(TITLES) & results["log_bf"].notna() & results["bound"].isna()]
     figures: list[Figure] = []
     for (kind, name), rows in islice(defined.groupby(["kind", "name"], sort=False), MOST_FIGURES):
         names = [prefix + rows[column.key] for prefix, column in zip(prefixes, naming, strict=True)]
@@ -31,6 +31,8 @@ def batch_figures(results: pd.DataFrame, labels: Sequence[Column]) -> list[Figur
         caption = "The Bayes factor of each analysis, on a log axis. Above 1 favours the term, or H1."
         if len(spans) < len(rows):
             caption += " A line spans the settings of the prior scales."
+        if results["bound"].notna().any():
+            caption += " Bayes factors that are known only as bounds are left out."
         size = style.WIDTH, 1.2 + 0.3 * len(spans) if len(spans) <= MOST_NAMED else 4.5
         figures.append(Figure(f"batch-{len(figures) + 1}", title, caption, size, partial(_draw, title, spans)))
     return figures
