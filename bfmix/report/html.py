@@ -1,6 +1,7 @@
 """A document as one web page, with no script and nothing to fetch."""
 
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -93,4 +94,4 @@ def _provenance_facts(provenance: Mapping[str, Any]) -> Iterator[tuple[str, str]
 
 def _spec_lines(spec: Mapping[str, Any]) -> list[str]:
     plain = json.loads(json.dumps(spec))  # so that no list is shared, which YAML would write as an alias
-    return yaml.safe_dump(plain, allow_unicode=True, sort_keys=False, default_flow_style=None, width=90).splitlines()
+    return yaml.safe_dump(plain, allow_unicode=True, sort_keys=False, width=sys.maxsize).splitlines()

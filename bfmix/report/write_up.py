@@ -94,7 +94,8 @@ def _inclusion(inclusion: pd.DataFrame) -> Iterator[str]:
     if defined.empty:
         return
     yield INCLUSION
-    named = defined if len(defined) <= MOST_NAMED else defined.nlargest(MOST_NAMED - 2, "log_bf")
+    strongest = defined[["log_bf", "log_bf_matched"]].max(axis=1).nlargest(MOST_NAMED - 2)
+    named = defined if len(defined) <= MOST_NAMED else defined.loc[strongest.index.sort_values()]
     values = [
         f"{_bayes_factor(row['log_bf'], row['error'], row['imprecise'])} for {row['term']}"
         + (f" ({number(-row['log_bf'])} to 1 against)" if row["log_bf"] < 0 else "")

@@ -108,3 +108,17 @@ def test_the_progress_bar_appears_only_for_long_work(monkeypatch, capsys):
             if shown := "3/7" in capsys.readouterr().err:
                 break
     assert shown
+
+
+def test_the_further_lines_of_a_cell_are_indented():
+    text = terminal.render(page(["m", " + ".join(["term"] * 20), "反応時間" * 20]), terminal.Screen())
+    body = text.partition("─\n")[2].splitlines()
+    assert len(body) > 4
+    assert all(line.startswith("  ") == ("e428" not in line) for line in body)
+
+
+def test_the_reference_has_no_error_and_errors_are_explained_once(write_study, cli):
+    write_study()
+    text = cli("run", "spec.yaml").out
+    assert [line for line in text.splitlines() if line.startswith("M3 ") and line.endswith(" 1.00")]
+    assert text.count("Error is") == 1

@@ -73,11 +73,11 @@ def _cell_means_figure(data: Observed) -> Figure:
         means = units.groupby(level=shown).mean()
         people = len(data.levels(data.person))
         most = min(MOST_PEOPLE, max(MOST_POINTS * people // len(units), 1))
-        units = units[units.index.get_level_values(data.person).isin(style.spread(people, most))]
+        units = units[units.index.get_level_values(data.person).isin(_choose(most, people))]
         caption = f"Faint marks are the means of each {data.person}{_sample(most, people)}"
         caption += "; large points are the averages of all such means."
     else:
-        means, rows = data.means(shown), _some_rows(data)
+        means, rows = data.means(shown), _choose(MOST_POINTS, len(data.dataset.response))
         index = pd.MultiIndex.from_arrays([data.dataset.factors[name].codes[rows] for name in shown], names=shown)
         units = pd.Series(data.dataset.response[rows], index)
         caption = f"Faint points are rows{_sample(MOST_POINTS, len(data.dataset.response))}; large ones are cell means."
@@ -115,7 +115,8 @@ def _draw_series(axes: "Axes", data: Observed, units: pd.Series, means: pd.Serie
     if len(units) and data.is_within(across):
         people = units.index.get_level_values(str(data.person))
         lines = pd.DataFrame({"x": x, "y": units.to_numpy(), "person": people}).pivot(index="x", columns="person")
-        axes.plot(lines.index, lines.to_numpy(), ".-", color=colour, alpha=0.18, linewidth=0.7, markersize=2)
+        alpha = 0.18 if len(lines.columns) > 20 else 0.35
+        axes.plot(lines.index, lines.to_numpy(), ".-", color=colour, alpha=alpha, linewidth=0.7, markersize=5, mew=0)
     else:
         jitter = (np.arange(len(x)) * 0.618 % 1 - 0.5) * 0.12
         axes.plot(x + jitter, units.to_numpy(), ".", color=colour, alpha=0.3, markeredgewidth=0, markersize=6)
@@ -215,7 +216,7 @@ def _covariates_figure(data: Observed) -> Figure:
 def _draw_covariates(data: Observed, hue: str | None, figure: "matplotlib.figure.Figure") -> None:
     names, y = data.covariates[:MOST_PANELS], data.dataset.response
     groups = data.dataset.factors[hue].codes if hue else np.zeros(len(y), int)
-    rows = _some_rows(data)
+    rows = _choose(MOST_POINTS, len(y))
     grid = style.panels(figure, len(names), sharey=True)
     for axes, name in zip(grid, names, strict=True):
         x = data.dataset.covariates[name]
@@ -229,10 +230,9 @@ def _draw_covariates(data: Observed, hue: str | None, figure: "matplotlib.figure
     _hue_legend(figure, grid[0], data, hue)
 
 
-def _some_rows(data: Observed) -> np.ndarray:
+def _choose(most: int, total: int) -> np.ndarray:
     """A seeded sample, since a regular stride could fall in step with the conditions."""
-    total = len(data.dataset.response)
-    return np.sort(np.random.default_rng(0).choice(total, min(total, MOST_POINTS), replace=False))
+    return np.sort(np.random.default_rng(0).choice(total, min(total, most), replace=False))
 
 
 def _sample(most: int, total: int) -> str:

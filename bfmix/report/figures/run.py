@@ -37,15 +37,15 @@ def _models_figure(models: pd.DataFrame) -> Figure:
 
     def draw(figure: "matplotlib.figure.Figure") -> None:
         axes, rows = figure.subplots(), np.arange(len(bars))
-        before = axes.barh(rows - 0.17, prior, 0.32, color=style.GREY, alpha=0.55)
-        after = axes.barh(rows + 0.17, posterior, 0.32, color=style.BLUE)
+        before = axes.barh(rows - 0.2, prior, 0.36, color=style.GREY, alpha=0.55)
+        after = axes.barh(rows + 0.2, posterior, 0.36, color=style.BLUE)
         axes.bar_label(after, [PROBABILITY.text(value) for value in posterior], padding=3, fontsize=8)
         style.row_labels(axes, names)
         axes.set(xlabel="Probability", xlim=(0, 1.12 * max(*prior, *posterior)))
         axes.grid(axis="x")
         style.legend(figure, [before[0], after[0]], ["Prior", "Posterior"], loc="outside upper right", ncols=2)
 
-    return Figure("models", "Model probabilities", caption, style.rows_size(names), draw)
+    return Figure("models", "Model probabilities", caption, style.rows_size(names, 0.38), draw)
 
 
 def _inclusion_figure(inclusion: pd.DataFrame) -> Figure:

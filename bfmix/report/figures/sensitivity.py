@@ -1,5 +1,6 @@
 """The figures of `bfmix sensitivity`: a row of curves for each Bayes factor, and a column for each scale."""
 
+import math
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
@@ -23,16 +24,19 @@ MOST_CURVES = 50  # faint ones, in one panel
 def sensitivity_figures(result: SensitivityResult) -> list[Figure]:
     scales, own = _grid(result)
     curves = list(_bayes_factors(result).items())
+    if not curves:
+        return []
     caption = "Each Bayes factor against the prior scale. Above 1 favours the models with the term, or H1."
     if len(scales.columns) > 1:
         caption += (
             " The bold line holds the other scales at the values nearest the spec's own; faint lines are their other "
             "settings."
         )
-    parts = list(product(range(0, len(curves), MOST_ROWS), range(0, len(scales.columns), MOST_COLUMNS)))
+    height = math.ceil(len(curves) / math.ceil(len(curves) / MOST_ROWS))  # so that the figures are about equal
+    parts = list(product(range(0, len(curves), height), range(0, len(scales.columns), MOST_COLUMNS)))
     figures = []
     for number, (row, column) in enumerate(parts, 1):
-        rows, columns = curves[row : row + MOST_ROWS], list(scales.columns[column : column + MOST_COLUMNS])
+        rows, columns = curves[row : row + height], list(scales.columns[column : column + MOST_COLUMNS])
         suffix = f" {number}" if len(parts) > 1 else ""
         name, size = f"sensitivity{suffix}".replace(" ", "_"), (style.WIDTH, 0.9 + 1.6 * len(rows))
         draw = partial(_draw, rows, columns, scales, own)

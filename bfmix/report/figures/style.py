@@ -88,10 +88,10 @@ def row_labels(axes: "Axes", names: Sequence[object], width: int = ROW_LABEL) ->
     axes.spines["left"].set_visible(False)
 
 
-def rows_size(names: Sequence[object]) -> tuple[float, float]:
-    """The size of a figure with `row_labels`."""
+def rows_size(names: Sequence[object], row: float = 0.28) -> tuple[float, float]:
+    """The size of a figure with `row_labels`, whose rows are at least `row` inches apart."""
     folded = any(len(str(name)) > ROW_LABEL for name in names)
-    return WIDTH, 0.85 + len(names) * (0.38 if folded else 0.3)
+    return WIDTH, 0.85 + len(names) * max(row, 0.38 * folded)
 
 
 def panel_columns(count: int) -> int:
@@ -128,8 +128,8 @@ def bayes_factor_axis(axis: "Axis", most: int = 7) -> None:
         line, limits = axes.axhline, axes.set_ylim  # type: ignore[assignment]
     low, high = axis.get_view_interval()
     low, high = min(low, 0), max(high, 0)
-    margin = 0.04 * (high - low)
-    low, high = min(low, -margin, -1.25), max(high, margin, 1.25)  # wide enough for the ticks 1/3 and 3
+    margin = 0.05 * (high - low)
+    low, high = min(low - margin, -1.25), max(high + margin, 1.25)  # wide enough for the ticks 1/3 and 3
     ticks = bayes_factor_ticks(low, high, most)
     axis.set_ticks(list(ticks), list(ticks.values()))
     line(0, color=GREY, linewidth=0.8, zorder=1)
