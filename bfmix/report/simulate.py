@@ -90,7 +90,7 @@ def _design_columns(frame: pd.DataFrame) -> list[Column]:
 
 
 def _error_note(frame: pd.DataFrame, *names: str) -> tuple[str, ...]:
-    largest = frame[[f"{name}_error" for name in names]].max(axis=None)
+    largest = pd.concat([frame[f"{name}_error"] for name in names]).astype(float).max()
     return () if pd.isna(largest) else (f"Monte Carlo standard errors are at most {largest:.2g}.",)
 
 

@@ -66,7 +66,7 @@ def assert_agrees_with_run(spec):
     posterior = np.array([run.models["posterior"] for run in runs])
     log_bf = np.array([run.inclusion["log_bf"] for run in runs])
     assert result.models["mean_posterior"].tolist() == pytest.approx(posterior.mean(axis=0), abs=1e-5)
-    assert result.models["mean_posterior_error"].tolist() == pytest.approx(posterior.std(0, ddof=1) / 3**0.5, abs=1e-5)
+    assert result.inclusion["mean_log_bf_error"].tolist() == pytest.approx(log_bf.std(0, ddof=1) / 3**0.5, abs=1e-5)
     assert result.models["wins"].tolist() == [
         sum(run.best == name for run in runs) / 3 for name in result.models["model"]
     ]
@@ -183,6 +183,7 @@ def test_monte_carlo_errors_match_the_spread_over_repeats():
     for name in "mean", "rate", "q05", "q50":
         assert found[f"{name}_error"].mean() == pytest.approx(found[name].std(), rel=0.1)
     assert monte_carlo.rate("never", np.zeros(200, bool))["never_error"] > 0.004
+    assert monte_carlo.mean_probability("tiny", np.full(200, 1e-9))["tiny_error"] == 0.005
 
 
 @pytest.mark.parametrize(

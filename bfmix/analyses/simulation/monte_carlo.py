@@ -13,6 +13,12 @@ def mean(name: str, values: np.ndarray) -> Columns:
     return {name: values.mean(axis=0), f"{name}_error": error}
 
 
+def mean_probability(name: str, values: np.ndarray) -> Columns:
+    """The error is at least 1 / n: a mean near 0 or 1 rests on rare data sets, which the sample may lack."""
+    columns = mean(name, values)
+    return columns | {f"{name}_error": np.maximum(columns[f"{name}_error"], 1 / len(values))}
+
+
 def rate(name: str, hits: np.ndarray) -> Columns:
     """The error takes p = (hits + 1) / (n + 2), so that an event that never happened is not called impossible."""
     count = len(hits)

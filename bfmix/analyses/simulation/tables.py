@@ -9,7 +9,7 @@ import pandas as pd
 from bfmix.analyses.generator import EffectSize
 from bfmix.analyses.hypotheses import Hypotheses
 from bfmix.analyses.simulation.cells import Cell
-from bfmix.analyses.simulation.monte_carlo import QUANTILES, mean, quantiles, rate
+from bfmix.analyses.simulation.monte_carlo import QUANTILES, mean, mean_probability, quantiles, rate
 from bfmix.analyses.simulation.truth import generating_terms, true_model, true_side
 from bfmix.analyses.simulation.work import AGAINST, INCONCLUSIVE, SUPPORT, outcomes
 from bfmix.models.averaging import Sides
@@ -67,7 +67,8 @@ class Tables:
         log_posterior = hypotheses.averaging.log_posterior(log_bf)
         names = [model.name for model in plan.models]
         best = log_posterior.argmax(axis=2, keepdims=True)
-        posterior, wins = mean("mean_posterior", np.exp(log_posterior)), rate("wins", best == np.arange(len(names)))
+        posterior = mean_probability("mean_posterior", np.exp(log_posterior))
+        wins = rate("wins", best == np.arange(len(names)))
         self._append("models", position, model=_texts(names), **posterior, **wins)
         truth = true_model(plan.models, terms)
         won = {f"true_model_{key}": x[:, [names.index(truth)]] if truth else np.nan for key, x in wins.items()}
