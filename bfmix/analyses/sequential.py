@@ -35,6 +35,7 @@ TRACED = {
     "comparisons": ["name", "log_bf", "error", "imprecise"],
     "decisions": ["name", "log_bf", "error", "outcome", "undecidable"],
 }
+BOUNDS = ["bound", "bound_matched", "bound_posterior"]  # only with order constraints
 
 
 @dataclass(frozen=True)
@@ -205,7 +206,7 @@ def _look(
 
 
 def _reduced(summary: Summary, participants: int, rows: int, traced: np.ndarray) -> _Look:
-    tables = {name: getattr(summary, name)[columns] for name, columns in TRACED.items()}
+    tables = {name: getattr(summary, name).filter([*columns, *BOUNDS]) for name, columns in TRACED.items()}
     tables["models"] = tables["models"].iloc[traced]
     return _Look(participants, rows, summary.best, summary.status == Status.IMPRECISE, tables)
 
@@ -218,13 +219,16 @@ def _stack(looks: Sequence[_Look], name: str) -> pd.DataFrame:
 
 def _crossings(final: pd.DataFrame, traces: pd.DataFrame) -> pd.DataFrame:
     first = traces[traces["outcome"] != "inconclusive"].drop_duplicates("name").set_index("name").reindex(final["name"])
-    return final[["name", "support", "against"]].assign(
+    crossings = final[["name", "support", "against"]].assign(
         participants=first["participants"].astype("Int64").array,
         outcome=first["outcome"].to_numpy(),
         log_bf=first["log_bf"].to_numpy(),
         final_outcome=final["outcome"],
         final_log_bf=final["log_bf"],
     )
+    if "bound" in final:
+        return crossings.assign(bound=first["bound"].to_numpy(), final_bound=final["bound"])
+    return crossings
 
 
 def _late_start(looks: pd.DataFrame, skipped: pd.DataFrame) -> Iterator[str]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import repeat
 
 import numpy as np
+import pandas as pd
 
 from bfmix.analyses.check import planned_terms
 from bfmix.analyses.sequential import MOST_MODELS, TRACED, SequentialResult
 from bfmix.report import provenance
-from bfmix.report.cells import BAYES_FACTOR, COUNT, FINE_BAYES_FACTOR, NUMBER, TEXT, counted
-from bfmix.report.document import Column, Document, Table
+from bfmix.report.cells import BAYES_FACTOR, COUNT, FINE_BAYES_FACTOR, NUMBER, TEXT, Kind, bounded, counted
+from bfmix.report.document import Column, Document, Table, values
 from bfmix.report.figures.sequential import sequential_figures
 from bfmix.report.plan import scales_table
 from bfmix.report.run import IMPRECISE, imprecision_note, summary_payload
@@ -55,8 +57,8 @@ def _trace_table(result: SequentialResult, shown_looks: int) -> Table:
     for table in "inclusion", "comparisons":
         frame = getattr(result, table)
         for name, rows in frame.groupby(frame.columns[1], sort=False):
-            looks[f"{table} {name}"] = rows["log_bf"].to_numpy()
-            columns.append(Column(f"{table} {name}", f"BF {name}", BAYES_FACTOR))
+            looks[f"{table} {name}"] = _with_bounds(rows, BAYES_FACTOR)
+            columns.append(Column(f"{table} {name}", f"BF {name}", Kind(str)))
     looks["crossed"] = [", ".join(crossings["name"][crossings["participants"] == n]) for n in looks["participants"]]
     columns += [Column("best", "Best model", TEXT), Column("crossed", "First crossing", TEXT), IMPRECISE]
     spread = np.linspace(len(looks) - 1, 0, min(shown_looks, len(looks))).round().astype(int)
@@ -74,11 +76,17 @@ def _crossings_table(result: SequentialResult) -> Table:
         Column("against", "Against at", NUMBER),
         Column("outcome", "First crossing", TEXT),
         Column("participants", "At N", COUNT),
-        Column("log_bf", "BF there", FINE_BAYES_FACTOR),
+        Column("log_bf", "BF there", Kind(str)),
         Column("final_outcome", "At the end", TEXT),
-        Column("final_log_bf", "Final BF", FINE_BAYES_FACTOR),
+        Column("final_log_bf", "Final BF", Kind(str)),
     )
-    return Table(result.crossings.fillna({"outcome": "none"}), None, "Decisions", columns)
+    texts = {f"{when}log_bf": _with_bounds(result.crossings, FINE_BAYES_FACTOR, when) for when in ("", "final_")}
+    return Table(result.crossings.assign(**texts).fillna({"outcome": "none"}), None, "Decisions", columns)
+
+
+def _with_bounds(rows: pd.DataFrame, kind: Kind, prefix: str = "") -> list[str]:
+    bounds = values(rows[f"{prefix}bound"]) if "bound" in rows else repeat(None)
+    return list(map(bounded, map(kind.text, values(rows[f"{prefix}log_bf"])), bounds))
 
 
 def _notes(result: SequentialResult) -> Iterator[str]:
@@ -87,5 +95,7 @@ def _notes(result: SequentialResult) -> Iterator[str]:
         yield f"Skipped {counted(len(sizes), 'look')} (N = {span}): {reason}."
     if result.accrual.step is None and result.plan.decisions and result.looks["participants"].diff().max() > 1:
         yield "A threshold may have been crossed between two looks. --step 1 looks after every participant."
+    if "bound_posterior" in result.models and result.models["bound_posterior"].notna().any():
+        yield "Where an order constraint leaves only a bound, the tables mark it and the figures have a gap."
     if len(result.plan.models) > MOST_MODELS:
         yield f"The files trace the {MOST_MODELS} models that end most probable. All models enter the Bayes factors."

@@ -90,3 +90,17 @@ def test_sequential_ends_at_the_result_of_run(write_study, cli):
 def test_sequential_holds_a_required_decision_to_the_whole_data(write_study, cli):
     write_study(decisions={"effect": {"inclusion": "cond", "support": 1e9, "against": 1e-9, "require": "support"}})
     assert cli("sequential", "spec.yaml").status == 1
+
+
+def test_sequential_shows_a_bound_as_a_bound(write_study, cli, trials):
+    models = {"free": "id + cond", "faster": {"formula": "id*cond", "order": {"cond": "easy > hard"}, "each": "id"}}
+    write_study(
+        trials.assign(rt=trials["rt"] + 5 * (trials["cond"] == "hard")),
+        models=models,
+        comparisons={"order": {"h1": ["faster"], "h0": ["free"]}},
+        decisions={"rule": {"comparison": "order", "support": 10, "against": 0.1}},
+    )
+    arguments = "sequential", "spec.yaml", "--minimum", 10, "--step", 2
+    assert [look["bound"] for look in cli(*arguments, "--json", "-").json["comparisons"]] == ["upper", "upper"]
+    lines = cli(*arguments, "--figures", "figures").out.splitlines()
+    assert next(line for line in lines if line.startswith("rule ")).count("<") == 2

@@ -55,10 +55,10 @@ def _draw_traces(
 ) -> None:
     for position, (name, rows) in enumerate(traces.items(), 1):
         axes = figure.add_subplot(math.ceil(len(traces) / 2), min(len(traces), 2), position)
-        axes.plot(rows["participants"], rows["log_bf"], marker="o", markersize=2 if len(rows) < 80 else 0)
+        axes.plot(rows["participants"], _known(rows, "log_bf", "bound"), marker="o", markersize=2)
         for rule in result.plan.decisions:
             if subjects.get(rule.name) == name:
-                _mark(axes, rule, result.crossings.set_index("name").loc[[rule.name]].dropna())
+                _mark(axes, rule, result.crossings.set_index("name").loc[[rule.name]].dropna(subset="participants"))
         axes.set_title(style.label(name, 45))
         axes.locator_params(axis="x", integer=True)
         style.bayes_factor_axis(axes.yaxis)
@@ -81,10 +81,17 @@ def _draw_models(result: SequentialResult, figure: "matplotlib.figure.Figure") -
     for index, name in enumerate(names):
         rows = result.models[result.models["name"] == name]
         marks: dict[str, Any] = {"marker": style.marker(index), "markevery": max(len(rows) // 12, 1), "markersize": 4}
-        axes.plot(rows["participants"], rows["posterior"], color=style.colour(index), **marks)
+        axes.plot(
+            rows["participants"], _known(rows, "posterior", "bound_posterior"), color=style.colour(index), **marks
+        )
     axes.set(xlabel=_sample_size(result), ylabel="Posterior probability", ylim=(-0.03, 1.03))
     axes.locator_params(axis="x", integer=True)
     style.legend(figure, axes.lines, names, loc="outside right center")
+
+
+def _known(rows: pd.DataFrame, value: str, bound: str) -> pd.Series:
+    """A bound is not drawn as if it were a value."""
+    return rows[value].where(rows[bound].isna()) if bound in rows else rows[value]
 
 
 def _sample_size(result: SequentialResult) -> str:
