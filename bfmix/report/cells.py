@@ -52,6 +52,16 @@ def relative_error(log_error: float) -> str:
     return "<0.001%" if log_error < 1e-5 else f"{significant(100 * log_error, 2)}%"
 
 
+def bounded(shown: str, bound: object) -> str:
+    """A value's text, with a sign if an order constraint leaves it only an "upper" or "lower" bound."""
+    if not isinstance(bound, str):
+        return shown
+    sign = {"upper": "<", "lower": ">"}.get(bound)
+    if sign is None or (shown[0] in "<>" and shown[0] != sign):
+        return "unknown"
+    return sign + shown.removeprefix(sign)
+
+
 def some(names: Sequence[str], most: int) -> str:
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

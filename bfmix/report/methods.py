@@ -172,6 +172,11 @@ def _effect_priors(plan: Plan) -> Iterator[str]:
 
 
 def _computation(fits: Sequence[Summary]) -> str:
+    if any(model.order for model in fits[0].plan.models):  # their method does not tell how the rest was computed
+        return (
+            "Marginal likelihoods were computed by quadrature or quasi-Monte Carlo importance sampling, and the "
+            "posterior probabilities of constraints from posterior draws."
+        )
     paths = {method for fit in fits for method in fit.models["method"]}
     if "sampled" not in paths:
         return "Marginal likelihoods were computed by numerical quadrature."

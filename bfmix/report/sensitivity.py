@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import repeat
 
 import pandas as pd
 
@@ -10,8 +11,8 @@ from bfmix.analyses.sensitivity import SensitivityResult
 from bfmix.analyses.status import Status
 from bfmix.analyses.summary import Summary
 from bfmix.report import provenance
-from bfmix.report.cells import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, YES_NO
-from bfmix.report.document import Column, Document, Table
+from bfmix.report.cells import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, YES_NO, Kind, bounded
+from bfmix.report.document import Column, Document, Table, values
 from bfmix.report.figures.sensitivity import sensitivity_figures
 from bfmix.report.plan import scales_table
 from bfmix.report.run import IMPRECISE, imprecision_note, summary_payload
@@ -28,7 +29,7 @@ def document(result: SensitivityResult) -> Document:
     grid = [f"{_heading(name)} at {', '.join(map(NUMBER.text, sorted(set(scales[name]))))}" for name in varied]
     settings = scales.assign(
         best=[setting.best for setting in result.settings],
-        posterior=[setting.models["posterior"].max() for setting in result.settings],
+        posterior=[_best_row(setting)["posterior"] for setting in result.settings],
         imprecise=[setting.status == Status.IMPRECISE for setting in result.settings],
     )
     best = Counter(settings["best"])
@@ -41,7 +42,7 @@ def document(result: SensitivityResult) -> Document:
     tables = (
         provenance.rows_table(dataset),
         scales_table(planned_terms(plan), "The spec's own prior scales"),
-        _ranges_table(result.summary),
+        _ranges_table(result),
         _settings_table(result, settings, varied),
         Table(settings, "settings"),
         *(Table(getattr(result, name), name) for name in ("models", "inclusion", "comparisons", "decisions")),
@@ -70,6 +71,10 @@ def _setting_payload(setting: Summary) -> dict[str, object]:
     }
 
 
+def _best_row(setting: Summary) -> pd.Series:
+    return setting.models[setting.models["name"] == setting.best].iloc[0]
+
+
 def _heading(scale: str) -> str:
     return scale.removeprefix("terms.")
 
@@ -82,14 +87,13 @@ def _tally(counts: Counter[str]) -> str:
 
 def _decision_facts(result: SensitivityResult) -> Iterator[tuple[str, str]]:
     decisions = result.decisions
-    for decision in result.plan.decisions:
-        yield (
-            "Decision",
-            f"{decision.name}: {_tally(Counter(decisions['outcome'][decisions['name'] == decision.name]))}",
-        )
+    for rule in result.plan.decisions:
+        rows = decisions[decisions["name"] == rule.name]
+        yield "Decision", f"{rule.name}: {_tally(Counter(rows['outcome'].where(~rows['undecidable'], 'undecidable')))}"
 
 
-def _ranges_table(summary: pd.DataFrame) -> Table:
+def _ranges_table(result: SensitivityResult) -> Table:
+    summary = result.summary
     columns = (
         Column("name", "Bayes factor", TEXT),
         Column("kind", "Kind", TEXT),
@@ -100,6 +104,8 @@ def _ranges_table(summary: pd.DataFrame) -> Table:
         IMPRECISE,
     )
     notes = "Above 1 favours the models with the term, or a comparison's H1.", *imprecision_note(summary)
+    if summary["imprecise"].any() and any(model.order for model in result.plan.models):
+        notes += ("It also marks a range with a value that an order constraint leaves only a bound.",)
     # A matched Bayes factor is shown only where it says something new.
     repeated = summary.duplicated(["name", "min_log_bf", "max_log_bf"]) | summary["min_log_bf"].isna()
     shown = summary.index[~(repeated & (summary["kind"] == "matched"))].tolist()
@@ -109,14 +115,14 @@ def _ranges_table(summary: pd.DataFrame) -> Table:
 def _settings_table(result: SensitivityResult, settings: pd.DataFrame, varied: list[str]) -> Table:
     """Each setting's scales and best model, and its Bayes factors if they are few."""
     columns = [Column("setting", "Setting", COUNT), *(Column(name, _heading(name), NUMBER) for name in varied)]
-    columns += [Column("best", "Best model", TEXT), Column("posterior", "Posterior", PROBABILITY), IMPRECISE]
-    log_bf = {}
-    for table in "inclusion", "comparisons":
-        for row, name in enumerate(getattr(result.settings[0], table).iloc[:, 0]):
-            log_bf[f"{table} {name}"] = name, [getattr(each, table)["log_bf"].iloc[row] for each in result.settings]
-    if len(log_bf) <= MOST_BAYES_FACTORS:
-        settings = settings.assign(**{key: values for key, (_, values) in log_bf.items()})
-        columns += [Column(key, f"BF {name}", BAYES_FACTOR) for key, (name, _) in log_bf.items()]
-    return Table(
-        settings, None, "Settings", tuple(columns), imprecision_note(settings), long=len(settings) > MOST_SETTINGS
-    )
+    columns += [Column("best", "Best model", TEXT), Column("posterior", "Posterior", Kind(str)), IMPRECISE]
+    best = map(_best_row, result.settings)
+    shown = {"posterior": [bounded(PROBABILITY.text(row["posterior"]), row.get("bound_posterior")) for row in best]}
+    if len(result.settings[0].inclusion) + len(result.settings[0].comparisons) <= MOST_BAYES_FACTORS:
+        for table, key in (result.inclusion, "term"), (result.comparisons, "name"):
+            for name, rows in table.groupby(key, sort=False):
+                texts = map(BAYES_FACTOR.text, values(rows["log_bf"]))
+                shown[f"{key} {name}"] = list(map(bounded, texts, rows.get("bound", repeat(None))))
+                columns.append(Column(f"{key} {name}", f"BF {name}", Kind(str)))
+    long = len(settings) > MOST_SETTINGS
+    return Table(settings.assign(**shown), None, "Settings", tuple(columns), imprecision_note(settings), long=long)

@@ -1,7 +1,8 @@
 """A paragraph of methods and one of results, for a paper. They give the numbers and leave verdicts to the author."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,13 @@ import pandas as pd
 from bfmix.analyses.run import RunResult
 from bfmix.analyses.sensitivity import SensitivityResult
 from bfmix.analyses.summary import Summary
-from bfmix.report.cells import NUMBER, counted, from_log, model_names, prior, probability, relative_error
+from bfmix.report.cells import NUMBER, bounded, counted, from_log, model_names, prior, probability, relative_error
 from bfmix.report.methods import MOST_NAMED, methods, series
 from bfmix.spec.plan import Decision, Plan
 
+Row = Mapping[Any, Any]
+
+VISIBLE_ERROR = 0.005  # one that reaches the third digit
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 INCLUSION = (
     "An inclusion Bayes factor is the change from prior to posterior odds for all models with a term against all "
@@ -22,7 +26,13 @@ OUTCOMES = {"support": "support", "against": "evidence against", "inconclusive":
 
 
 def run_write_up(result: RunResult) -> tuple[str, str]:
-    results = [*_best_model(result), *_inclusion(result.inclusion), *_comparisons(result), *_decisions(result)]
+    results = [
+        *_best_model(result),
+        *_constraints(result.models),
+        *_inclusion(result.inclusion),
+        *_comparisons(result),
+        *_decisions(result),
+    ]
     return " ".join(methods(result.plan, result.dataset, [result])), " ".join([*results, _error(result.plan, [result])])
 
 
@@ -64,29 +74,60 @@ def _in_words(shown: str) -> str:
     return _typeset(shown).replace("<", "below ").replace(">", "above ")
 
 
-def _bayes_factor(log_bf: float, error: float, imprecise: bool) -> str:
-    return number(log_bf) + (f" ± {relative_error(error)}" if imprecise else "")
+def _bayes_factor(row: Row, suffix: str = "") -> str:
+    """That of a row of a table, with its error if that is large, or as a bound if it is only that."""
+    bound = row.get(f"bound{suffix}")
+    if isinstance(bound, str):
+        return "unknown" if bound == "unknown" else _in_words(bounded(from_log(row[f"log_bf{suffix}"]), bound))
+    error = row[f"error{suffix}"]
+    return number(row[f"log_bf{suffix}"]) + (
+        f" ± {relative_error(error)}" if row["imprecise"] or error > VISIBLE_ERROR else ""
+    )
+
+
+def _posterior(model: Row) -> str:
+    return f"posterior probability {_in_words(bounded(probability(model['posterior']), model.get('bound_posterior')))}"
+
+
+def _most_probable(models: pd.DataFrame) -> str:
+    if "constraint_bound" in models and models["constraint_bound"].notna().any():
+        return "Leaving aside models with only an upper bound on their Bayes factor, the most probable was"
+    return "The most probable model was"
 
 
 def _best_model(result: Summary) -> Iterator[str]:
     ranked = result.models.sort_values(["posterior", "log_bf"], ascending=False, kind="stable")
-    best, *others = ranked.head(2).to_dict("records")
-    if not others:
-        log_bf = _bayes_factor(best["log_bf_intercept"], best["error"], best["imprecise"])
-        yield f"The Bayes factor for “{best['name']}” over the intercept-only model was {log_bf}."
+    if len(ranked) == 1:
+        (only,) = ranked.to_dict("records")
+        value = _bayes_factor({**only, "log_bf": only["log_bf_intercept"], "bound": only.get("constraint_bound")})
+        yield f"The Bayes factor for “{only['name']}” over the intercept-only model was {value}."
         return
-    second, reference = others[0], result.plan.reference
-    yield (
-        f"The most probable model was “{best['name']}” (prior probability {_in_words(prior(best['prior']))}, "
-        f"posterior probability {_in_words(probability(best['posterior']))}), followed by “{second['name']}” "
-        f"(posterior probability {_in_words(probability(second['posterior']))})."
-    )
-    if best["name"] == reference:
-        log_bf = _bayes_factor(-second["log_bf"], second["log_bf_error"], second["imprecise"])
-        yield f"The Bayes factor for “{reference}” over “{second['name']}” was {log_bf}."
-    else:
-        log_bf = _bayes_factor(best["log_bf"], best["log_bf_error"], best["imprecise"])
-        yield f"The Bayes factor for “{best['name']}” over the reference, “{reference}”, was {log_bf}."
+    if "constraint_bound" in ranked:
+        ranked = ranked[ranked["constraint_bound"].isna()]
+    if ranked.empty:
+        return
+    best, *others = ranked.head(2).assign(error=ranked["log_bf_error"]).to_dict("records")
+    before = f"prior probability {_in_words(prior(best['prior']))}"
+    second = "".join(f", followed by “{other['name']}” ({_posterior(other)})" for other in others)
+    yield f"{_most_probable(result.models)} “{best['name']}” ({before}, {_posterior(best)}){second}."
+    if best["name"] != (reference := result.plan.reference):
+        yield f"The Bayes factor for “{best['name']}” over the reference, “{reference}”, was {_bayes_factor(best)}."
+    elif others:
+        value = _bayes_factor({**others[0], "log_bf": -others[0]["log_bf"]})
+        yield f"The Bayes factor for “{reference}” over “{others[0]['name']}” was {value}."
+
+
+def _constraints(models: pd.DataFrame) -> Iterator[str]:
+    if "constraint_log_bf" not in models:
+        return
+    for row in models.dropna(subset="constraint_log_bf").to_dict("records"):
+        own = {key: row[f"constraint_{key}"] for key in ("log_bf", "error", "bound")}
+        after = bounded(probability(row["constraint_posterior_probability"]), own["bound"])
+        yield (
+            f"The constraint of “{row['name']}” had prior probability "
+            f"{_in_words(prior(row['constraint_prior_probability']))} and posterior probability {_in_words(after)}, "
+            f"so its Bayes factor over the unconstrained model was {_bayes_factor({**own, 'imprecise': False})}."
+        )
 
 
 def _inclusion(inclusion: pd.DataFrame) -> Iterator[str]:
@@ -95,20 +136,18 @@ def _inclusion(inclusion: pd.DataFrame) -> Iterator[str]:
         return
     yield INCLUSION
     strongest = defined[["log_bf", "log_bf_matched"]].max(axis=1).nlargest(MOST_NAMED - 2)
-    named = defined if len(defined) <= MOST_NAMED else defined.loc[strongest.index.sort_values()]
+    chosen = defined.index.isin(strongest.index) | defined.reindex(columns=["bound"])["bound"].notna()
+    named = defined if len(defined) <= MOST_NAMED else defined[chosen]
     values = [
-        f"{_bayes_factor(row['log_bf'], row['error'], row['imprecise'])} for {row['term']}"
-        + (f" ({number(-row['log_bf'])} to 1 against)" if row["log_bf"] < 0 else "")
+        f"{_bayes_factor(row)} for {row['term']}"
+        + (f" ({number(-row['log_bf'])} to 1 against)" if row["log_bf"] < 0 and not row.get("bound") else "")
         for row in named.to_dict("records")
     ]
     yield f"It was {series(values)}."
     if len(rest := defined["log_bf"].drop(named.index)):
         yield f"For the other {len(rest)} terms it lay between {number(rest.min())} and {number(rest.max())}."
     differing = named[(named["log_bf_matched"] - named["log_bf"]).abs() > 1e-6]
-    matched = [
-        f"{_bayes_factor(row['log_bf_matched'], row['error_matched'], row['imprecise'])} for {row['term']}"
-        for row in differing.to_dict("records")
-    ]
+    matched = [f"{_bayes_factor(row, '_matched')} for {row['term']}" for row in differing.to_dict("records")]
     if matched:
         yield f"Across matched models, with the term's lower-order terms and no higher ones, it was {series(matched)}."
 
@@ -121,7 +160,7 @@ def _comparisons(result: Summary) -> Iterator[str]:
     for row in result.comparisons.dropna(subset="log_bf").to_dict("records"):
         yield (
             f"In the comparison “{row['name']}”, the Bayes factor for {_side(row['h1'])} over {_side(row['h0'])} was "
-            f"{_bayes_factor(row['log_bf'], row['error'], row['imprecise'])}."
+            f"{_bayes_factor(row)}."
         )
 
 
@@ -132,7 +171,7 @@ def _rule(plan: Plan, rule: Decision) -> str:
 
 
 def _outcome(outcome: str, undecidable: bool) -> str:
-    return "undecidable within numerical error" if undecidable else OUTCOMES[outcome]
+    return "numerically undecidable" if undecidable else OUTCOMES[outcome]
 
 
 def _decisions(result: Summary) -> Iterator[str]:
@@ -157,11 +196,21 @@ def _tally(counts: Counter[str]) -> str:
 
 
 def _best_models(result: SensitivityResult) -> str:
-    return f"The most probable model was {_tally(Counter(f'“{setting.best}”' for setting in result.settings))}."
+    best = Counter(f"“{setting.best}”" for setting in result.settings)
+    return f"{_most_probable(result.models)} {_tally(best)}."
 
 
 def _ranges(result: SensitivityResult) -> Iterator[str]:
     summary = result.summary[result.summary["kind"] != "matched"].dropna(subset="min_log_bf")
+    open_ended = [
+        (kind, name)
+        for kind, table, key in (("inclusion", result.inclusion, "term"), ("comparison", result.comparisons, "name"))
+        if "bound" in table
+        for name in table[key][table["bound"].notna()].unique()
+    ]
+    summary = summary.loc[
+        np.array([pair not in open_ended for pair in zip(summary["kind"], summary["name"], strict=True)], bool)
+    ]
     spans = {
         (row["kind"], row["name"]): f"from {number(row['min_log_bf'])} to {number(row['max_log_bf'])}"
         for row in summary.to_dict("records")
@@ -174,10 +223,16 @@ def _ranges(result: SensitivityResult) -> Iterator[str]:
             yield f"In the comparison “{pair.name}”, the Bayes factor for {sides} ranged {span}."
     changing = summary[summary["direction_changes"]]
     if len(changing):
-        names = (name if kind == "inclusion" else f"“{name}”" for kind, name in changing[["kind", "name"]].to_numpy())
-        yield f"The direction of the evidence depended on the scales for {series(names)}."
+        subjects = _subjects(changing[["kind", "name"]].to_numpy())
+        yield f"The direction of the evidence depended on the scales for {subjects}."
     elif spans:
         yield "None of these Bayes factors changed direction."
+    if open_ended:
+        yield f"The Bayes factor for {_subjects(open_ended)} was known only as a bound in at least one setting."
+
+
+def _subjects(pairs: Iterable[Sequence[str]]) -> str:
+    return series(name if kind == "inclusion" else f"“{name}”" for kind, name in pairs)
 
 
 def _outcome_tallies(result: SensitivityResult) -> Iterator[str]:

@@ -4,8 +4,6 @@ from dataclasses import replace
 import pytest
 
 import bfmix
-from bfmix.models.terms import Order
-from bfmix.report.methods import methods
 from bfmix.report.write_up import number, run_write_up, sensitivity_write_up
 
 
@@ -43,11 +41,24 @@ def test_the_methods_follow_the_spec(trials, four_models, changes, words):
     assert words in run_write_up(bfmix.run({**four_models, **changes}, trials))[0]
 
 
-def test_order_constraints_are_stated(trials, four_models):
-    result = bfmix.run(four_models, trials)
-    *others, full = result.plan.models
-    plan = replace(result.plan, models=(*others, replace(full, order=Order((("cond", "hard", "easy"),), "id"))))
-    assert "M6 required hard > easy (cond) for every id." in " ".join(methods(plan, result.dataset, [result]))
+@pytest.mark.filterwarnings("ignore:.*upper bound")
+def test_order_constraints_are_stated_and_bounds_stay_bounds(trials, four_models, tmp_path):
+    rows = trials.assign(rt=trials["rt"] + 3 * (trials["cond"] == "hard"))
+    models = {
+        "free": "id*cond",
+        "slower": {"formula": "id*cond", "order": {"cond": "hard > easy"}, "each": "id"},
+        "faster": {"formula": "id*cond", "order": {"cond": "easy > hard"}, "each": "id"},
+    }
+    spec = {**four_models, "models": models, "comparisons": {"wrong way": {"h1": ["faster"], "h0": ["free"]}}}
+    result = bfmix.run(spec, rows, tolerance=0.01)
+    design, results = run_write_up(result)
+    assert "slower required hard > easy (cond) for every id" in design
+    assert "for “faster” over “free” was below " in results
+    assert f"over the unconstrained model was {number(result.models['constraint_log_bf'][1])}" in results
+    varied = bfmix.sensitivity({**spec, "sensitivity": {"fixed": [0.5, 1]}}, rows, tolerance=0.01)
+    assert "“wrong way” was known only as a bound" in sensitivity_write_up(varied)[1]
+    bfmix.save(varied, html=tmp_path / "page.html")
+    assert '<td class="n">&lt;' in (tmp_path / "page.html").read_text(encoding="utf-8").partition("BF wrong way")[2]
 
 
 def test_a_missed_tolerance_is_stated_beside_the_value(trials, four_models):

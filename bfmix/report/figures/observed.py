@@ -1,5 +1,6 @@
 """Figures of the data themselves. The first random factor is taken for the people."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -127,7 +128,7 @@ def _draw_series(axes: "Axes", data: Observed, units: pd.Series, means: pd.Serie
 
 def _level_ticks(axes: "Axes", levels: Sequence[str], room: int) -> None:
     """`room` is the width of the axes in characters."""
-    ticks = style.spread(len(levels), min(MOST_TICKS, room // 3))
+    ticks = range(0, len(levels), math.ceil(len(levels) / min(MOST_TICKS, room // 3)))
     width = room // len(ticks)
     if width >= min(max(map(len, levels)), 10):
         axes.set_xticks(ticks, [style.label(levels[tick], width) for tick in ticks])

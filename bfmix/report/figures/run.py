@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.run import RunResult
-from bfmix.report.cells import BAYES_FACTOR, PROBABILITY, counted
+from bfmix.report.cells import BAYES_FACTOR, PROBABILITY, bounded, counted
 from bfmix.report.document import DEFAULT_TOP, SHORT_TABLE, Figure
 from bfmix.report.figures import style
 from bfmix.report.figures.observed import observed_figures
@@ -27,23 +27,29 @@ def run_figures(result: RunResult) -> list[Figure]:
 
 def _models_figure(models: pd.DataFrame) -> Figure:
     ranked = models.sort_values(["posterior", "log_bf"], ascending=False, kind="stable")
-    bars = list(zip(ranked["name"], ranked["prior"], ranked["posterior"], strict=True))
+    ranked = ranked.reindex(columns=["name", "prior", "posterior", "bound_posterior"])
+    bars = list(ranked.itertuples(index=False, name=None))
     caption = "Each model's probability before and after seeing the data."
+    if ranked["bound_posterior"].notna().any():
+        caption += " A hollow bar is only a bound."
     if len(bars) > SHORT_TABLE:
         rest = ranked.iloc[DEFAULT_TOP:]
-        bars[DEFAULT_TOP:] = [(counted(len(rest), "other model"), rest["prior"].sum(), rest["posterior"].sum())]
+        bound = "unknown" if rest["bound_posterior"].notna().any() else None
+        bars[DEFAULT_TOP:] = [(counted(len(rest), "other model"), rest["prior"].sum(), rest["posterior"].sum(), bound)]
         caption += " The last bars sum over the less probable models."
-    names, prior, posterior = zip(*bars, strict=True)
+    names, prior, posterior, bounds = zip(*bars, strict=True)
 
     def draw(figure: "matplotlib.figure.Figure") -> None:
         axes, rows = figure.subplots(), np.arange(len(bars))
         before = axes.barh(rows - 0.2, prior, 0.36, color=style.GREY, alpha=0.55)
-        after = axes.barh(rows + 0.2, posterior, 0.36, color=style.BLUE)
-        axes.bar_label(after, [PROBABILITY.text(value) for value in posterior], padding=3, fontsize=8)
+        fills = ["white" if isinstance(bound, str) else style.BLUE for bound in bounds]
+        after = axes.barh(rows + 0.2, posterior, 0.36, color=fills, edgecolor=style.BLUE, linewidth=0.6)
+        axes.bar_label(after, list(map(bounded, map(PROBABILITY.text, posterior), bounds)), padding=3, fontsize=8)
         style.row_labels(axes, names)
         axes.set(xlabel="Probability", xlim=(0, 1.12 * max(*prior, *posterior)))
         axes.grid(axis="x")
-        style.legend(figure, [before[0], after[0]], ["Prior", "Posterior"], loc="outside upper right", ncols=2)
+        solid = after[fills.index(style.BLUE) if style.BLUE in fills else 0]
+        style.legend(figure, [before[0], solid], ["Prior", "Posterior"], loc="outside upper right", ncols=2)
 
     return Figure("models", "Model probabilities", caption, style.rows_size(names, 0.38), draw)
 
@@ -59,10 +65,19 @@ def _inclusion_figure(inclusion: pd.DataFrame) -> Figure:
 
 def _draw_inclusion(inclusion: pd.DataFrame, figure: "matplotlib.figure.Figure") -> None:
     axes, rows = figure.subplots(), np.arange(len(inclusion))
-    log_bf, matched = inclusion["log_bf"].to_numpy(), inclusion["log_bf_matched"].to_numpy()
+    bounds = inclusion.reindex(columns=["bound", "bound_matched"])
+    log_bf, matched = (
+        inclusion["log_bf"].to_numpy(),
+        inclusion["log_bf_matched"].where(bounds["bound_matched"].isna()).to_numpy(),
+    )
     colours = np.where(log_bf > 0, style.BLUE, style.ORANGE).tolist()
     axes.hlines(rows, 0, log_bf, colours, linewidth=1.5)
-    axes.scatter(log_bf, rows, 30, colours, zorder=3)
+    for marker, chosen in (
+        ("o", bounds["bound"].isna()),
+        ("<", bounds["bound"] == "upper"),
+        (">", bounds["bound"] == "lower"),
+    ):
+        axes.scatter(log_bf[chosen], rows[chosen], 30, np.array(colours)[chosen].tolist(), marker=marker, zorder=3)
     if (np.abs(matched - log_bf) > 0.01).any():
         rings = axes.plot(matched, rows, "D", markersize=7, color=style.INK, fillstyle="none", markeredgewidth=0.7)
         dots = axes.plot([], [], "o", color=style.INK)
@@ -74,6 +89,7 @@ def _draw_inclusion(inclusion: pd.DataFrame, figure: "matplotlib.figure.Figure")
     # Beside 1e428 no axis can tell 3 from 30, so the values are written out.
     values = axes.secondary_yaxis("right")
     flags = np.where(inclusion["imprecise"], " !", "")
-    values.set_yticks(rows, [BAYES_FACTOR.text(value) + flag for value, flag in zip(log_bf, flags, strict=True)])
+    texts = map(bounded, map(BAYES_FACTOR.text, log_bf), bounds["bound"])
+    values.set_yticks(rows, [text + flag for text, flag in zip(texts, flags, strict=True)])
     values.tick_params(length=0)
     values.spines["right"].set_visible(False)

@@ -27,6 +27,8 @@ def sensitivity_figures(result: SensitivityResult) -> list[Figure]:
     if not curves:
         return []
     caption = "Each Bayes factor against the prior scale. Above 1 favours the models with the term, or H1."
+    if any(model.order for model in result.plan.models):
+        caption += " A value that is known only as a bound is left out."
     if len(scales.columns) > 1:
         caption += (
             " The bold line holds the other scales at the values nearest the spec's own; faint lines are their other "
@@ -63,8 +65,9 @@ def _bayes_factors(result: SensitivityResult) -> dict[str, np.ndarray]:
     curves = {}
     for table, key, kind in (result.inclusion, "term", "Inclusion of"), (result.comparisons, "name", "Comparison:"):
         for name, rows in table.groupby(key, sort=False):
-            if rows["log_bf"].notna().all():
-                curves[f"{kind} {name}"] = rows["log_bf"].to_numpy()
+            log_bf = rows["log_bf"].where(rows["bound"].isna()) if "bound" in rows else rows["log_bf"]
+            if log_bf.notna().any():
+                curves[f"{kind} {name}"] = log_bf.to_numpy()
     return curves
 
 
