@@ -10,8 +10,9 @@ from rich.console import Console
 from rich.progress import track
 from threadpoolctl import threadpool_limits
 
+from benchmarks.calibration.balanced import draw_balanced, exact_reference, sample_anyway
 from benchmarks.calibration.cache import cached_reference
-from benchmarks.calibration.comparison import Comparison, compare, criteria, report
+from benchmarks.calibration.comparison import Comparison, compare, criteria, fit_as_usual, report
 from benchmarks.calibration.designs import draw_case
 
 
@@ -24,24 +25,29 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--first", type=int, default=0, help="the first design's seed")
     parser.add_argument("--jobs", type=int, default=2, help="worker processes")
     parser.add_argument("--cache", type=Path, default=cache, metavar="DIR", help="where reference values are kept")
-    parser.add_argument("--references-only", action="store_true", help="fill the cache without fitting bfmix")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--references-only", action="store_true", help="fill the cache without fitting bfmix")
+    mode.add_argument("--balanced", action="store_true", help="hold the sampler to the exact path on harsher designs")
     options = parser.parse_args()
     if options.designs < 1 or options.jobs < 1 or options.first < 0:
         parser.error("--designs and --jobs must be at least 1, and --first at least 0")
     return options
 
 
-def run_design(seed: int, cache: Path, references_only: bool) -> Comparison | None:
+def run_design(seed: int, options: argparse.Namespace) -> Comparison | None:
     with threadpool_limits(1):
+        if options.balanced:
+            case = draw_balanced(seed)
+            return compare(case, exact_reference(case), sample_anyway)
         case = draw_case(seed)
-        reference = cached_reference(case, cache)
-        return None if references_only else compare(case, reference)
+        reference = cached_reference(case, options.cache)
+        return None if options.references_only else compare(case, reference, fit_as_usual)
 
 
 def main() -> int:
     options = parse_options()
     seeds = range(options.first, options.first + options.designs)
-    tasks = (delayed(run_design)(seed, options.cache, options.references_only) for seed in seeds)
+    tasks = (delayed(run_design)(seed, options) for seed in seeds)
     finished = Parallel(options.jobs, return_as="generator")(tasks)
     results = list(track(finished, "Designs", len(seeds), console=Console(stderr=True), transient=True))
     if options.references_only:

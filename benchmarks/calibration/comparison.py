@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.calibration.designs import Case
 from benchmarks.calibration.reference import Reference
 from bfmix.jzs.design import Design
+from bfmix.jzs.effects import Evidence
 from bfmix.jzs.fit import fit_models
 
 TOLERANCE = 0.001
@@ -50,12 +51,16 @@ class Comparison:
         return self.error <= TOLERANCE
 
 
-def compare(case: Case, reference: Reference) -> Comparison:
+def fit_as_usual(design: Design, case: Case, tolerance: float) -> Evidence:
+    return fit_models(design, [case.model], tolerance, jobs=1)[0]
+
+
+def compare(case: Case, reference: Reference, fit: Callable[[Design, Case, float], Evidence]) -> Comparison:
     start = time.process_time()
     method: str
     try:
         design = Design(case.response, case.factors, case.covariates, case.model)
-        (evidence,) = fit_models(design, [case.model], TOLERANCE, jobs=1)
+        evidence = fit(design, case, TOLERANCE)
         method, difference, error = evidence.method, evidence.log_bf - reference.log_bf, evidence.error
     except Exception as failure:  # Every design has a finite Bayes factor, so this is a miss like any other.
         method, difference, error = repr(failure), math.inf, math.inf
