@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from bfmix.analyses.audit import cell_counts, data_warnings, possible_cells
+from bfmix.analyses.estimation.contrasts import contrast_lines
 from bfmix.analyses.fitting import Fitter
 from bfmix.analyses.hypotheses import Hypotheses
 from bfmix.analyses.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
@@ -56,6 +57,7 @@ def check_plan(plan: Plan, data: DataSource = None) -> CheckResult:
     dataset = read_data(plan, data) if data is not None or _exists(plan.data) else None
     if dataset:
         fitter = Fitter(plan, dataset)
+        contrast_lines(plan, dataset)  # for its check of their levels
         models["method"] = fitter.methods(plan)
         warnings = (*dataset.warnings, *warnings, *data_warnings(plan, dataset, fitter.design))
     # Over the total, so that a term of every model gets exactly 1.

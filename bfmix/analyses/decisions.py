@@ -7,6 +7,7 @@ import numpy as np
 
 from bfmix.analyses.fitting import Fit, Fitter
 from bfmix.analyses.hypotheses import Hypotheses
+from bfmix.analyses.weighing import Ratio, Weighing
 from bfmix.models.averaging import influence
 from bfmix.spec.plan import Decision, Outcome, Plan
 
@@ -24,34 +25,42 @@ def outcome(decision: Decision, log_bf: float, error: float) -> Outcome | None:
     return "support" if log_bf > support else "against" if log_bf < against else "inconclusive"
 
 
+def certain_outcome(decision: Decision, ratio: Ratio) -> Outcome | None:
+    """The outcome, if it is the same over all the range that bounds leave open."""
+    low, high = (outcome(decision, end, ratio.error) for end in (ratio.low, ratio.high))
+    return low if low == high else None
+
+
 def settle(plan: Plan, hypotheses: Hypotheses, fit: Fit, fitter: Fitter) -> Fit:
     """Refit the models behind each close decision at tighter tolerances, until it is certain or nothing is gained."""
     exhausted = np.zeros(len(plan.models), bool)
     while True:
-        error = fit.error
+        error = np.where(fit.bounded, np.inf, fit.error)
         chosen = np.flatnonzero(_blurring(plan, hypotheses, fit) & ~exhausted & (error > FINEST_TOLERANCE))
         if not len(chosen):
             return fit
         tolerance = max(min(error[chosen].max(), plan.tolerance) / STEP, FINEST_TOLERANCE)
         chosen = chosen[error[chosen] > tolerance]
         refit = fitter.fit(replace(plan, models=tuple(plan.models[index] for index in chosen), tolerance=tolerance))
-        exhausted[chosen] = ~(refit.error <= tolerance)
-        evidence = list(fit.evidence)
-        for index, better in zip(chosen, refit.evidence, strict=True):
-            if better.error < error[index]:
-                evidence[index] = better
-        fit = Fit(tuple(evidence))
+        exhausted[chosen] = ~(refit.error <= tolerance) | refit.bounded
+        evidence, constraints = list(fit.evidence), dict(fit.constraints)
+        for position, index in enumerate(chosen.tolist()):
+            if refit.evidence[position].error < evidence[index].error:
+                evidence[index] = refit.evidence[position]
+            if index in constraints:  # the refit has at least as many draws
+                constraints[index] = refit.constraints[position]
+        fit = Fit(tuple(evidence), constraints)
 
 
 def _blurring(plan: Plan, hypotheses: Hypotheses, fit: Fit) -> np.ndarray:
-    """The models whose errors leave a decision uncertain."""
-    log_posterior, error = hypotheses.averaging.log_posterior(fit.log_bf), fit.error
+    """The models whose errors or bounds leave a decision uncertain."""
+    weighing, error = Weighing(hypotheses.averaging, fit), fit.error
     blurring = np.zeros(len(error), bool)
     for decision in plan.decisions:
         sides = hypotheses.decisions[decision.name]
-        odds = hypotheses.averaging.odds(sides, log_posterior, error)
-        assert odds.log_bf is not None and odds.error is not None
-        if outcome(decision, float(odds.log_bf), float(odds.error)) is None:
+        ratio = weighing.odds(sides)[1]
+        if certain_outcome(decision, ratio) is None:
+            shares = np.abs(influence(sides, weighing.log_posterior))
             # Together, the models left out hold at most a tenth of the error.
-            blurring |= np.abs(influence(sides, log_posterior)) * error >= odds.error / (10 * math.sqrt(len(error)))
+            blurring |= np.where(fit.bounded, shares > 0, shares * error >= ratio.error / (10 * math.sqrt(len(error))))
     return blurring

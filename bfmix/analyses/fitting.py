@@ -1,11 +1,13 @@
 """From a plan and its rows to each model's Bayes factor against the intercept-only model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
+from bfmix.analyses.levels import order_pairs
 from bfmix.data.dataset import Dataset
 from bfmix.errors import DataError, Place, SpecError, listing
 from bfmix.jzs.design import Design
@@ -20,8 +22,13 @@ from bfmix.jzs.effects import (
     Scales,
 )
 from bfmix.jzs.fit import fit_models, methods_for
-from bfmix.models.terms import Model
+from bfmix.jzs.order import AIM, Constraint, ConstraintEvidence, constraint_evidence
+from bfmix.jzs.readout import Reader
+from bfmix.models.terms import Model, Order
+from bfmix.parallel import map_tasks
 from bfmix.spec.plan import Plan
+
+CONSTRAINT_AIM = AIM / 0.001  # over the tolerance
 
 Progress = Callable[[int, int], None]
 """Called with the steps done and their total."""
@@ -31,15 +38,37 @@ Progress = Callable[[int, int], None]
 class Fit:
     """The evidence for each of a plan's models, in their order."""
 
-    evidence: tuple[Evidence, ...]
+    evidence: tuple[Evidence, ...]  # without any order constraint
+    constraints: Mapping[int, ConstraintEvidence] = field(default_factory=dict)  # by the model's position
 
-    @property
+    @cached_property
     def log_bf(self) -> np.ndarray:
-        return np.array([model.log_bf for model in self.evidence])
+        own = self._of_constraints(lambda constraint: constraint.log_bf)
+        return np.array([model.log_bf for model in self.evidence]) + own
 
-    @property
-    def error(self) -> np.ndarray:
+    @cached_property
+    def fitted_error(self) -> np.ndarray:
+        """The part of the error that the tolerance governs."""
         return np.array([model.error for model in self.evidence])
+
+    @cached_property
+    def error(self) -> np.ndarray:
+        return np.hypot(self.fitted_error, self._of_constraints(lambda constraint: constraint.error))
+
+    @cached_property
+    def bounded(self) -> np.ndarray:
+        """Where `log_bf` is only an upper bound."""
+        return self._of_constraints(lambda constraint: constraint.bound) > 0
+
+    @cached_property
+    def families(self) -> np.ndarray:
+        """The same number for models that share one unconstrained fit, and so its error."""
+        return np.unique([model.log_bf for model in self.evidence], return_inverse=True)[1]
+
+    def _of_constraints(self, value: Callable[[ConstraintEvidence], float]) -> np.ndarray:
+        values = np.zeros(len(self.evidence))
+        values[list(self.constraints)] = [value(constraint) for constraint in self.constraints.values()]
+        return values
 
 
 class Fitter:
@@ -52,6 +81,12 @@ class Fitter:
         codes = {name: factor.codes for name, factor in dataset.factors.items()}
         with self.explaining(plan, ()):
             self.design = Design(dataset.response, codes, dataset.covariates, plan.effects.values())
+        self.reader = Reader(self.design, plan.variables.random)
+        self.constraints: dict[Order, Constraint] = {
+            model.order: Constraint.of(self.reader, order_pairs(plan, model, dataset), model.order.each)
+            for model in plan.models
+            if model.order
+        }
 
     def fit(self, plan: Plan) -> Fit:
         return self.fit_each([plan])[0]
@@ -62,20 +97,42 @@ class Fitter:
         requests: list[Scales] = []
         known: dict[object, int] = {}
         positions: list[list[int]] = [[] for _ in plans]
+        constrained: dict[tuple[int, Order], Model] = {}
         for plan, found in zip(plans, positions, strict=True):
-            for model, scales in zip(plan.models, model_scales(plan), strict=True):
+            for model, scales in zip(plan.models, unconstrained_scales(plan), strict=True):
                 found.append(known.setdefault((model.terms, *scales.values()), len(requests)))
                 if found[-1] == len(requests):
                     models.append(model)
                     requests.append(scales)
+                if model.order:
+                    constrained[found[-1], model.order] = model
         with self.explaining(plans[0], models):
-            progress = _counter(self._progress, len(requests))
+            progress = counter(self._progress, len(requests) + len(constrained))
             evidence = fit_models(self.design, requests, plans[0].tolerance, jobs=self._jobs, progress=progress)
-        return [Fit(tuple(evidence[position] for position in found)) for found in positions]
+        tasks = [(requests[position], self.constraints[order]) for position, order in constrained]
+        results = map_tasks(partial(_weigh, self.design, CONSTRAINT_AIM * plans[0].tolerance), tasks, jobs=self._jobs)
+        orders = {}
+        for (key, model), result in zip(constrained.items(), results, strict=True):
+            if result is None:
+                message = (
+                    f'the order of "{model.name}" has too small a prior probability to compute. Use fewer inequalities.'
+                )
+                raise SpecError(message, plans[0].recipe.key_places.get("models", Place(plans[0].source)))
+            orders[key] = result
+            if progress:
+                progress(1)
+        return [
+            Fit(
+                tuple(evidence[position] for position in found),
+                {k: orders[found[k], model.order] for k, model in enumerate(plan.models) if model.order},
+            )
+            for plan, found in zip(plans, positions, strict=True)
+        ]
 
     def methods(self, plan: Plan) -> list[str]:
         """Which path each model will take, without fitting."""
-        return list(methods_for(self.design, model_scales(plan)))
+        methods = methods_for(self.design, unconstrained_scales(plan))
+        return ["sampled" if model.order else method for model, method in zip(plan.models, methods, strict=True)]
 
     @contextmanager
     def explaining(self, plan: Plan, models: Sequence[Model]) -> Iterator[None]:
@@ -88,12 +145,16 @@ class Fitter:
 
 
 def model_scales(plan: Plan) -> list[Scales]:
-    """Each model as the engine takes it."""
-    coded = [(term, effect, plan.scale(term)) for term, effect in plan.effects.items()]
+    """Each model as the engine takes it, for analyses that have no place for an order constraint."""
     for model in plan.models:
         if model.order is not None:
-            message = f'model "{model.name}" has an order constraint, which cannot be fitted. Remove its `order`.'
-            raise SpecError(message, Place(plan.source))
+            message = f'model "{model.name}" has an order constraint, which this analysis cannot take into account.'
+            raise SpecError(f"{message} Remove that model.", Place(plan.source))
+    return unconstrained_scales(plan)
+
+
+def unconstrained_scales(plan: Plan) -> list[Scales]:
+    coded = [(term, effect, plan.scale(term)) for term, effect in plan.effects.items()]
     return [{effect: scale for term, effect, scale in coded if term in model.terms} for model in plan.models]
 
 
@@ -101,7 +162,11 @@ def effect_label(plan: Plan, effect: Effect) -> str:
     return plan.variables.label(frozenset(effect.factors + effect.covariates))
 
 
-def _counter(progress: Progress | None, total: int) -> Callable[[int], None] | None:
+def _weigh(design: Design, aim: float, task: tuple[Scales, Constraint]) -> ConstraintEvidence | None:
+    return constraint_evidence(design, *task, aim)
+
+
+def counter(progress: Progress | None, total: int) -> Callable[[int], None] | None:
     if progress is None:
         return None
     done = 0

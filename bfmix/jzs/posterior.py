@@ -3,74 +3,96 @@
 The weighted points of the sampler are the posterior of g. Given g, sigma^2 is inverse gamma and the effects are normal.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Effect, Scales
+from bfmix.jzs.estimator import Estimator
 from bfmix.jzs.evaluators import BlockEvaluator
 from bfmix.jzs.sampling import integrate
 from bfmix.jzs.sobol import SCRAMBLES
-from bfmix.jzs.target import Target
+from bfmix.jzs.target import LIMIT, Target
 
 AIM = 0.01  # of the integral whose points are resampled
 POINTS = 4000  # wanted, where they are cheap
 WORK = 2e8  # rough nanoseconds for the distinct g's of one call
+CHUNK_ENTRIES = 500_000
 
 
 @dataclass(frozen=True)
 class Draws:
-    """In the response's units: a row's mean is `intercept` plus each `Coding.at(...)` times its coefficients."""
+    """Draws whose positions differ mod `SCRAMBLES` are independent, so their spread gives Monte Carlo errors."""
 
-    scramble: np.ndarray  # draws with different numbers are independent, so their spread gives Monte Carlo errors
     g: Mapping[Effect, np.ndarray]
     sigma: np.ndarray
-    intercept: np.ndarray
-    coefficients: Mapping[Effect, np.ndarray]  # (columns, draws)
+    vector: np.ndarray  # (the design's columns and then the intercept, draws), in the response's units
+
+    def __len__(self) -> int:
+        return len(self.sigma)
+
+    def take(self, positions: np.ndarray) -> "Draws":
+        g = {effect: values[positions] for effect, values in self.g.items()}
+        return Draws(g, self.sigma[positions], self.vector[:, positions])
+
+
+def chunk_size(entries: int, most: int) -> int:
+    """How many draws of this many numbers each to hold at a time."""
+    return max(min(CHUNK_ENTRIES // entries, most) // SCRAMBLES, 1) * SCRAMBLES
+
+
+def draw_cost(columns: int) -> float:
+    """Rough nanoseconds for one draw of this many coefficients, given g."""
+    return 600 + 35 * columns
 
 
 class Posterior:
+    """One model's. Its points are replaced as they are used up, so further draws keep adding precision."""
+
     def __init__(self, design: Design, model: Scales) -> None:
-        self.design = design
-        self.evaluator = BlockEvaluator(design, list(model))
+        self.conditional = Conditional(design, list(model))
+        self.independent = 0.0  # how many independent g's the draws so far are worth
+        self.work = 0.0  # rough nanoseconds spent on them
+        self._estimator: Estimator | None = None
         self._t, self._weights = np.zeros((SCRAMBLES, 1, 0)), np.ones((SCRAMBLES, 1))
+        self._efficiency, self._used = 1.0, 0
         if model:
             target = Target.of(design, model)
             estimator = integrate(target, AIM)
             while estimator.points < min(POINTS, WORK / 4 / target.evaluator.cost):
                 estimator.extend(2 * estimator.units)
-            self._t = np.hstack([batch.t.reshape(SCRAMBLES, -1, len(target)) for batch in estimator.batches])
-            logs = np.hstack([batch.log_weights.reshape(SCRAMBLES, -1) for batch in estimator.batches])
-            self._weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+            self._adopt(estimator)
 
-    def draws(self, count: int, rng: np.random.Generator) -> Draws:
-        """Draw k comes from scramble k mod `SCRAMBLES`. Where a g is costly, several draws share it."""
-        per_scramble = -(-count // SCRAMBLES)
-        repeats = -(-per_scramble // max(int(WORK / 3 / self.evaluator.cost / SCRAMBLES), 2))
+    def draws(self, count: int, rng: np.random.Generator, *, blocks: bool = True) -> Draws:
+        """Where a g is costly, several draws share it. Without `blocks`, random effects may be left at 0."""
+        if self._estimator and self._used >= self._weights.size:
+            self._renew(self._estimator, rng)
+        evaluator, per_scramble = self.conditional.evaluator, -(-count // SCRAMBLES)
+        repeats = -(-per_scramble // max(int(WORK / 3 / evaluator.cost / SCRAMBLES), 2))
         t = self._resample(-(-per_scramble // repeats), rng)
-        step = self.evaluator.batch
-        parts = [self._given(t[start : start + step], repeats, rng) for start in range(0, len(t), step)]
-        sigma, dense, blocked = (np.concatenate(part, axis=-2) for part in zip(*parts, strict=True))
-
-        def flat(values: np.ndarray) -> np.ndarray:
-            """(..., points, repeats) to (..., draws)."""
-            return values.swapaxes(-1, -2).reshape(*values.shape[:-2], len(t) * repeats)[..., :count]
-
-        units = self.design.cells.response_units
-        vector = self.evaluator.basis[:-1, :-1] @ flat(dense)
-        if self.evaluator.complement:
-            vector += self.evaluator.complement.blocks.slots.T[:-1] @ flat(blocked)
-        vector *= units.spread
-        axes = {effect: k for k, axis in enumerate(self.evaluator.axes) for effect in axis}
-        return Draws(
-            scramble=np.arange(count) % SCRAMBLES,
-            g={effect: np.exp(np.tile(t[:, k], repeats)[:count]) for effect, k in axes.items()},
-            sigma=flat(sigma) * units.spread,
-            intercept=vector[-1] + units.centre,
-            coefficients={effect: vector[self.design.columns[effect]] for effect in axes},
+        self.independent += self._efficiency * min(len(t), self._weights.size - self._used)
+        self._used += len(t)
+        draws = self.conditional.draws(t, repeats, rng, blocks=blocks)
+        self.work += 3 * len(t) * evaluator.cost + count * draw_cost(
+            len(draws.vector) if blocks else len(evaluator.gram)
         )
+        return draws if len(draws) == count else draws.take(np.arange(count))
+
+    def _adopt(self, estimator: Estimator) -> None:
+        axes = len(estimator.target)
+        self._t = np.hstack([batch.t.reshape(SCRAMBLES, -1, axes) for batch in estimator.batches])
+        logs = np.hstack([batch.log_weights.reshape(SCRAMBLES, -1) for batch in estimator.batches])
+        self._weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+        self._estimator, self._efficiency, self._used = estimator, min(estimator.efficiency, 1), 0
+
+    def _renew(self, old: Estimator, rng: np.random.Generator) -> None:
+        """As many new points, from the same proposal."""
+        estimator = Estimator(old.target, old.mixture, rng)
+        while estimator.points < self._weights.size:
+            estimator.extend(max(2 * estimator.units, 2))
+        self._adopt(estimator)
 
     def _resample(self, per_scramble: int, rng: np.random.Generator) -> np.ndarray:
         """Systematic resampling within each scramble, shuffled; (points, axes), with the scrambles taking turns."""
@@ -80,12 +102,43 @@ class Posterior:
             cumulative = np.cumsum(weights[order])
             wanted = (rng.permutation(per_scramble) + rng.random()) / per_scramble * cumulative[-1]
             chosen.append(t[order[np.searchsorted(cumulative, wanted)]])
-        return np.stack(chosen, axis=1).reshape(per_scramble * SCRAMBLES, len(self.evaluator.axes))
+        return np.stack(chosen, axis=1).reshape(per_scramble * SCRAMBLES, self._t.shape[2])
 
-    def _given(
-        self, t: np.ndarray, repeats: int, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Sigma, the dense coefficients and those of the blocks, each ending in (points, repeats)."""
+
+class Conditional:
+    """The posterior of everything else, given g."""
+
+    def __init__(self, design: Design, effects: Sequence[Effect]) -> None:
+        self.design = design
+        self.evaluator = BlockEvaluator(design, effects)
+        self.axes = {effect: k for k, axis in enumerate(self.evaluator.axes) for effect in axis}
+        self._dense = self.evaluator.basis[:-1, :-1]
+
+    def draws(self, t: np.ndarray, repeats: int, rng: np.random.Generator, *, blocks: bool = True) -> Draws:
+        """A draw for each point t = log g, and then `repeats - 1` more rounds. An effect with g = 0 is absent."""
+        complement, step = self.evaluator.complement, self.evaluator.batch
+        g, t = np.tile(np.exp(t.T.clip(max=LIMIT)), repeats), t.clip(-LIMIT, LIMIT)
+        parts = []
+        for start in range(0, len(t), step):
+            sigma, dense = self._given(t[start : start + step], repeats, rng)
+            own = [self._blocks_given(t[start : start + step], sigma, dense, rng)] if blocks and complement else []
+            parts.append([sigma, dense, *own])
+        # Each ends in (points, repeats).
+        joined = (np.concatenate(part, axis=-2).swapaxes(-1, -2) for part in zip(*parts, strict=True))
+        sigma, dense, *own = (values.reshape(*values.shape[:-2], -1) for values in joined)
+
+        units = self.design.cells.response_units
+        vector = self._dense @ (dense * units.spread)
+        if own and complement:
+            vector += complement.blocks.slots.T[:-1] @ (own[0] * units.spread)
+        vector[-1] += units.centre
+        for effect, axis in self.axes.items():
+            if not g[axis].all():
+                vector[self.design.columns[effect]] *= g[axis] > 0
+        return Draws({effect: g[axis] for effect, axis in self.axes.items()}, sigma * units.spread, vector)
+
+    def _given(self, t: np.ndarray, repeats: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Sigma and the dense coefficients."""
         evaluator = self.evaluator
         matrices = np.moveaxis(evaluator.after_blocks(t.T)[2], 2, 0)
         diagonal = np.arange(len(evaluator.column_axes))
@@ -94,15 +147,14 @@ class Posterior:
         sigma = root[:, -1:, -1] / np.sqrt(rng.chisquare(evaluator.rows - 1, (len(t), repeats)))
         noise = sigma[:, None] * rng.standard_normal((len(t), root.shape[1] - 1, repeats))
         dense = np.linalg.solve(root[:, :-1, :-1].mT, root[:, -1, :-1, None] + noise).swapaxes(0, 1)
-        return sigma, dense, self._blocks_given(t, sigma, dense, rng)
+        return sigma, dense
 
     def _blocks_given(
         self, t: np.ndarray, sigma: np.ndarray, dense: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """A prior draw u, corrected by G R'M^-1 (B_y - B b - R u - e), is a posterior draw (Matheron's rule)."""
         complement = self.evaluator.complement
-        if complement is None:
-            return np.empty((0, *sigma.shape))
+        assert complement is not None
         blocks, (points, repeats) = complement.blocks, sigma.shape
         levels, rank, factors = len(blocks.pattern), blocks.rank, blocks.factors[blocks.pattern]
         g = np.exp(t[:, self.evaluator.block_axes].T)

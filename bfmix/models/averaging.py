@@ -44,7 +44,7 @@ class Averaging:
         self._position = {model.name: index for index, model in enumerate(models)}
         self.prior = np.array([model.prior for model in models])
         self._possible = self.prior > 0
-        self._log_prior = _log(self.prior)
+        self.log_prior = _log(self.prior)
         self.terms = variables.sorted(set().union(*(model.terms for model in models)))
         column = {term: index for index, term in enumerate(self.terms)}
         self.membership = np.zeros((len(models), len(self.terms)), bool, order="F")
@@ -57,6 +57,10 @@ class Averaging:
     def inclusion(self, term: Term) -> Sides:
         """The models with a term against the rest."""
         return self._sides(self._has[term], ~self._has[term])
+
+    def against_rest(self, model: int) -> Sides:
+        own = np.arange(len(self.prior)) == model
+        return self._sides(own, ~own)
 
     def matched(self, term: Term) -> Sides:
         """The same, among the models with all of the term's lower-order relatives and none of its higher-order ones."""
@@ -77,7 +81,7 @@ class Averaging:
         return self._sides(*masks)
 
     def log_posterior(self, log_bf: np.ndarray) -> np.ndarray:
-        joint = log_bf + self._log_prior
+        joint = log_bf + self.log_prior
         joint = joint - joint.max(axis=-1, keepdims=True)
         return joint - np.log(np.exp(joint).sum(axis=-1, keepdims=True))
 
@@ -86,7 +90,7 @@ class Averaging:
         odds, odds_error = np.full((2, *log_bf.shape), np.nan)
         live = self._possible
         if live.sum() > 1:
-            posterior, prior = self.log_posterior(log_bf)[..., live], self._log_prior[live]
+            posterior, prior = self.log_posterior(log_bf)[..., live], self.log_prior[live]
             error = np.broadcast_to(error, log_bf.shape)[..., live]
             others = _log_sum_of_others(posterior)
             odds[..., live] = posterior - others - prior + _log_sum_of_others(prior)
@@ -96,7 +100,7 @@ class Averaging:
 
     def odds(self, sides: Sides, log_posterior: np.ndarray, error: np.ndarray) -> Odds:
         """The Bayes factor between two sets of models: their posterior odds over their prior odds."""
-        prior = [float(_log_sum(self._log_prior[side])) for side in sides]
+        prior = [float(_log_sum(self.log_prior[side])) for side in sides]
         posterior = [_log_sum(log_posterior[..., side]) for side in sides]
         log_bf = odds_error = None
         if sides.defined:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from bfmix.errors import SpecError
+from bfmix.models.terms import Order
 
 MAX_INEQUALITIES = 1000
 
@@ -27,6 +28,19 @@ def ordered_pairs(chains: Iterable[str]) -> list[tuple[str, str]]:
         direct = next_below.get(level, [])
         below[level] = set(direct).union(*(below[lower] for lower in direct))
     return [(high, low) for high, low in pairs if not any(low in below[middle] for middle in next_below[high])]
+
+
+def order_text(order: Order) -> str:
+    """As in `A: high > medium > low, for each S`."""
+    parts = []
+    for factor in dict.fromkeys(pair[0] for pair in order.pairs):
+        chains = [list(pair[1:]) for pair in order.pairs if pair[0] == factor]
+        for chain in chains.copy():
+            if before := next((other for other in chains if other[-1] == chain[0]), None):
+                before += chain[1:]
+                chains.remove(chain)
+        parts.append(f"{factor}: {', '.join(map(' > '.join, chains))}")
+    return f"{'; '.join(parts)}, {f'for each {order.each}' if order.each else 'on average'}"
 
 
 def _pairs(chain: str) -> list[tuple[str, str]]:

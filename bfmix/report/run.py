@@ -1,5 +1,6 @@
 """The document of `bfmix run`."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from bfmix.analyses.classical import Classical
 from bfmix.analyses.run import RunResult
 from bfmix.analyses.summary import Summary
 from bfmix.report import provenance
+from bfmix.report.bounds import BoundedTable, bound_note
 from bfmix.report.cells import (
     BAYES_FACTOR,
     COUNT,
@@ -22,12 +24,19 @@ from bfmix.report.cells import (
     PRIOR,
     PROBABILITY,
     TEXT,
+    Kind,
+    from_log,
+    probability,
 )
 from bfmix.report.document import Column, Document, Table
+from bfmix.report.figures.run import run_figures
+from bfmix.report.json_text import records
 from bfmix.report.plan import audit_frame, audit_notes, legend_table, reference_row, scales_table
+from bfmix.report.write_up import run_write_up
 
 CSV_TABLES = ("rows", "terms", "models", "inclusion", "comparisons", "decisions", "audit", "criteria", "classical")
 IMPRECISE = Column("imprecise", "", FLAG)
+SMALL_PROBABILITY = Kind(lambda value: probability(value) if value >= 0.1 or not value else from_log(math.log(value)))
 
 
 def document(result: RunResult) -> Document:
@@ -39,6 +48,7 @@ def document(result: RunResult) -> Document:
         scales_table(terms),
         legend_table(plan, result.models),
         models_table(result),
+        constraints_table(result.models),
         inclusion_table(result.inclusion),
         comparisons_table(result.comparisons),
         Table(result.decisions, "decisions"),
@@ -47,6 +57,8 @@ def document(result: RunResult) -> Document:
     ]
     body: dict[str, Any] = {**summary_payload(result), "terms": terms, "audit": audit}
     notes = audit_notes(audit)
+    if plan.contrasts:
+        notes = ("`bfmix estimate` gives the spec's contrasts, each with its interval and Bayes factor.", *notes)
     if result.criteria is not None:
         tables.append(_criteria_table(result.criteria, reference_row(plan)))
         body["criteria"] = result.criteria
@@ -62,11 +74,19 @@ def document(result: RunResult) -> Document:
         provenance.payload("run", plan, dataset, result.warnings, **body),
         notes,
         result.warnings,
+        figures=lambda: run_figures(result),
+        write_up=lambda: run_write_up(result),
     )
 
 
 def summary_payload(summary: Summary) -> dict[str, pd.DataFrame]:
-    return {name: getattr(summary, name) for name in ("models", "inclusion", "comparisons", "decisions")}
+    tables = {name: getattr(summary, name) for name in ("models", "inclusion", "comparisons", "decisions")}
+    if "order" in summary.models:
+        flat = summary.models.filter(regex="^constraint_")
+        nested = records(flat.rename(columns=lambda key: key.removeprefix("constraint_")))
+        own = [found if order else None for found, order in zip(nested, summary.models["order"], strict=True)]
+        tables["models"] = summary.models.drop(columns=flat.columns).assign(constraint=pd.Series(own, dtype=object))
+    return tables
 
 
 def models_table(summary: Summary) -> Table:
@@ -84,10 +104,30 @@ def models_table(summary: Summary) -> Table:
         f"BF above 1 favours the model over the reference, {summary.plan.reference}.",
         "BF_M above 1 favours the model over all the others together.",
         *imprecision_note(models),
+        *bound_note(models),
     )
     # Posteriors underflow to 0, and the Bayes factors then keep the order.
     order = np.lexsort((-models["log_bf"], -models["posterior"])).tolist()
-    return Table(models, "models", "Models", columns, notes, order, long=True, pinned=reference_row(summary.plan))
+    pinned = reference_row(summary.plan)
+    return BoundedTable(models, "models", "Models", columns, notes, order, long=True, pinned=pinned)
+
+
+def constraints_table(models: pd.DataFrame) -> Table:
+    if "order" not in models:
+        return Table(models)
+    columns = (
+        Column("name", "Model", TEXT),
+        Column("order", "Order", TEXT),
+        Column("constraint_prior_probability", "Prior", SMALL_PROBABILITY),
+        Column("constraint_posterior_probability", "Posterior", SMALL_PROBABILITY),
+        Column("constraint_log_bf", "BF", BAYES_FACTOR),
+        Column("constraint_error", "Error", ERROR),
+    )
+    notes = (
+        "Prior and Posterior are the probabilities that the order holds in the same model without it. BF is their "
+        "ratio; above 1 favours the order. Its error is that of simulation, which the tolerance does not cover.",
+    )
+    return BoundedTable(models[models["order"].notna()], None, "Order constraints", columns, notes)
 
 
 def inclusion_table(inclusion: pd.DataFrame) -> Table:
@@ -106,8 +146,9 @@ def inclusion_table(inclusion: pd.DataFrame) -> Table:
         "Matched BF counts only models with its lower-order terms and no higher ones.",
         *(["A dash means that one side has no such model."] if inclusion["log_bf_matched"].isna().any() else []),
         *imprecision_note(inclusion),
+        *bound_note(inclusion),
     )
-    return Table(inclusion, "inclusion", "Inclusion", columns, notes)
+    return BoundedTable(inclusion, "inclusion", "Inclusion", columns, notes)
 
 
 def comparisons_table(comparisons: pd.DataFrame) -> Table:
@@ -119,8 +160,8 @@ def comparisons_table(comparisons: pd.DataFrame) -> Table:
         Column("error", "Error", ERROR),
         IMPRECISE,
     )
-    notes = "BF above 1 favours H1 over H0.", *imprecision_note(comparisons)
-    return Table(comparisons, "comparisons", "Comparisons", columns, notes)
+    notes = "BF above 1 favours H1 over H0.", *imprecision_note(comparisons), *bound_note(comparisons)
+    return BoundedTable(comparisons, "comparisons", "Comparisons", columns, notes)
 
 
 def decisions_table(decisions: pd.DataFrame) -> Table:
@@ -137,7 +178,7 @@ def decisions_table(decisions: pd.DataFrame) -> Table:
         shown["outcome"] = decisions["outcome"].where(~decisions["undecidable"], "undecidable")
         columns += [Column("log_bf", "BF", FINE_BAYES_FACTOR), Column("outcome", "Outcome", TEXT)]
     notes = ("Support and Against are the thresholds for BF; between them it is inconclusive.",)
-    return Table(shown, None, "Decisions", tuple(columns), notes)
+    return BoundedTable(shown, None, "Decisions", tuple(columns), notes)
 
 
 def imprecision_note(table: pd.DataFrame) -> tuple[str, ...]:

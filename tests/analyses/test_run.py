@@ -87,7 +87,7 @@ def test_an_order_constraint_is_never_ignored(trials):
     plan = load_plan(TWO_GROUPS)
     ordered = replace(plan.models[1], order=Order((("cond", "hard", "easy"),)))
     with pytest.raises(bfmix.SpecError, match="order constraint"):
-        analyse(replace(plan, models=(plan.models[0], ordered)), read_data(plan, trials))
+        analyse(replace(plan, models=(plan.models[0], ordered)), read_data(plan, trials), criteria=True)
 
 
 def test_no_data_says_how_to_give_them():

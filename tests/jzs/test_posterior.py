@@ -15,7 +15,7 @@ def test_fitted_values_and_sigma_match_a_dense_grid(terms):
     scales, y, rows = model(terms), DATA.y, len(DATA.y)
     design = DATA.design(model("S I A x"), scales)
     draws = Posterior(design, scales).draws(40_000, np.random.default_rng(0))
-    fitted = draws.intercept + sum(design.codings[e].matrix() @ draws.coefficients[e] for e in scales)
+    fitted = draws.vector[-1] + sum(design.codings[e].matrix() @ draws.vector[design.columns[e]] for e in scales)
     fitted = np.broadcast_to(fitted, (len(design.cells), 40_000))
     weights = design.cells.counts / rows
 

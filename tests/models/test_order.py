@@ -1,7 +1,8 @@
 import pytest
 
 from bfmix.errors import SpecError
-from bfmix.models.order import ordered_pairs
+from bfmix.models.order import order_text, ordered_pairs
+from bfmix.models.terms import Order
 
 
 @pytest.mark.parametrize(
@@ -26,3 +27,8 @@ def test_text_that_is_no_order(chain):
 def test_cycles(chains):
     with pytest.raises(SpecError, match="contradicts itself"):
         ordered_pairs(chains)
+
+
+def test_an_order_is_written_as_chains():
+    pairs = (("A", "b", "a"), ("A", "c", "b"), ("A", "d", "c"), ("A", "d", "e"), ("B", "y", "x"))
+    assert order_text(Order(pairs, "S")) == "A: d > c > b > a, d > e; B: y > x, for each S"

@@ -1,0 +1,55 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bfmix.cli.lock import Locked, departures_refused
+from bfmix.cli.options import Data, Jobs, Scale, Spec, Tolerance, reporting
+
+if TYPE_CHECKING:
+    from bfmix.report.output import Output
+
+Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="Estimate under one model, not an average.")]
+Conditional = Annotated[bool, typer.Option("--conditional", help="Average each term over only the models with it.")]
+Samples = Annotated[int | None, typer.Option("--samples", metavar="N", help="The number of posterior draws.")]
+Draws = Annotated[Path | None, typer.Option("--draws", metavar="PATH", help="Write the joint draws as CSV.")]
+
+
+@reporting
+def estimate(
+    spec: Spec,
+    data: Data = None,
+    model: Model = None,
+    conditional: Conditional = False,
+    samples: Samples = None,
+    draws: Draws = None,
+    scale: Scale = None,
+    tolerance: Tolerance = None,
+    locked: Locked = False,
+    jobs: Jobs = None,
+    *,
+    output: "Output",
+) -> int:
+    """Estimate effects, means, contrasts and individual effects."""
+    from bfmix.analyses.estimate import estimate_plan
+    from bfmix.analyses.inputs import input_paths, read_data
+    from bfmix.report.draws import OutputWithDraws
+    from bfmix.report.estimate import CSV_TABLES, document
+    from bfmix.spec.load import load_plan
+
+    with departures_refused():
+        plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
+    inputs = input_paths(plan, data)
+    if draws:
+        output = OutputWithDraws(**vars(output), path=draws)
+    output.check(inputs, CSV_TABLES)
+    with output.progress("Estimating") as progress:
+        dataset = read_data(plan, data)
+        result = estimate_plan(
+            plan, dataset, model=model, conditional=conditional, samples=samples, jobs=jobs, progress=progress
+        )
+    if isinstance(output, OutputWithDraws):
+        output = replace(output, draws=result.draws)
+    output.deliver(document(result), inputs)
+    return result.status

@@ -1,0 +1,120 @@
+"""The figures of `bfmix estimate`."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bfmix.analyses.estimate import EstimateResult
+from bfmix.analyses.estimation.observed import Residuals
+from bfmix.analyses.estimation.summaries import LEVEL
+from bfmix.report.document import Figure
+from bfmix.report.figures import style
+from bfmix.report.provenance import response_text
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+MOST_ROWS = 40
+MOST_PANELS = 6
+MOST_UNITS = 300
+
+
+def estimate_figures(result: EstimateResult, basis: str) -> list[Figure]:
+    response, intervals = response_text(result.plan), f"Posterior means and {LEVEL:.0%} credible intervals"
+    means = result.means.iloc[1:] if len(result.means) > 1 else result.means
+    effects, effect_axis = result.effects, f"Effect on {response}"
+    if result.plan.variables.covariates:  # slopes have units of their own
+        effects = effects.assign(
+            **{key: effects[f"standardised_{key}"] for key in ("mean", "median", "lower", "upper")}
+        )
+        effect_axis = "Effect in residual SDs (slopes per SD of the covariate)"
+    figures = [
+        _intervals("effects", effects, effect_axis, f"{intervals}, {basis}."),
+        _intervals("means", means, response, f"{intervals}, {basis}. Crosses are the observed means."),
+        _intervals("contrasts", result.contrasts, f"Contrast in {response}", f"{intervals}, each under its own model."),
+        _individuals(result.individuals, response, f"{intervals}, {basis}."),
+        Figure(
+            "residuals",
+            "Residual checks",
+            "Left: the residuals' quantiles, which follow the line if they are normal. Right: their mean and SD in "
+            "classes of fitted values, where the SD should be constant. Shrinkage makes the means rise a little.",
+            (style.WIDTH, 3.1),
+            partial(_draw_residuals, result.residuals, response),
+        ),
+    ]
+    return [figure for figure in figures if figure]
+
+
+def _centres(rows: pd.DataFrame) -> np.ndarray:
+    """The median stands in where the tails are too heavy for a mean."""
+    return rows["mean"].fillna(rows["median"]).to_numpy(float)
+
+
+def _median_note(rows: pd.DataFrame) -> str:
+    return " Where the tails are too heavy for a mean, the point is the median." * bool(rows["mean"].isna().any())
+
+
+def _intervals(name: str, table: pd.DataFrame, axis: str, caption: str) -> Figure | None:
+    if table.empty:
+        return None
+    rows = table.iloc[:MOST_ROWS]
+    names = [": ".join(filter(None, pair)) for pair in zip(rows.iloc[:, 0], rows["level"], strict=True)]
+    caption += _median_note(rows) + f" The first {MOST_ROWS} of {len(table):,} are shown." * (len(table) > MOST_ROWS)
+
+    def draw(figure: "matplotlib.figure.Figure") -> None:
+        axes, y = figure.subplots(), np.arange(len(rows))
+        axes.hlines(y, rows["lower"], rows["upper"], color=style.BLUE, linewidth=1.6)
+        axes.plot(_centres(rows), y, "o", color=style.BLUE)
+        if "observed" in rows:
+            axes.plot(rows["observed"], y, "x", color=style.ORANGE)
+        else:
+            axes.axvline(0, color=style.GREY, linewidth=0.8, zorder=1)
+        style.row_labels(axes, names)
+        axes.grid(axis="x")
+        axes.set_xlabel(style.label(axis, 60))
+
+    return Figure(name, name.capitalize(), caption, style.rows_size(names), draw)
+
+
+def _individuals(table: pd.DataFrame, response: str, caption: str) -> Figure | None:
+    groups = [rows for _, rows in table.groupby(["term", "level"], sort=False)]
+    if not groups:
+        return None
+    groups.sort(key=lambda rows: rows["level"].iloc[0] == "mean")  # effects before mere means
+    caption = f"Observed values, in rising order, and their shrunken estimates. {caption}{_median_note(table)}"
+    caption += f" The first {MOST_PANELS} of {len(groups):,} effects are shown." * (len(groups) > MOST_PANELS)
+    caption += f" Of more than {MOST_UNITS} units, an even selection is shown." * (max(map(len, groups)) > MOST_UNITS)
+    groups = groups[:MOST_PANELS]
+
+    def draw(figure: "matplotlib.figure.Figure") -> None:
+        for axes, group in zip(style.panels(figure, len(groups)), groups, strict=True):
+            ranks = style.spread(len(group), MOST_UNITS)
+            rows, size = group.sort_values(["observed", "median"]).iloc[ranks], 4 if len(ranks) < 50 else 2
+            axes.vlines(ranks + 1, rows["lower"], rows["upper"], color=style.SKY, linewidth=size / 4, alpha=0.6)
+            handles = [
+                *axes.plot(ranks + 1, rows["observed"], "x", color=style.ORANGE, markersize=size + 0.5),
+                *axes.plot(ranks + 1, _centres(rows), "o", color=style.BLUE, markersize=size),
+            ]
+            term, level = rows["term"].iloc[0], rows["level"].iloc[0]
+            if level != "mean":
+                axes.axhline(0, color=style.GREY, linewidth=0.8, zorder=1)
+            axes.set_title(f"{style.label(term, lines=1)}\n{style.label(level)}")
+            axes.locator_params(axis="x", integer=True, nbins=5)
+        figure.supxlabel("Rank of the observed value")
+        figure.supylabel(style.label(response, 40))
+        style.legend(figure, handles, ["Observed", "Shrunken"], loc="outside upper right", ncols=2)
+
+    return Figure("individuals", "Individual effects", caption, style.panels_size(len(groups)), draw)
+
+
+def _draw_residuals(residuals: Residuals, response: str, figure: "matplotlib.figure.Figure") -> None:
+    left, right = figure.subplots(1, 2)
+    quantiles, bins = residuals.quantiles, residuals.bins
+    left.axline((0, 0), slope=1, color=style.GREY, linewidth=0.8)
+    left.plot(quantiles["normal"], quantiles["residual"], "o", markersize=2.5)
+    left.set(xlabel="Normal quantile", ylabel="Residual, in SDs")
+    right.axhline(0, color=style.GREY, linewidth=0.8)
+    right.errorbar(bins["fitted"], bins["mean"], bins["sd"], fmt="o", markersize=3.5, linewidth=1)
+    right.set(xlabel=f"Fitted {style.label(response)}", ylabel="Residual: mean and SD")
