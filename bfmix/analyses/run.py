@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bfmix.analyses.audit import data_warnings
+from bfmix.analyses.audit import data_warnings, specification_audit
 from bfmix.analyses.classical import Classical, classical_tests, information_criteria
 from bfmix.analyses.decisions import settle
 from bfmix.analyses.fitting import Fitter, Progress
@@ -15,7 +15,6 @@ from bfmix.analyses.hypotheses import Hypotheses
 from bfmix.analyses.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
 from bfmix.analyses.summary import Summary, summarise
 from bfmix.data.dataset import Dataset
-from bfmix.models.audit import poor_specification
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan
 
@@ -67,7 +66,7 @@ def analyse(
     return RunResult(
         **vars(summary),
         dataset=dataset,
-        audit=poor_specification(plan.models, plan.variables, dataset.between),
+        audit=specification_audit(plan, dataset),
         warnings=(
             *plan.warnings,
             *dataset.warnings,

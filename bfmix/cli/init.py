@@ -66,7 +66,7 @@ def init(
         remedy, advice = "Choose another path with --output.", " Check the lines marked GUESS."
     _write_new(files, remedy)
     if not quiet and str(spec) != "-":
-        command = "run" if data or b"\ndata:" in files[spec] else "check"
+        command = "run" if data or b"\ndata:" in files[spec] else "simulate"
         next_step = f"bfmix {command} {shlex.quote(str(spec))}{' DATA' * (data == '-')}"
         tell(f"Wrote {', '.join(map(str, files))}.{advice}\nNext: {next_step}")
 

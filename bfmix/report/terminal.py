@@ -3,6 +3,7 @@
 The layout is done here because rich's tables crop numbers when narrow and take seconds on thousands of rows.
 """
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -130,7 +131,10 @@ def _fold(text: str, width: int, indent: str = "") -> list[str]:
     if cell_len(text) <= width:
         return [text]
     lines: list[str] = []
-    for line in textwrap.wrap(text, width, subsequent_indent=indent, break_on_hyphens=False):
+    # A term that is too long for a line breaks after a colon. `printable` leaves no NUL, so that marks the joints.
+    text = re.sub(rf"\S{{{width - len(indent) + 1},}}", lambda word: word[0].replace(":", ":\0 "), text)
+    for wrapped in textwrap.wrap(text, width, subsequent_indent=indent, break_on_hyphens=False):
+        line = wrapped.replace("\0 ", "").replace("\0", "")
         if cell_len(line) <= width:
             lines.append(line)
         else:  # textwrap counts characters, and some are two cells wide
