@@ -140,6 +140,10 @@ class Complement:
         self.cost = cost + len(blocks.repeats) * (rank**3 / 3 + 10 * rank)
         self._outside = gram - self.projected.T @ self.projected
 
+    @property
+    def table_entries(self) -> int:
+        return 0 if self._table is None else self._table.size
+
     def _tabulate(self, projected: np.ndarray) -> np.ndarray:
         """What each entry of each pattern's M^-1 adds to the lower triangle."""
         blocks, size = self.blocks, projected.shape[2]

@@ -97,7 +97,9 @@ class BlockEvaluator:
             blocks = design.latest("blocks", self.axes[self.fixed_axes :], lambda: Blocks(design, grouping))
             self.complement = Complement(blocks, self.basis, self.gram)
             self.cost += self.complement.cost
-            entries = max(entries / 16, len(blocks.repeats) * blocks.rank**2)
+            # A table that outgrows the cache is read once a batch, so then larger batches pay.
+            sharing = 6 if self.complement.table_entries > 8 * BATCH_ENTRIES else 1
+            entries = max(entries / 16, len(blocks.repeats) * blocks.rank**2 / sharing)
         self.batch = max(int(BATCH_ENTRIES / entries), 1)
 
     def _basis(self, design: Design, dense: Sequence[Effect]) -> sparse.csr_array:
