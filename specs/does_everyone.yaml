@@ -14,8 +14,7 @@ models:
     each: participant
   unconstrained: congruency*participant
 
-# In units of the trial-to-trial SD. The default scale of 1 for the slope would expect people to differ so much that
-# "everyone" is implausible before any data are seen.
+# In units of the trial-to-trial SD. The prior probability of "everyone" depends on the ratio of these two.
 scales:
   terms: {congruency: 1/6, "congruency:participant": 1/10}
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from bfmix.analyses.levels import order_pairs
+from bfmix.analyses.levels import models_place, order_pairs
 from bfmix.data.dataset import Dataset
 from bfmix.errors import DataError, Place, SpecError, listing
 from bfmix.jzs.design import Design
@@ -109,18 +109,8 @@ class Fitter:
         with self.explaining(plans[0], models):
             progress = counter(self._progress, len(requests) + len(constrained))
             evidence = fit_models(self.design, requests, plans[0].tolerance, jobs=self._jobs, progress=progress)
-        tasks = [(requests[position], self.constraints[order]) for position, order in constrained]
-        results = map_tasks(partial(_weigh, self.design, CONSTRAINT_AIM * plans[0].tolerance), tasks, jobs=self._jobs)
-        orders = {}
-        for (key, model), result in zip(constrained.items(), results, strict=True):
-            if result is None:
-                message = (
-                    f'the order of "{model.name}" has too small a prior probability to compute. Use fewer inequalities.'
-                )
-                raise SpecError(message, plans[0].recipe.key_places.get("models", Place(plans[0].source)))
-            orders[key] = result
-            if progress:
-                progress(1)
+        tasks = [(model, requests[position]) for (position, _), model in constrained.items()]
+        orders = dict(zip(constrained, self._weigh_orders(plans[0], tasks, progress), strict=True))
         return [
             Fit(
                 tuple(evidence[position] for position in found),
@@ -128,6 +118,20 @@ class Fitter:
             )
             for plan, found in zip(plans, positions, strict=True)
         ]
+
+    def _weigh_orders(
+        self, plan: Plan, models: Sequence[tuple[Model, Scales]], advance: Callable[[int], None] | None
+    ) -> Iterator[ConstraintEvidence]:
+        tasks = [(scales, self.constraints[model.order]) for model, scales in models if model.order]
+        results = map_tasks(partial(_weigh, self.design, CONSTRAINT_AIM * plan.tolerance), tasks, jobs=self._jobs)
+        with self.explaining(plan, ()):
+            for (model, _), result in zip(models, results, strict=True):
+                if result is None:
+                    message = f'the order of "{model.name}" has too small a prior probability to compute.'
+                    raise SpecError(f"{message} Use fewer inequalities.", models_place(plan))
+                if advance:
+                    advance(1)
+                yield result
 
     def methods(self, plan: Plan) -> list[str]:
         """Which path each model will take, without fitting."""

@@ -29,9 +29,13 @@ def level_codes(dataset: Dataset, factor: str, levels: list[str], subject: str, 
     return {level: code for code, level in spellings.items()}
 
 
+def models_place(plan: Plan) -> Place:
+    return plan.recipe.key_places.get("models", Place(plan.source))
+
+
 def order_pairs(plan: Plan, model: Model, dataset: Dataset) -> list[Pair]:
     assert model.order is not None
-    subject, place = f'the order of "{model.name}"', plan.recipe.key_places.get("models", Place(plan.source))
+    subject, place = f'the order of "{model.name}"', models_place(plan)
     pairs = []
     for factor in sorted({pair[0] for pair in model.order.pairs}):
         own = [pair[1:] for pair in model.order.pairs if pair[0] == factor]

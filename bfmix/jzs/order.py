@@ -22,6 +22,7 @@ WORK = 8e8  # rough nanoseconds of draws, at the usual aim
 MOST_EFFORT = 8  # times that, at finer aims
 FEWEST_DRAWS = 2048
 FEWEST_HITS = 25
+FEW = 128
 LARGEST_ERROR = 0.25
 CONFIDENCE = 0.999  # of an upper bound
 
@@ -75,19 +76,22 @@ def constraint_evidence(design: Design, model: Scales, constraint: Constraint, a
 def satisfying(
     posterior: Posterior, constraint: Constraint, count: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, Draws]]:
-    """Draws in which the constraint holds, with the positions that they fill. Each keeps its scramble."""
-    size, filled = _chunk(posterior, constraint), np.zeros(SCRAMBLES, int)
-    wanted = np.bincount(np.arange(count) % SCRAMBLES, minlength=SCRAMBLES)
+    """Draws in which the constraint holds, with the positions that they fill.
+
+    Each keeps its scramble, unless they are so few that waiting for every scramble would take most of the time.
+    """
+    lanes = SCRAMBLES if count > FEW else 1
+    filled, wanted = np.zeros(lanes, int), np.bincount(np.arange(count) % lanes)
     while (filled < wanted).any():
-        draws = posterior.draws(size, rng)
-        holds = constraint.holds(draws, rng).reshape(-1, SCRAMBLES)
+        draws = posterior.draws(_chunk(constraint), rng)
+        holds = constraint.holds(draws, rng).reshape(-1, lanes)
         turn = filled + holds.cumsum(axis=0) - 1
         filled += holds.sum(axis=0)
         if len(kept := np.flatnonzero(holds & (turn < wanted))):
-            yield turn.ravel()[kept] * SCRAMBLES + kept % SCRAMBLES, draws.take(kept)
+            yield turn.ravel()[kept] * lanes + kept % lanes, draws.take(kept)
 
 
-def _chunk(posterior: Posterior, constraint: Constraint) -> int:
+def _chunk(constraint: Constraint) -> int:
     return chunk_size(max(constraint.differences.weights.shape), 2048)
 
 
@@ -95,7 +99,7 @@ def _posterior_probability(
     posterior: Posterior, constraint: Constraint, aim: float, work: float, rng: np.random.Generator
 ) -> tuple[Probability, bool]:
     """The share of draws in which the constraint holds or, if those are too few, its upper confidence limit."""
-    size, hits, count = _chunk(posterior, constraint), np.zeros(SCRAMBLES), 0
+    size, hits, count = _chunk(constraint), np.zeros(SCRAMBLES), 0
     while True:
         draws = posterior.draws(size, rng, blocks=constraint.each is not None)
         hits += constraint.holds(draws, rng).reshape(-1, SCRAMBLES).sum(axis=0)

@@ -21,7 +21,6 @@ from bfmix.parallel import map_tasks
 from bfmix.spec.plan import Contrast, Plan
 
 MOST_CONTRASTS = 1000
-TEST_COLUMNS = ["model", "log_bf", "log_bf_error", "prior_odds", "log_posterior_odds", "imprecise", "remark"]
 
 
 @dataclass(frozen=True)
@@ -93,50 +92,46 @@ def contrast_tests(
     chosen = unconstrained_scales(replace(plan, models=tuple(plan.models[k] for k in models)))
     for position, (line, readout, model, scales) in enumerate(zip(lines, readouts, models, chosen, strict=True)):
         weights = {effect: readout.on(design, effect).toarray()[0] for effect in scales if not effect.random}
-        weights = {effect: own for effect, own in weights.items() if own.any()}
-        remarks.append(_obstacle(plan, design, model, weights))
-        if remarks[-1] is None:
-            tasks[position] = (
-                scales,
-                {
-                    effect: own[: len(design.columns[effect])] / np.abs(line.weights).max()
-                    for effect, own in weights.items()
-                },
-            )
-            if lacking := [
-                name
-                for name in line.cells
-                if not any(name in effect.factors for effect in weights) and np.ptp(line.cells[name]) == 0
-            ]:
-                remarks[-1] = (
-                    f"its model lets it depend on no level of {', '.join(lacking)}, so it is the overall contrast"
-                )
+        weights = {effect: own / np.abs(line.weights).max() for effect, own in weights.items() if own.any()}
+        obstacle = _obstacle(plan, design, model, weights)
+        remarks.append(obstacle or _caveat(line, weights))
+        if obstacle is None:
+            tasks[position] = scales, {effect: own[: len(design.columns[effect])] for effect, own in weights.items()}
     log_bf, error = np.full((2, len(lines)), np.nan)
-    nulls = map_tasks(partial(_null, design, plan.tolerance), list(tasks.values()), jobs=jobs)
-    for position, null in zip(tasks, nulls, strict=True):
-        whole = fit.evidence[models[position]]
-        log_bf[position], error[position] = whole.log_bf - null.log_bf, math.hypot(whole.error, null.error)
+    with fitter.explaining(plan, ()):
+        nulls = map_tasks(partial(_null, design, plan.tolerance), list(tasks.values()), jobs=jobs)
+        for position, null in zip(tasks, nulls, strict=True):
+            whole = fit.evidence[models[position]]
+            log_bf[position], error[position] = whole.log_bf - null.log_bf, math.hypot(whole.error, null.error)
     odds = np.array([line.prior_odds for line in lines])
-    names = [plan.models[model].name for model in models]
-    columns = (
-        names,
-        log_bf,
-        error,
-        odds,
-        log_bf + np.log(odds),
-        error > plan.tolerance,
-        pd.Series(remarks, dtype=object),
+    return pd.DataFrame(
+        {
+            "model": [plan.models[model].name for model in models],
+            "log_bf": log_bf,
+            "log_bf_error": error,
+            "prior_odds": odds,
+            "log_posterior_odds": log_bf + np.log(odds),
+            "imprecise": error > plan.tolerance,
+            "remark": pd.Series(remarks, dtype=object),
+        }
     )
-    return pd.DataFrame(dict(zip(TEST_COLUMNS, columns, strict=True)))
+
+
+def _caveat(line: Line, weights: Weights) -> str | None:
+    entering = {name for effect in weights for name in effect.factors}
+    ignored = [name for name, codes in line.cells.items() if name not in entering and np.ptp(codes) == 0]
+    return (
+        f"its model has no interaction with {', '.join(ignored)}, so this is the overall contrast" if ignored else None
+    )
 
 
 def _obstacle(plan: Plan, design: Design, model: int, weights: Weights) -> str | None:
     if not weights:
-        return "it has no Bayes factor, since its model fixes it at 0"
+        return "a dash means no Bayes factor, since the model fixes the contrast at 0"
     if plan.models[model].order:
-        return "it has no Bayes factor, since its model has an order constraint"
+        return "a dash means no Bayes factor, since the model has an order constraint"
     if any(own[len(design.columns[effect]) :].any() for effect, own in weights.items()):
-        return "it has no Bayes factor, since it weighs a cell that has a free effect and no rows"
+        return "a dash means no Bayes factor, since a cell with a free effect has no rows"
     return None
 
 
