@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from bfmix.analyses.status import Status
-from bfmix.cli import check, init, run, sensitivity
+from bfmix.cli import batch, check, estimate, init, lock, run, schema, sensitivity, sequential, simulate, verify
 from bfmix.errors import BfmixError
 from bfmix.report.streams import tell
 from bfmix.version import __version__
@@ -19,6 +19,13 @@ COMMANDS = (
     check.check,
     init.init,
     sensitivity.sensitivity,
+    estimate.estimate,
+    sequential.sequential,
+    simulate.simulate,
+    batch.batch,
+    lock.lock,
+    verify.verify,
+    schema.schema,
 )
 
 app = typer.Typer(
