@@ -25,7 +25,7 @@ _MODULES = {
     "to_json": "bfmix.report.api",
     "BfmixError": "bfmix.errors",
     "DataError": "bfmix.errors",
-    "LockError": "bfmix.spec.lock",
+    "LockError": "bfmix.errors",
     "OutputError": "bfmix.errors",
     "SpecError": "bfmix.errors",
 }

@@ -36,6 +36,10 @@ class DataError(BfmixError):
     """The data cannot be read or analysed."""
 
 
+class LockError(BfmixError):
+    """The plan departs from its lock, or the lock cannot be trusted."""
+
+
 class OutputError(BfmixError):
     """A result cannot be written where it was asked for."""
 

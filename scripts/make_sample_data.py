@@ -18,17 +18,22 @@ def in_units(y: pd.Series, mean: float, residual_sd: float) -> pd.Series:
     return (mean + residual_sd * y).round().astype(int)
 
 
-def stroop() -> pd.DataFrame:
+def stroop(trials: int = 15, slope_variance: float = 0.25) -> pd.DataFrame:
     study = Study(
         participants=40,
-        trials=15,
+        trials=trials,
         within={"congruency": 2},
         effects={("congruency",): 0.5},
-        variances={("participant",): 0.5, ("congruency", "participant"): 0.25},
+        variances={("participant",): 0.5, ("congruency", "participant"): slope_variance},
         participant="participant",
     )
     rows = labelled(generate(study, response="rt"), congruency=["congruent", "incongruent"])
     return rows.assign(rt=in_units(rows["rt"], 720, 100))
+
+
+def simon() -> pd.DataFrame:
+    """People differ, but so little that nearly all show the effect."""
+    return stroop(trials=30, slope_variance=0.05)
 
 
 def recall() -> pd.DataFrame:
@@ -99,7 +104,7 @@ def truth_effect() -> pd.DataFrame:
     return rows.assign(Y=in_units(rows["Y"], 3.8, 1.3).clip(1, 6))
 
 
-MAKERS: tuple[Callable[[], pd.DataFrame], ...] = (stroop, recall, therapy, priming, flanker, truth_effect)
+MAKERS: tuple[Callable[[], pd.DataFrame], ...] = (stroop, simon, recall, therapy, priming, flanker, truth_effect)
 
 
 def files() -> dict[str, str]:

@@ -1,6 +1,6 @@
-# Does everyone show the effect, or only people on average? In these simulated data, some people truly do not.
-title: Does everyone Stroop? (simulated data)
-data: ../sample_data/stroop_simulated.csv
+# Does everyone show the effect, or only people on average?
+title: Does everyone show a Simon effect? (simulated data)
+data: ../sample_data/simon_simulated.csv
 response: rt
 factors: [congruency]
 random: [participant]

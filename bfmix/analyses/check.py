@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bfmix.analyses.audit import cell_counts, data_warnings, possible_cells
+from bfmix.analyses.audit import cell_counts, data_warnings, possible_cells, specification_audit
 from bfmix.analyses.estimation.contrasts import contrast_lines
 from bfmix.analyses.fitting import Fitter
 from bfmix.analyses.hypotheses import Hypotheses
@@ -15,7 +15,6 @@ from bfmix.analyses.summary import planned_comparisons, planned_decisions, plann
 from bfmix.data.dataset import Dataset
 from bfmix.data.sources import STANDARD_INPUT, source_files
 from bfmix.jzs.effects import Effect
-from bfmix.models.audit import poor_specification
 from bfmix.models.terms import Variables
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan, scale_class
@@ -44,10 +43,15 @@ class CheckResult:
 
 
 def check(
-    spec: SpecSource, data: DataSource = None, *, scales: ScaleOverrides = (), tolerance: float | None = None
+    spec: SpecSource,
+    data: DataSource = None,
+    *,
+    scales: ScaleOverrides = (),
+    tolerance: float | None = None,
+    locked: bool = False,
 ) -> CheckResult:
     """Validate a spec, and its data if there are any yet."""
-    return check_plan(load_plan(spec, scales=scales, tolerance=tolerance), data)
+    return check_plan(load_plan(spec, scales=scales, tolerance=tolerance, locked=locked), data)
 
 
 def check_plan(plan: Plan, data: DataSource = None) -> CheckResult:
@@ -72,8 +76,8 @@ def check_plan(plan: Plan, data: DataSource = None) -> CheckResult:
         factors=pd.DataFrame(_factors(plan, dataset) if dataset else [], columns=FACTOR_COLUMNS),
         cells=pd.DataFrame(_cells(plan, dataset) if dataset else [], columns=CELL_COLUMNS),
         counts=pd.DataFrame(_counts(plan, dataset) if dataset else [], columns=["cell", "rows"]),
-        audit=poor_specification(plan.models, plan.variables, dataset.between if dataset else None),
-        warnings=warnings,
+        audit=specification_audit(plan, dataset),
+        warnings=(*plan.warnings, *warnings),
         inputs=input_paths(plan, data),
     )
 

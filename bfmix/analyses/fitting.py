@@ -189,8 +189,9 @@ def _explanation(error: ModelError, plan: Plan, model: Model | None, dataset: Da
     effects = error.effects or [effect for term, effect in plan.effects.items() if not model or term in model.terms]
     if isinstance(error, PerfectFit):
         return (
-            f'{subject} fits "{plan.recipe.response}" perfectly, so its Bayes factor is infinite. Check for repeated '
-            "rows and for a predictor that was computed from the response, or remove the model."
+            f'{subject} fits "{plan.recipe.response}" perfectly, or to within rounding, so its Bayes factor is '
+            "infinite or beyond reach. Check for repeated rows and for a predictor that was computed from the "
+            "response, or remove the model."
         )
     if isinstance(error, CollinearCovariates):
         terms = listing(effect_label(plan, effect) for effect in effects if effect.pooled)

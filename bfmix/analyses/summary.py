@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.decisions import certain_outcome
-from bfmix.analyses.fitting import Fit
+from bfmix.analyses.fitting import CONSTRAINT_AIM, Fit
 from bfmix.analyses.hypotheses import Hypotheses
 from bfmix.analyses.status import Status
 from bfmix.analyses.weighing import Ratio, Weighing
@@ -76,6 +76,10 @@ class Summary:
                 f"The order of {listing(rare)} holds in too few posterior draws to estimate its probability, so only "
                 "an upper bound is known." + (f" These Bayes factors are bounds: {_by_kind(bounds)}." if bounds else "")
             )
+        if "constraint_error" in self.models:
+            errors = self.models.set_index("name")["constraint_error"]
+            for name, error in errors[errors > 2 * CONSTRAINT_AIM * self.plan.tolerance].items():
+                yield f'The order of "{name}" could be weighed only to {error:.1%}. Report that error with it.'
         for row in self.decisions[self.decisions["undecidable"]].to_dict("records"):
             reason = "a bound that does not settle it" if row.get("bound") else "within numerical error of a threshold"
             yield f'Decision "{row["name"]}" is undecidable: its Bayes factor is {reason}.'

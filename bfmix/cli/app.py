@@ -10,7 +10,7 @@ import typer
 
 from bfmix.analyses.status import Status
 from bfmix.cli import batch, check, estimate, init, lock, run, schema, sensitivity, sequential, simulate, verify
-from bfmix.errors import BfmixError
+from bfmix.errors import BfmixError, LockError
 from bfmix.report.streams import tell
 from bfmix.version import __version__
 
@@ -63,7 +63,7 @@ def invoke(arguments: Sequence[str]) -> int:
         return int(stop.code or 0)
     except BfmixError as error:
         tell(f"error: {error}")
-        return Status.WRONG_INPUT
+        return Status.NOT_HELD if isinstance(error, LockError) else Status.WRONG_INPUT
     except MemoryError:
         tell("error: this analysis needs more memory than is free. Try --jobs 1, fewer models, or `aggregate: mean`.")
         return Status.WRONG_INPUT

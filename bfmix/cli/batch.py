@@ -3,8 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bfmix.cli.distributed_options import Resume, Scheduler, open_journal
-from bfmix.cli.lock import Locked, departures_refused
-from bfmix.cli.options import Jobs, Scale, Spec, Tolerance, reporting
+from bfmix.cli.options import Jobs, Locked, Scale, Spec, Tolerance, reporting
 from bfmix.report.streams import tell
 
 if TYPE_CHECKING:
@@ -43,8 +42,7 @@ def batch(
     from bfmix.spec.load import load_plan
 
     plan = load_plan(spec, scales=scale or (), tolerance=tolerance)
-    with departures_refused():
-        job = prepare(plan, data or None, by=by, responses=response or (), sensitivity=sensitivity, locked=locked)
+    job = prepare(plan, data or None, by=by, responses=response or (), sensitivity=sensitivity, locked=locked)
     output.check(job.inputs, CSV_TABLES)
     journal = open_journal(output, resume)
     with output.progress("Analysing") as progress:

@@ -1,7 +1,6 @@
 from typing import TYPE_CHECKING
 
-from bfmix.cli.lock import Locked, departures_refused
-from bfmix.cli.options import Data, Scale, Spec, Tolerance, reporting
+from bfmix.cli.options import Data, Locked, Scale, Spec, Tolerance, reporting
 
 if TYPE_CHECKING:
     from bfmix.report.output import Output
@@ -24,8 +23,7 @@ def check(
     from bfmix.report.check import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
-    with departures_refused():
-        plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
+    plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
     inputs = input_paths(plan, data)
     output.check(inputs, CSV_TABLES)
     output.deliver(document(check_plan(plan, data)), inputs)

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bfmix.cli.lock import Locked, departures_refused
-from bfmix.cli.options import Data, Jobs, Scale, Spec, Tolerance, reporting
+from bfmix.cli.options import Data, Jobs, Locked, Scale, Spec, Tolerance, reporting
 
 if TYPE_CHECKING:
     from bfmix.report.output import Output
@@ -34,22 +33,17 @@ def estimate(
     """Estimate effects, means, contrasts and individual effects."""
     from bfmix.analyses.estimate import estimate_plan
     from bfmix.analyses.inputs import input_paths, read_data
-    from bfmix.report.draws import OutputWithDraws
     from bfmix.report.estimate import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
-    with departures_refused():
-        plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
+    plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
     inputs = input_paths(plan, data)
-    if draws:
-        output = OutputWithDraws(**vars(output), path=draws)
+    output = replace(output, draws=draws)
     output.check(inputs, CSV_TABLES)
     with output.progress("Estimating") as progress:
         dataset = read_data(plan, data)
         result = estimate_plan(
             plan, dataset, model=model, conditional=conditional, samples=samples, jobs=jobs, progress=progress
         )
-    if isinstance(output, OutputWithDraws):
-        output = replace(output, draws=result.draws)
     output.deliver(document(result), inputs)
     return result.status

@@ -1,5 +1,3 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,24 +5,9 @@ import typer
 
 from bfmix.analyses.status import Status
 from bfmix.cli.options import Spec, reporting
-from bfmix.report.streams import tell
 
 if TYPE_CHECKING:
     from bfmix.report.output import Output
-
-Locked = Annotated[bool, typer.Option("--locked", help="Refuse any departure from the spec's lock.")]
-
-
-@contextmanager
-def departures_refused() -> Iterator[None]:
-    """A lock that does not hold has an exit status of its own."""
-    from bfmix.spec.lock import LockError
-
-    try:
-        yield
-    except LockError as error:
-        tell(f"error: {error}")
-        raise typer.Exit(Status.NOT_HELD) from None
 
 
 @reporting
@@ -46,7 +29,6 @@ def lock(
     for path in vars(output).values():
         if isinstance(path, Path) and plan.lock_file and path.resolve() == plan.lock_file.resolve():
             raise OutputError("the lock itself goes here. Choose another path.", Place(str(path)))
-    with departures_refused():
-        result = lock_plan(plan, force=force)
+    result = lock_plan(plan, force=force)
     output.deliver(document(result), result.inputs)
     return Status.DONE

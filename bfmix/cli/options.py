@@ -25,6 +25,7 @@ Tolerance = Annotated[
     float | None,
     typer.Option("--tolerance", metavar="X", help="The standard error to reach in each log Bayes factor."),
 ]
+Locked = Annotated[bool, typer.Option("--locked", help="Refuse any departure from the spec's lock.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", min=1, help="Use at most N cores.")]
 
 

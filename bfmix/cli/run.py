@@ -2,8 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bfmix.cli.lock import Locked, departures_refused
-from bfmix.cli.options import Data, Jobs, Scale, Spec, Tolerance, reporting
+from bfmix.cli.options import Data, Jobs, Locked, Scale, Spec, Tolerance, reporting
 
 if TYPE_CHECKING:
     from bfmix.report.output import Output
@@ -28,8 +27,7 @@ def run(
     from bfmix.report.run import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
-    with departures_refused():
-        plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
+    plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
     inputs = input_paths(plan, data)
     output.check(inputs, CSV_TABLES)
     with output.progress("Fitting") as progress:

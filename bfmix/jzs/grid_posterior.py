@@ -12,7 +12,16 @@ import numpy as np
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.effects import Scales
 from bfmix.jzs.prior import log_prior
-from bfmix.jzs.quadrature import CHUNK, PERFECT, Quadrature, _grid, _reach, _step, _Sum, _summands
+from bfmix.jzs.quadrature import (
+    CHUNK,
+    PERFECT,
+    NestedSum,
+    Quadrature,
+    log_summands,
+    peak_reach,
+    prior_grid,
+    trapezoid_step,
+)
 from bfmix.jzs.target import has_strata
 
 CUT = 12.0  # the sums err by exp(-CUT)
@@ -58,12 +67,12 @@ class GridPosterior:
     def _precision_nodes(self) -> tuple[np.ndarray, np.ndarray]:
         """Even nodes over all that matters of v, and each model's log integrand at them."""
         shape, shares = self._df.sum() / 2, self._design.shares
-        step, (steep, gentle) = _step(shape, CUT), _reach(shape, CUT)
+        step, (steep, gentle) = trapezoid_step(shape, CUT), peak_reach(shape, CUT)
         low, high = -gentle, steep - math.log(max((self._quadrature.unspanned @ shares).min(), PERFECT))
         count = ZOOM_NODES
         while True:
             v, width = np.linspace(low, high, min(count, math.ceil((high - low) / step) + 1), retstep=True)
-            logs = self._quadrature._integrand(shares[None], np.arange(len(self._models)), v, CUT)[0]
+            logs = self._quadrature.log_integrand(shares[None], np.arange(len(self._models)), v, CUT)[0]
             if width <= step:
                 return v, logs
             # Between two nodes the integrand exceeds the larger by at most shape * width^2 / 8.
@@ -73,12 +82,12 @@ class GridPosterior:
             low, high, count = v[first], v[last], count * (2 if last - first > len(v) / 2 else 1)
 
     def _nested(
-        self, term: _Sum, x: np.ndarray, base: np.ndarray, column: np.ndarray, rng: np.random.Generator
+        self, term: NestedSum, x: np.ndarray, base: np.ndarray, column: np.ndarray, rng: np.random.Generator
     ) -> list[tuple[tuple[int, ...], np.ndarray]]:
         """A sum's g and its inner ones, each with the strata that it spans, given a column of x and base a draw."""
         df, coefficients = self._df[list(term.strata)], np.array(term.coefficients)
         spanned = tuple(np.compress(coefficients > 0, term.strata).tolist())
-        g, weights = _grid(term, df, x, base, CUT)
+        g, weights = prior_grid(term, df, x, base, CUT)
         widths = np.zeros(len(g))
         if spanned in self._random_spans:
             edges = np.interp(np.arange(FINER * (len(g) - 1) + 1) / FINER, np.arange(len(g)), np.log(g))
@@ -87,7 +96,7 @@ class GridPosterior:
         step = max(CHUNK // len(g), 1)
         parts = (slice(start, start + step) for start in range(0, x.shape[1], step))
         node = _choose(
-            np.hstack([_summands(term, df, x[:, p], base[:, p], g, weights, CUT) for p in parts]), column, rng
+            np.hstack([log_summands(term, df, x[:, p], base[:, p], g, weights, CUT) for p in parts]), column, rng
         )
         found = [(spanned, g[node] * np.exp(widths[node] * (rng.random(len(node)) - 0.5)))]
         distinct, inner_column = np.unique(column * len(g) + node, return_inverse=True)

@@ -68,7 +68,7 @@ def stride(target: Target, t: np.ndarray, v: np.ndarray | None = None) -> Stride
         widths=np.sqrt(2 / (gamma + 1)),
         heights=target.log_density(points, values)[:, 0] + target.df / 2 * (excess - np.expm1(excess)),
         v=own_v + excess,
-        lost=~(values.rounding < NOISY).all(axis=1),
+        lost=~(values.rounding.max(axis=1) < NOISY),
     )
 
 

@@ -27,7 +27,7 @@ Axis = tuple[Effect, float]
 
 
 @cache
-def _step(shape: float, cut: float) -> float:
+def trapezoid_step(shape: float, cut: float) -> float:
     """The step at which the trapezoid rule errs by exp(-cut) on exp(shape t - e^t), the sharpest peak there can be.
 
     That error is |Gamma(shape + i w)| / Gamma(shape) at w = 2 pi / step; Stirling's formula gives it.
@@ -39,19 +39,19 @@ def _step(shape: float, cut: float) -> float:
     return 2 * math.pi / w
 
 
-def _reach(shape: float, cut: float) -> tuple[float, float]:
+def peak_reach(shape: float, cut: float) -> tuple[float, float]:
     """How far such a peak extends before it falls by `cut`: on its steep side, and on its gentle side."""
     return math.log1p(1.5 * cut / shape + math.sqrt(2 * cut / shape)), cut / shape + math.sqrt(2 * cut / shape)
 
 
 @dataclass(frozen=True)
-class _Sum:
+class NestedSum:
     """The sum over one g. Given it, those of the `inner` sums are independent."""
 
     scale: float
     strata: tuple[int, ...]  # all that this sum and the inner ones involve
     coefficients: tuple[float, ...]  # this g's, for each of them
-    inner: tuple["_Sum", ...]
+    inner: tuple["NestedSum", ...]
 
     @property
     def depth(self) -> int:
@@ -68,23 +68,27 @@ def _linked(spans: np.ndarray) -> list[np.ndarray]:
     return groups
 
 
-def _nest(coefficients: np.ndarray, scales: np.ndarray) -> tuple[_Sum, ...]:
+def _nest(coefficients: np.ndarray, scales: np.ndarray) -> tuple[NestedSum, ...]:
     """Independent sums, each with the term that spans the most strata outermost."""
     sums = []
     for group in _linked(coefficients > 0):
         outer = group[np.argmax((coefficients[group] > 0).sum(axis=1))]
         rest, strata = group[group != outer], np.flatnonzero(coefficients[group].any(axis=0))
         inner = _nest(coefficients[rest], scales[rest])
-        sums.append(_Sum(scales[outer], tuple(strata.tolist()), tuple(coefficients[outer, strata].tolist()), inner))
+        sums.append(
+            NestedSum(scales[outer], tuple(strata.tolist()), tuple(coefficients[outer, strata].tolist()), inner)
+        )
     return tuple(sums)
 
 
-def _grid(term: _Sum, df: np.ndarray, x: np.ndarray, base: np.ndarray, cut: float) -> tuple[np.ndarray, np.ndarray]:
+def prior_grid(
+    term: NestedSum, df: np.ndarray, x: np.ndarray, base: np.ndarray, cut: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Nodes in g, and their log weights under the prior."""
     coefficients = np.array(term.coefficients)
     spanned = coefficients > 0
     shape = (df[spanned].sum() + 1) / 2
-    step, (steep, gentle) = _step(shape, cut), _reach(shape, cut)
+    step, (steep, gentle) = trapezoid_step(shape, cut), peak_reach(shape, cut)
     lowest = math.log(term.scale**2 / (2 * shape)) - steep
     peaks = np.maximum(x.max(axis=1) / df, base.max(axis=1))[spanned] / coefficients[spanned]
     peak = math.log(max(term.scale**2, peaks.max()))
@@ -100,16 +104,16 @@ def _log_factor(df: float, x: np.ndarray, spread: np.ndarray) -> np.ndarray:
     return np.log(spread) * (-df / 2) - (x / 2) / spread
 
 
-def _integrate(term: _Sum, df: np.ndarray, x: np.ndarray, base: np.ndarray, cut: float) -> np.ndarray:
+def _integrate(term: NestedSum, df: np.ndarray, x: np.ndarray, base: np.ndarray, cut: float) -> np.ndarray:
     """The log prior mean of the term's strata's factors, for each column of x_s and of lambda_s so far."""
-    g, weights = _grid(term, df, x, base, cut)
+    g, weights = prior_grid(term, df, x, base, cut)
     width = max(CHUNK // len(g), 1)
     parts = (slice(start, start + width) for start in range(0, x.shape[1], width))
-    return np.concatenate([log_sum(_summands(term, df, x[:, p], base[:, p], g, weights, cut), 0) for p in parts])
+    return np.concatenate([log_sum(log_summands(term, df, x[:, p], base[:, p], g, weights, cut), 0) for p in parts])
 
 
-def _summands(
-    term: _Sum, df: np.ndarray, x: np.ndarray, base: np.ndarray, g: np.ndarray, weights: np.ndarray, cut: float
+def log_summands(
+    term: NestedSum, df: np.ndarray, x: np.ndarray, base: np.ndarray, g: np.ndarray, weights: np.ndarray, cut: float
 ) -> np.ndarray:
     """The log summands, as (nodes, columns)."""
     inner_rows = [np.searchsorted(term.strata, inner.strata) for inner in term.inner]
@@ -153,7 +157,7 @@ class Quadrature:
 
         self.unspanned = present @ coefficients == 0  # (models, strata)
         self.feasible = np.ones(len(models), dtype=bool)
-        users: dict[_Sum, np.ndarray] = {}
+        users: dict[NestedSum, np.ndarray] = {}
         for group in _linked(coefficients > 0):
             packed = np.ascontiguousarray(np.packbits(present[:, group], axis=1))
             _, firsts, pattern = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], True, True)
@@ -175,7 +179,7 @@ class Quadrature:
 
     def _over_precision(self, shares: np.ndarray, models: np.ndarray, cut: float) -> np.ndarray:
         shape = self.df.sum() / 2
-        step, (steep, gentle) = _step(shape, cut), _reach(shape, cut)
+        step, (steep, gentle) = trapezoid_step(shape, cut), peak_reach(shape, cut)
         residual = shares @ self.unspanned[models].T
         perfect = (residual < PERFECT) & (self.unspanned[models] @ self.df > 0)
         if perfect.any():
@@ -187,12 +191,12 @@ class Quadrature:
         # of length w it exceeds the larger of its ends by at most a w^2 / 8.
         stride = 2 ** max(math.ceil(math.log2((highest - lowest) / step / 24)), 0)
         nodes = np.arange(math.floor(lowest / step / stride), math.ceil(highest / step / stride) + 1) * stride
-        values = self._integrand(shares, models, nodes * step, cut)
+        values = self.log_integrand(shares, models, nodes * step, cut)
         while stride > 1:
             height = (values - values.max(axis=2, keepdims=True)).max(axis=(0, 1))
             bound = np.maximum(height[1:], height[:-1]) + shape * (stride * step) ** 2 / 8
             added = nodes[:-1][(np.diff(nodes) == stride) & (bound > -cut - 2)] + stride // 2
-            values = np.concatenate([values, self._integrand(shares, models, added * step, cut)], axis=2)
+            values = np.concatenate([values, self.log_integrand(shares, models, added * step, cut)], axis=2)
             order = np.argsort(np.concatenate([nodes, added]))
             nodes, values, stride = np.concatenate([nodes, added])[order], values[:, :, order], stride // 2
         total = log_sum(values)
@@ -200,7 +204,7 @@ class Quadrature:
         diverges = np.where(nodes * step > ceiling + steep, values, -np.inf).max(axis=2) > total - cut / 2
         return np.where(diverges, np.inf, total + math.log(step) + shape * math.log(shape) - math.lgamma(shape))
 
-    def _integrand(self, shares: np.ndarray, models: np.ndarray, v: np.ndarray, cut: float) -> np.ndarray:
+    def log_integrand(self, shares: np.ndarray, models: np.ndarray, v: np.ndarray, cut: float) -> np.ndarray:
         """(data sets, models, nodes), in logs."""
         x = shares[:, :, None] * (self.df.sum() * np.exp(v))
         needed = np.flatnonzero(self.uses[models].any(axis=0))

@@ -9,14 +9,13 @@ import pandas as pd
 from bfmix.analyses.batch import LABELS, BatchResult
 from bfmix.analyses.check import planned_terms
 from bfmix.report import provenance
-from bfmix.report.cells import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, Kind, counted, some
+from bfmix.report.cells import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, Kind, bounded, counted, some
 from bfmix.report.document import Column, Document, Table, values
 from bfmix.report.figures.batch import batch_figures
 from bfmix.report.plan import scales_table, space_facts
 from bfmix.report.run import IMPRECISE, imprecision_note
 
 CSV_TABLES = ("results", "analyses")
-BOUND_SIGNS = {"upper": "<", "lower": ">"}
 ANALYSIS = [*LABELS, "setting"]
 
 
@@ -76,7 +75,7 @@ def _outcomes(decisions: pd.DataFrame) -> pd.Series:
 
 def _bayes_factors(rows: pd.DataFrame) -> list[str]:
     pairs = zip(values(rows["bound"]), values(rows["log_bf"]), strict=True)
-    return [BOUND_SIGNS.get(bound, "") + BAYES_FACTOR.text(log_bf) for bound, log_bf in pairs]
+    return [bounded(BAYES_FACTOR.text(log_bf), bound) for bound, log_bf in pairs]
 
 
 def _best_models_table(result: BatchResult, labels: list[Column]) -> Table:

@@ -35,9 +35,8 @@ def document(result: CheckResult) -> Document:
     )
     names = "factors", "cells", "counts", "terms", "models", "comparisons", "decisions"
     body = {name: getattr(result, name) for name in names}
-    warnings = tuple(dict.fromkeys((*plan.warnings, *result.warnings)))
-    payload = provenance.payload("check", plan, dataset, warnings, **body, audit=audit)
-    return Document(provenance.title(plan), facts, tables, payload, warnings=warnings)
+    payload = provenance.payload("check", plan, dataset, result.warnings, **body, audit=audit)
+    return Document(provenance.title(plan), facts, tables, payload, warnings=result.warnings)
 
 
 def _why_no_data(result: CheckResult) -> str:
@@ -93,4 +92,6 @@ def _models_table(result: CheckResult) -> Table:
         notes = [f"{counted(counts[path], 'model')} will be {text}." for path, text in PATHS.items() if path in counts]
     if result.plan.space is None:  # a space's names tell the terms
         columns.append(Column("terms", "Terms", TERMS))
+    if "order" in models:
+        columns.append(Column("order", "Order", TEXT))
     return Table(models, "models", "Models", tuple(columns), tuple(notes), long=True, pinned=reference_row(result.plan))

@@ -27,3 +27,14 @@ def _cell(value: object, key: str = "") -> object:
         text = printable(value)
         return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
     return value
+
+
+def render_draws(draws: pd.DataFrame) -> str:
+    """The general writer takes several times as long over millions of numbers."""
+    models = draws["model"].unique()
+    escaped = dict(zip(models, render(pd.DataFrame({"model": models})).split("\n")[1:], strict=False))
+    numbers = ",%.10g" * (draws.shape[1] - 1) + "\n"
+    rows = zip(draws["model"], draws.iloc[:, 1:].to_numpy(), strict=True)
+    return render(pd.DataFrame(columns=draws.columns)) + "".join(
+        escaped[model] + numbers % tuple(row.tolist()) for model, row in rows
+    )

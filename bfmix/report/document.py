@@ -80,6 +80,7 @@ class Document:
     # These two are called only by the outputs that show them, so the others do not pay for them.
     figures: Callable[[], Sequence[Figure]] = tuple
     write_up: Callable[[], Sequence[str]] = tuple  # paragraphs of methods and results for a paper
+    draws: Callable[[], pd.DataFrame] = pd.DataFrame  # likewise only for --draws
 
     @property
     def visible_tables(self) -> list[Table]:

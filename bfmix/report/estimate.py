@@ -55,6 +55,7 @@ def document(result: EstimateResult) -> Document:
         tuple(_notes(result)),
         result.warnings,
         figures=lambda: estimate_figures(result, basis_text(result)),
+        draws=lambda: result.draws,
     )
 
 

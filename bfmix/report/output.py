@@ -31,6 +31,7 @@ class Output:
     figure_format: str | None = None
     top: int | None = None
     quiet: bool = False
+    draws: Path | None = None
 
     def check(
         self, inputs: Iterable[str | Path], csv_tables: Sequence[str] = (), figures: Sequence[str] = ("NAME",)
@@ -39,7 +40,9 @@ class Output:
 
         Which `figures` there are depends on the result, so until then one name stands for them all.
         """
-        paths = list(filter(None, (self.json, self.markdown, self.html)))
+        paths = list(filter(None, (self.json, self.markdown, self.html, self.draws)))
+        if self.draws in STANDARD_OUTPUT:
+            raise OutputError("--draws needs the path of a file.")
         if self.csv in STANDARD_OUTPUT:
             raise OutputError("--csv writes one file a table, so it needs a folder. For standard output use --json -.")
         if self.figures in STANDARD_OUTPUT:
@@ -96,6 +99,8 @@ class Output:
             from bfmix.report import html
 
             yield self.html, html.render(document)
+        if self.draws:
+            yield self.draws, csv_text.render_draws(document.draws())
         if self.csv:
             # Empty tables are written too, so that they replace those of an earlier run.
             for table in document.tables:

@@ -4,17 +4,13 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from bfmix.errors import BfmixError, Place, SpecError
+from bfmix.errors import LockError, Place, SpecError
 from bfmix.spec.digest import plan_differences, plan_digest
 from bfmix.spec.plan import LockCheck, Plan
 from bfmix.spec.resolved import resolved_spec
 from bfmix.spec.schema import SCHEMA_VERSION
 from bfmix.text import decode
 from bfmix.version import __version__
-
-
-class LockError(BfmixError):
-    """The plan departs from its lock, or the lock cannot be trusted."""
 
 
 def lock_text(plan: Plan) -> str:

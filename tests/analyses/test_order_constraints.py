@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -138,3 +139,10 @@ def test_an_order_that_never_holds_has_no_estimates(spec, trials, monkeypatch):
     with pytest.raises(bfmix.SpecError, match="too few posterior draws"):
         bfmix.estimate(spec, strong, model="down")
     assert sorted(bfmix.estimate(spec, strong, samples=400).models["name"]) == ["free", "up"]
+
+
+def test_an_order_that_rarely_holds_is_named_with_its_error():
+    root = Path(__file__).parents[2]
+    with pytest.warns(UserWarning, match='order of "everyone positive" could be weighed only to'):
+        result = bfmix.run(root / "specs/does_everyone.yaml", root / "sample_data/stroop_simulated.csv")
+    assert result.models["constraint_error"].max() > 0.01

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import bfmix
+from bfmix.errors import LockError
 from bfmix.spec import load
-from bfmix.spec.lock import LockError
 
 DEPARTURE = "scale of cond: changed from 0.5 to 1"
 
