@@ -32,7 +32,7 @@ PLAIN = "a,y\nu,1\nv,2\n"
         ("a,y\nu,1\nv,2\nTotal,3\n", 'd.csv:4: the last row, "Total"'),
         ("a,y\n", "no rows"),
         ("", "empty"),
-        (gzip.compress(PLAIN.encode())[:-9], "gzip file is damaged"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "gzip file is damaged"),
         (b"PK\x03\x04 not a workbook", "Excel"),
     ],
 )
@@ -141,7 +141,7 @@ def test_a_frame_is_hashed_by_the_columns_used(recipe):
     ("limit", "value", "content"),
     [
         ("MAX_BYTES", 1000, PLAIN * 100),
-        ("MAX_BYTES", 1000, gzip.compress(PLAIN.encode() * 100)),
+        ("MAX_BYTES", 1000, gzip.compress(PLAIN.encode() * 100, mtime=0)),
         ("MAX_ROWS", 5, PLAIN * 3),
         ("MAX_COLUMNS", 3, "a,y,b,c\nu,1,1,1\nv,2,2,2\n"),
         ("MAX_ROW_LENGTH", 1000, PLAIN + "u" * 2_000_000),
