@@ -135,7 +135,8 @@ class Fitter:
 
     def methods(self, plan: Plan) -> list[str]:
         """Which path each model will take, without fitting."""
-        methods = methods_for(self.design, unconstrained_scales(plan))
+        with self.explaining(plan, plan.models):
+            methods = methods_for(self.design, unconstrained_scales(plan))
         return ["sampled" if model.order else method for model, method in zip(plan.models, methods, strict=True)]
 
     @contextmanager

@@ -94,6 +94,7 @@ def simulate(
     *,
     scales: ScaleOverrides = (),
     tolerance: float | None = None,
+    locked: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     journal: str | Path | None = None,
@@ -103,7 +104,7 @@ def simulate(
     `scheduler` is the address of a Dask cluster. `journal` is a file that keeps finished work, and from which a
     second call resumes.
     """
-    plan = load_plan(spec, scales=scales, tolerance=tolerance)
+    plan = load_plan(spec, scales=scales, tolerance=tolerance, locked=locked)
     result = run_experiment(prepare(plan), Journal(journal, resume=True), jobs=jobs, scheduler=scheduler)
     warn_caller([*lock_warnings(plan), *_numerical_warnings(plan, result.imprecise)])
     return result

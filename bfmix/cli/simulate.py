@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bfmix.cli.distributed_options import Resume, Scheduler, open_journal
-from bfmix.cli.options import Jobs, Scale, Spec, Tolerance, reporting
+from bfmix.cli.options import Jobs, Locked, Scale, Spec, Tolerance, reporting
 from bfmix.report.streams import tell
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ def simulate(
     ] = None,
     scale: Scale = None,
     tolerance: Tolerance = None,
+    locked: Locked = False,
     jobs: Jobs = None,
     resume: Resume = False,
     scheduler: Scheduler = None,
@@ -33,7 +34,7 @@ def simulate(
     from bfmix.report.simulated_data import check_examples, save_examples
     from bfmix.spec.load import load_plan
 
-    experiment = prepare(load_plan(spec, scales=scale or (), tolerance=tolerance))
+    experiment = prepare(load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked))
     inputs = input_paths(experiment.plan, None)
     output.check(inputs, CSV_TABLES)
     if save_data:

@@ -79,6 +79,10 @@ class Cells:
             by_entry |= np.isin(column.numbers, codes)
         return by_entry[column.codes[rows]]
 
+    def label_count(self, name: str, rows: np.ndarray) -> int:
+        """Much quicker than `factor`, which sorts the labels and compares them."""
+        return len(pd.unique(self.entry_labels(name).codes[self.table.columns[name].codes[rows]]))
+
     def factor(self, name: str, rows: np.ndarray) -> Factor:
         """The levels that these rows have."""
         labels = self.entry_labels(name)

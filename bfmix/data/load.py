@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bfmix.data import checks, filters, grouping
+from bfmix.data import checks, filters, grouping, limits
 from bfmix.data.cells import Cells
 from bfmix.data.dataset import Dataset, Factor, RowAccount
 from bfmix.data.header import fold
@@ -72,6 +72,8 @@ def _build(
     rows, account = _complete_rows(cells, recipe, verdicts, rows, place)
     response = _transformed_response(cells, recipe, rows)
     covariates = {name: cells.numbers(name, rows) for name in recipe.variables.covariates}
+    for name in (*recipe.variables.factors, *recipe.variables.random):
+        limits.check_levels(name, cells.label_count(name, rows), name in recipe.variables.random, place)
     factors = grouping.nest({name: cells.factor(name, rows) for name in label_columns(recipe)}, recipe.nested)
     factors = {name: factors[name] for name in (*recipe.variables.factors, *recipe.variables.random)}
     extras = {name: _ordering(cells, name, rows) for name in extra}

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from bfmix.jzs.cells import summarise
 from bfmix.jzs.coding import Coding, cross_products
-from bfmix.jzs.effects import Effect, Scales
+from bfmix.jzs.effects import MAX_DENSE_COLUMNS, DesignTooLarge, Effect, Scales
 from bfmix.jzs.strata import Strata, find_strata
 
 MAX_CONFOUNDING_WIDTH = 500
@@ -40,6 +40,8 @@ class Design:
         )
         groups = {names: self.cells.classes(names) for names in {effect.indicators for effect in self.effects}}
         self.codings = {effect: Coding(effect, self.cells, groups[effect.indicators]) for effect in self.effects}
+        if wide := [effect for effect in self.effects if self.codings[effect].width > MAX_DENSE_COLUMNS]:
+            raise DesignTooLarge(0, (wide[0],))  # before any of its columns is built
         self._spanned: dict[Effect, set[Effect]] = {}
         self._latest: dict[str, tuple[object, Any]] = {}
 

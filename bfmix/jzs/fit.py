@@ -1,7 +1,8 @@
 """Fit a set of models to one design, each by the path that suits it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Literal
 
@@ -10,7 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from bfmix.jzs.blocks import choose_grouping, dense_cost
 from bfmix.jzs.design import Design, canonical
-from bfmix.jzs.effects import Evidence, ModelError, PerfectFit, Scales
+from bfmix.jzs.effects import MAX_DENSE_COLUMNS, Evidence, ModelError, PerfectFit, Scales
+from bfmix.jzs.evaluators import checked_grouping
 from bfmix.jzs.quadrature import Quadrature
 from bfmix.jzs.sampling import sample_evidence
 from bfmix.jzs.target import has_strata
@@ -29,9 +31,28 @@ def _orthogonal(design: Design, models: Sequence[Scales]) -> tuple[Quadrature | 
     return quadrature, positions[quadrature.feasible]
 
 
+@contextmanager
+def _blaming(position: int) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise type(error)(position, error.effects) from None
+
+
+def _check_sizes(design: Design, models: Sequence[Scales]) -> None:
+    """Refuse a model that is too large before any other is sampled."""
+    if sum(coding.count for coding in design.codings.values()) <= MAX_DENSE_COLUMNS:
+        return
+    for position, model in enumerate(models):
+        if not has_strata(design, model):
+            with _blaming(position):
+                checked_grouping(design, list(model))
+
+
 def methods_for(design: Design, models: Sequence[Scales]) -> list[Literal["exact", "sampled"]]:
     """The path that each model takes, found without fitting."""
     merged = [design.merged(model) for model in models]
+    _check_sizes(design, merged)
     exact = set(_orthogonal(design, merged)[1].tolist())
     return ["exact" if position in exact or not model else "sampled" for position, model in enumerate(merged)]
 
@@ -55,10 +76,8 @@ def _fit_exactly(design: Design, models: Sequence[Scales]) -> dict[int, Evidence
 
 def _sample(design: Design, aim: float, task: tuple[int, Scales]) -> Evidence:
     position, model = task
-    try:
+    with _blaming(position):
         return sample_evidence(design, model, aim)
-    except ModelError as error:
-        raise type(error)(position, error.effects) from None
 
 
 def _seconds(design: Design, tasks: Sequence[tuple[int, Scales]]) -> float:
@@ -79,6 +98,7 @@ def fit_models(
     report = progress or (lambda _: None)
     with threadpool_limits(1):  # small solves gain nothing from threads, whose number would change the rounding
         merged = [design.merged(model) for model in models]
+        _check_sizes(design, merged)
         found = _fit_exactly(design, merged)
         report(len(found))
         # Neighbours with the same random effects share their blocks.

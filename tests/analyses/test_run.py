@@ -93,3 +93,18 @@ def test_an_order_constraint_is_never_ignored(trials):
 def test_no_data_says_how_to_give_them():
     with pytest.raises(bfmix.SpecError, match="add `data: FILE`"):
         bfmix.run(TWO_GROUPS)
+
+
+def test_a_continuous_column_as_a_factor_is_refused_by_its_levels():
+    rows = pd.DataFrame({"dose": np.arange(1200) / 7, "y": np.arange(1200) % 5})
+    with pytest.raises(bfmix.DataError, match=r'"dose" has 1,200 levels.*`covariates`'):
+        bfmix.run({"response": "y", "factors": ["dose"], "models": {"dose": "dose"}}, rows)
+
+
+@pytest.mark.parametrize("command", [bfmix.run, bfmix.check])
+def test_too_large_a_dense_part_names_its_model(command):
+    index = np.arange(20_001)
+    rows = pd.DataFrame({"id": index // 4, "item": index % 4500, "y": index % 7})
+    spec = {"response": "y", "random": ["id", "item"], "models": {"people": "id", "both": "id + item"}}
+    with pytest.raises(bfmix.DataError, match='model "both" is too large'):
+        command(spec, rows)

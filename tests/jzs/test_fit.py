@@ -177,6 +177,12 @@ def test_a_continuous_column_as_a_factor_is_refused():
     assert raised.value.effects[0] in (effect("A"), effect("A:S"))
 
 
+def test_two_large_crossed_factors_are_refused():
+    rows = np.arange(20_001)
+    with pytest.raises(DesignTooLarge):
+        Data(wiggle(len(rows), 1.0), {"S": rows // 4, "I": rows % 4500}, {}).fit(model("S I"))
+
+
 def test_sobol_points_are_scipys():
     ours, theirs = plain_points(0, 1024, 260), stats.qmc.Sobol(260, scramble=False).random(1024)
     index = np.arange(1024)
