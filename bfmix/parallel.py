@@ -1,10 +1,13 @@
 """Spread tasks over the cores or over a Dask cluster, without paying for workers on small jobs."""
 
 import math
+import signal
+import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -62,8 +65,23 @@ def _in_workers(
     with joblib.parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="joblib")  # it remarks on the tasks that an error or Ctrl-C cancels
         parallel = joblib.Parallel(workers, return_as="generator", batch_size=1)
-        for results in parallel(joblib.delayed(_run_chunk)(function, chunk) for chunk in chunks):
+        with _interrupts_ignored():
+            finished = parallel(joblib.delayed(_run_chunk)(function, chunk) for chunk in chunks)
+        for results in finished:
             yield from results
+
+
+@contextmanager
+def _interrupts_ignored() -> Iterator[None]:
+    """Workers started meanwhile inherit this. Ctrl-C then stops them through this process, without tracebacks."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def _on_cluster(function: Callable[[Task], Result], tasks: Sequence[Task], address: str) -> Iterator[Result]:
