@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bfmix.jzs.evaluators import MAX_ROUNDING
 from bfmix.jzs.mixture import Mixture
 from bfmix.jzs.sobol import SCRAMBLES, Sobol
 from bfmix.jzs.target import Target
@@ -111,7 +112,9 @@ class Estimator:
         if start <= half:
             self._halfway = self._totals + table @ np.concatenate(early)
         self._totals = self._totals + table.sum(axis=2)
-        self._rounding += float(weights @ np.nan_to_num(values.rounding))
+        # The mass at the brink of what rounding leaves stands for the mass beyond it, which no point can weigh.
+        rounding = np.nan_to_num(values.rounding)
+        self._rounding += float(weights @ np.where(rounding > MAX_ROUNDING / 7, 1, rounding))
         self._squares += float(weights @ weights)
         if start * sum(self.mixture.counts) < TRAINING:
             self._training.append(table)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bfmix.jzs.effects import PerfectFit
+from bfmix.jzs.prior import log_sum
 from bfmix.jzs.target import Target
 
 DIFFERENCE = 1e-3
@@ -18,6 +19,7 @@ ACTIVE = 2.0  # log(g / r^2) above which the prior charges enough to separate pe
 NEGLIGIBLE = 25.0  # fall in log density from the highest peak
 NOISY = 3e-3  # rounding in log S at which differences give no direction
 RIDGE_CUT = 15.0
+MAX_HIDDEN = 1e-3
 MAX_SEARCHES = 6
 MAX_STEPS = 40
 
@@ -101,7 +103,7 @@ def find_peaks(target: Target) -> list[Peak]:
     peaks = _climb(target, np.array([low, np.maximum(usual, 0) + 3]), [])
     # A g that the data do not yet feel at its prior's peak may have a second peak higher up.
     if (dormant := peaks[0].width > 1.15).any():
-        raised = np.where(np.eye(len(target)), np.maximum(usual, 0) + 3, peaks[0].t)
+        raised = np.where(np.eye(len(target)), np.maximum(usual, max(peaks[0].t.max(), 0)) + 3, peaks[0].t)
         peaks = _climb(target, raised[dormant], peaks)
     searched: list[Peak] = []
     while len(searched) < MAX_SEARCHES and len(target) > 1:
@@ -129,7 +131,7 @@ def find_shoulders(target: Target, peak: Peak) -> list[Peak]:
     broad = np.eye(len(target))[peak.width > 0.4]
     if not len(broad) or len(target) == 1:
         return []
-    shifts = np.vstack([shift * broad for shift in (-3, 3, 5.5)])
+    shifts = np.vstack([shift * broad for shift in (-3, 2.5, 4, 5.5)])
     step = stride(target, peak.t + shifts)
     t = np.where((shifts != 0) | step.lost[:, None], peak.t + shifts, step.moved)
     heights = target.log_density(t, values := target.values(t))
@@ -149,6 +151,19 @@ def _peaks_given(target: Target, starts: np.ndarray, v: np.ndarray) -> list[Peak
     return [None if step.lost[k] else Peak(t[k], step.widths[k], step.heights[k], v[k]) for k in range(len(t))]
 
 
+def _hidden_share(log_masses: list[float]) -> float:
+    """The share of a ridge's mass past its last point, if it goes on falling as it did."""
+    ratio = math.exp(min(log_masses[-1] - log_masses[-2], -1e-6)) if len(log_masses) > 1 else 0.5
+    return math.exp(log_masses[-1] - log_sum(np.array(log_masses))) * ratio / (1 - ratio)
+
+
+def _beyond(target: Target, last: Peak, shifts: np.ndarray) -> list[Peak]:
+    """The ridge continued in a straight line, where values still have some digits but their differences have none."""
+    t = last.t + np.outer(shifts, last.t - 2 * np.log(target.scales) > ACTIVE)
+    heights = target.log_density(t, target.values(t))
+    return [Peak(t[k], last.width, heights[k], last.v + shifts[k]) for k in np.flatnonzero(np.isfinite(heights))]
+
+
 def follow_ridge(target: Target, peak: Peak, spacing: float) -> list[Peak]:
     """The peaks given v, at even steps of v on both sides of this peak, for as far as they hold mass."""
     ridge, batch = [peak], max(round(1.5 / spacing), 3)
@@ -164,8 +179,13 @@ def follow_ridge(target: Target, peak: Peak, spacing: float) -> list[Peak]:
             found = [max(pair, key=lambda point: point.log_mass) for pair in itertools.takewhile(bool, pairs)]
             ridge += found
             last, highest = found[-1] if found else last, max(point.log_mass for point in ridge)
-            if len(found) < batch and last.log_mass > highest - 7:
-                raise PerfectFit(0)
+            if len(found) < batch:  # rounding hides the rest
+                if (
+                    _hidden_share([point.log_mass for point in sorted(ridge, key=lambda point: direction * point.v)])
+                    > MAX_HIDDEN
+                ):
+                    raise PerfectFit(0)
+                ridge += _beyond(target, last, direction * np.arange(spacing, 3, spacing))
             if len(found) < batch or last.log_mass < highest - RIDGE_CUT:
                 break
     highest = max(point.log_mass for point in ridge)

@@ -18,6 +18,8 @@ from bfmix.jzs.fit import fit_models
         pytest.param(381, 520.41166, 2.1e-4, id="cell means with slopes and missing cells"),
         pytest.param(24, 105.83141, 2.6e-4, id="three nearly aliased fixed factors"),
         pytest.param(513, 357.42384, 1.5e-4, id="a shoulder where one of two like factors gives way"),
+        pytest.param(555, 208.56319, 1.6e-4, id="a shoulder between two probes"),
+        pytest.param(600, 1.52256, 1.6e-4, id="a flat ridge that ends just short of rounding noise"),
         pytest.param(125, -3.53942, 2.0e-4, id="several ridges"),
     ],
 )
@@ -34,6 +36,7 @@ def test_hard_designs(seed, log_bf, error):
         pytest.param(242, id="a peak that needs two g's to rise together"),
         pytest.param(6169, id="exchanges in several terms at once"),
         pytest.param(2026, id="the highest peak far above a tiny prior scale"),
+        pytest.param(11855, id="a dormant g that must rise above all the others"),
         pytest.param(2237, id="curves that move only far above the centre"),
         pytest.param(3188, id="a false peak of the summed curves"),
         pytest.param(1123, id="a ridge on which a dormant g takes over"),
