@@ -18,7 +18,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--cap", type=float, default=180, help="seconds for BayesFactor on each analysis; 0 skips it")
+    parser.add_argument("--cap", type=float, default=150, help="seconds for BayesFactor on each analysis; 0 skips it")
     parser.add_argument("--only", metavar="TEXT", help="only the analyses whose name holds this, or `commands`")
     options = parser.parse_args()
     if options.cap and not peer_is_installed():
@@ -27,7 +27,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if chosen := [workload for workload in WORKLOADS if (options.only or "") in workload.name]:
             print_table(analyses.HEADINGS, (analyses.measure(each, Path(folder), options.cap) for each in chosen))
-            print("\n~ is extrapolated from some of the models. > means that no model finished within the cap.")
+            print("\n~ is extrapolated from some of the models. ~> is the cap times the models, as none finished.")
         if options.only in (None, "commands"):
             print_table(commands.HEADINGS, commands.measure(Path(folder)))
 

@@ -12,7 +12,7 @@ from benchmarks.speed.processes import run_once
 class PeerResult:
     log_bf: list[float]  # of the models that it finished
     seconds: float  # for the whole analysis
-    mark: str  # "" if that was measured, "~" if extrapolated, ">" if a lower bound
+    mark: str  # "" if that was measured, "~" if extrapolated, "~>" if extrapolated from a lower bound
     megabytes: float
 
 
@@ -29,8 +29,8 @@ def run_peer(data: Path, random: Sequence[str], formulas: Sequence[str], models:
     log_bf, fitting = [row[0] for row in rows], sum(row[1] for row in rows)
     if len(rows) == models:
         return PeerResult(log_bf, run.seconds, "", run.megabytes)
-    if not rows:
-        return PeerResult(log_bf, cap, ">", run.megabytes)
+    if not rows:  # not even the first, which is the smallest
+        return PeerResult(log_bf, cap * models, "~>", run.megabytes)
     if run.status:  # the unfinished model counts with the time that it had so far
         return PeerResult(log_bf, cap * models / (len(rows) + 1), "~", run.megabytes)
     return PeerResult(log_bf, run.seconds + fitting * (models / len(rows) - 1), "~", run.megabytes)

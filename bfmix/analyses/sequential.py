@@ -25,7 +25,7 @@ from bfmix.parallel import map_tasks
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan
 
-EVERY_ONE_UP_TO = 200  # by default; after that the looks are
+EVERY_ONE_UP_TO = 200  # by default; in a larger sample the looks are
 GROWTH = 1.05  # this factor apart
 MAX_LOOKS = 10_000
 MOST_MODELS = 25  # traced: the most probable at the end
@@ -56,7 +56,7 @@ class Accrual:
             return list(range(self.minimum, total, self.step))
         sizes = [self.minimum]
         while sizes[-1] < total:
-            sizes.append(sizes[-1] + 1 if sizes[-1] < EVERY_ONE_UP_TO else math.ceil(sizes[-1] * GROWTH))
+            sizes.append(sizes[-1] + 1 if total <= EVERY_ONE_UP_TO else math.ceil(sizes[-1] * GROWTH))
         return sizes[:-1]
 
 

@@ -23,7 +23,7 @@ def sequential(
     minimum: Annotated[int, typer.Option("--minimum", metavar="N", min=2, help="Look first at N participants.")] = 2,
     step: Annotated[
         int | None,
-        typer.Option("--step", metavar="N", min=1, help="Look after every N more. By default 1, and 5% beyond 200."),
+        typer.Option("--step", metavar="N", min=1, help="Look after every N more. By default 1, or 5% for over 200."),
     ] = None,
     scale: Scale = None,
     tolerance: Tolerance = None,

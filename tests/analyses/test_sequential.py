@@ -58,8 +58,9 @@ def test_without_a_random_factor_rows_accrue_and_perfect_fits_are_skipped(trials
 
 def test_large_samples_get_few_looks_by_default():
     sizes = Accrual().sizes(100_000)
-    assert sizes[:199] == list(range(2, 201))
-    assert len(sizes) < 330
+    assert Accrual().sizes(200) == list(range(2, 200))
+    assert sizes[:19] == list(range(2, 21))
+    assert len(sizes) < 200
     assert 95_000 < sizes[-1] < 100_000
 
 
