@@ -1,6 +1,7 @@
 """Data that cannot be analysed, or that contradict the spec."""
 
 from collections.abc import Callable, Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from bfmix.data.recipe import Recipe
 from bfmix.errors import DataError, Place, listing
 
 _LOOK_MISSING = ("NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", ".")
+_STRAY = 10  # times fewer rows than the typical level
 
 
 def require_levels(name: str, factor: Factor, place: Place) -> None:
@@ -70,6 +72,13 @@ def warnings_about(recipe: Recipe, factors: Mapping[str, Factor], between: Mappi
         for name, factor in factors.items()
         if recipe.read.missing is None and (odd := [level for level in _LOOK_MISSING if level in factor.levels])
     ]
+    for name in recipe.variables.factors:
+        counts = np.bincount(factors[name].codes)
+        if strays := list(compress(factors[name].levels, (counts <= 2) & (counts * _STRAY <= np.median(counts)))):
+            warnings.append(
+                f'The factor "{name}" has only one or two rows of {listing(strays)}, and many of its other levels. '
+                "If that is a typing error, correct it or leave it out with `where`."
+            )
     if recipe.between and len(between) == 1:
         ((unit, constant),) = between.items()
         warnings += [

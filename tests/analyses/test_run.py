@@ -108,3 +108,9 @@ def test_too_large_a_dense_part_names_its_model(command):
     spec = {"response": "y", "random": ["id", "item"], "models": {"people": "id", "both": "id + item"}}
     with pytest.raises(bfmix.DataError, match='model "both" is too large'):
         command(spec, rows)
+
+
+def test_a_stray_level_is_named(four_models, trials):
+    assert not any("typing error" in warning for warning in bfmix.run(four_models, trials).warnings)
+    trials.loc[0, "cond"] = "esay"
+    assert any('rows of "esay"' in warning for warning in bfmix.run(four_models, trials).warnings)
