@@ -18,7 +18,7 @@ from bfmix.jzs.target import LIMIT, Target
 
 AIM = 0.01  # of the integral whose points are resampled
 POINTS = 4000  # wanted, where they are cheap
-WORK = 2e8  # rough nanoseconds for the distinct g's of one call
+WORK = 1e8  # rough nanoseconds for the distinct g's of one call
 CHUNK_ENTRIES = 1_000_000
 
 

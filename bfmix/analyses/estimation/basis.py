@@ -19,7 +19,7 @@ from bfmix.spec.plan import Plan
 
 FEWEST_SAMPLES, MOST_SAMPLES = 400, 1_000_000
 USUAL_SAMPLES = 2000, 20_000
-USUAL_VALUES = 3_000_000  # draws times numbers in each
+USUAL_VALUES = 5_000_000  # draws times numbers in each
 MOST_VALUES = 40_000_000  # draws times quantities, which are all held
 REJECTION_WORK = 1e10  # rough nanoseconds to spend on a constraint's draws, at the usual number
 NEGLIGIBLE = 0.01  # the share of an average that models known only by a bound may hold
