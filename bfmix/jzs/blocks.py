@@ -124,9 +124,9 @@ class Complement:
         projected = blocks.projected @ basis
         entries = len(blocks.repeats) * rank * (rank + 1) * size * (size + 1) // 4
         sparse_cost = 8 * float(np.square(np.diff(projected.indptr).astype(float)).sum()) + 6 * size**2
-        dense_cost = levels * rank * size * (size / 40 + rank + 2)
+        full_cost = levels * rank * size * (size / 40 + rank + 2)
         self._table = None
-        if entries <= min(MAX_TABLE, 20 * (min(sparse_cost, dense_cost) + 30_000)):
+        if entries <= min(MAX_TABLE, 20 * (min(sparse_cost, full_cost) + 30_000)):
             self.projected = projected.toarray()
             self._table = self._tabulate(self.projected.reshape(levels, rank, size))
             cost = entries / 20 + size**2
@@ -134,9 +134,9 @@ class Complement:
             self._unpack = np.empty((size, size), dtype=np.intp)
             self._unpack[rows, cols] = self._unpack[cols, rows] = np.arange(len(rows))
         else:
-            is_sparse = sparse_cost < dense_cost or levels * rank * size > MAX_BLOCK_ENTRIES
+            is_sparse = sparse_cost < full_cost or levels * rank * size > MAX_BLOCK_ENTRIES
             self.projected = projected if is_sparse else projected.toarray()
-            cost = 30_000 + (sparse_cost if is_sparse else dense_cost)
+            cost = 30_000 + (sparse_cost if is_sparse else full_cost)
         self.cost = cost + len(blocks.repeats) * (rank**3 / 3 + 10 * rank)
         self._outside = gram - self.projected.T @ self.projected
 

@@ -15,15 +15,13 @@ from functools import cache
 
 import numpy as np
 
-from bfmix.jzs.effects import Effect, Scales
+from bfmix.jzs.effects import Scales
 from bfmix.jzs.prior import log_prior, log_sum
 from bfmix.jzs.strata import Strata
 
 MAX_DEPTH = 3  # nested sums over g, inside the one over v
 PERFECT = 1e-20  # a share of the total sum of squares that is only rounding
 CHUNK = 30_000  # grid points at a time, to stay in the cache
-
-Axis = tuple[Effect, float]
 
 
 @cache

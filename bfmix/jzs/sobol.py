@@ -41,10 +41,6 @@ def _digits(start: int, stop: int, dimensions: int) -> np.ndarray:
     return words
 
 
-def plain_points(start: int, stop: int, dimensions: int) -> np.ndarray:
-    return _reverse(_digits(start, stop, dimensions)) / 2**32
-
-
 class Sobol:
     """`SCRAMBLES` independent randomisations of one sequence."""
 

@@ -9,7 +9,7 @@ from bfmix import parallel
 from bfmix.jzs.effects import CollinearCovariates, DesignTooLarge, PerfectFit
 from bfmix.jzs.fit import fit_models, methods_for
 from bfmix.jzs.sampling import sample_evidence
-from bfmix.jzs.sobol import Sobol, plain_points
+from bfmix.jzs.sobol import Sobol, _digits, _reverse
 from tests.jzs.dense import Data, crossing, effect, model, wiggle
 
 BALANCED = crossing(S=8, A=3, B=2, trial=2)
@@ -184,7 +184,7 @@ def test_two_large_crossed_factors_are_refused():
 
 
 def test_sobol_points_are_scipys():
-    ours, theirs = plain_points(0, 1024, 260), stats.qmc.Sobol(260, scramble=False).random(1024)
+    ours, theirs = _reverse(_digits(0, 1024, 260)) / 2**32, stats.qmc.Sobol(260, scramble=False).random(1024)
     index = np.arange(1024)
     assert np.array_equal(ours[index ^ (index >> 1)], theirs)
 
