@@ -18,9 +18,9 @@ from bfmix.analyses.status import Status
 from bfmix.analyses.subset import subset
 from bfmix.analyses.summary import Summary, summarise
 from bfmix.data.dataset import Dataset
-from bfmix.data.grouping import example_rows
 from bfmix.data.load import load_dataset
 from bfmix.errors import BfmixError, DataError, Place, suggestion
+from bfmix.jzs.cells import representatives
 from bfmix.parallel import map_tasks
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan
@@ -184,7 +184,7 @@ def _arrivals(dataset: Dataset, accrual: Accrual) -> tuple[np.ndarray, np.ndarra
                 "of them. Name a column such as the date of testing.",
                 Place(dataset.source),
             )
-    queue = np.lexsort((example_rows(codes), lowest))
+    queue = np.lexsort((representatives(codes), lowest))
     return np.argsort(queue)[codes], names[queue]
 
 

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from bfmix.analyses.fitting import Fit
-from bfmix.jzs.prior import log_sum
+from bfmix.logs import log_sum
 from bfmix.models.averaging import Averaging, Odds, Sides, influence
 
 NARROW = 0.05  # a range of a log Bayes factor up to this wide counts as error, and a wider one makes it a bound

@@ -6,9 +6,10 @@ from itertools import compress
 import numpy as np
 
 from bfmix.data.dataset import Factor
-from bfmix.data.grouping import constant_within, example_rows
+from bfmix.data.grouping import constant_within
 from bfmix.data.recipe import Recipe
 from bfmix.errors import DataError, Place, listing
+from bfmix.jzs.cells import representatives
 
 _LOOK_MISSING = ("NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", ".")
 _STRAY = 10  # times fewer rows than the typical level
@@ -54,7 +55,7 @@ def require_between(
         if not units or any(constant_within(values, factors[unit].codes) for unit in units):
             continue
         unit = factors[units[0]]
-        first_rows = example_rows(unit.codes)[unit.codes]
+        first_rows = representatives(unit.codes)[unit.codes]
         second = int((values != values[first_rows]).argmax())
         first = int(first_rows[second])
         shown = [factors[name].levels[values[row]] if name in factors else values[row] for row in (second, first)]

@@ -16,13 +16,6 @@ def cell_codes(factors: Iterable[Factor], size: int) -> np.ndarray:
     return codes
 
 
-def example_rows(codes: np.ndarray) -> np.ndarray:
-    """The first row with each code."""
-    rows = np.zeros(codes.max() + 1, dtype=np.intp)
-    rows[codes[::-1]] = np.arange(len(codes))[::-1]
-    return rows
-
-
 def constant_within(values: np.ndarray, codes: np.ndarray) -> bool:
     by_level = np.empty(codes.max() + 1, dtype=values.dtype)
     by_level[codes] = values

@@ -16,6 +16,7 @@ from bfmix.data.recipe import Recipe
 from bfmix.data.request import label_columns, read_long
 from bfmix.data.sources import source_files
 from bfmix.errors import DataError, Place
+from bfmix.jzs.cells import representatives
 
 __all__ = ["build_dataset", "load_dataset", "load_groups", "source_files"]
 
@@ -94,7 +95,7 @@ def _build(
     response = final("response", recipe.response, response)
     covariates = {name: final("covariate", name, values) for name, values in covariates.items()}
     if cell is not None:
-        first = grouping.example_rows(cell)
+        first = representatives(cell)
         factors = {name: Factor(factor.codes[first], factor.levels) for name, factor in factors.items()}
         extras = {name: _lowest_in_cell(factor, cell) for name, factor in extras.items()}
         account = replace(account, used=len(first), aggregated=len(rows))

@@ -9,9 +9,9 @@ from bfmix.jzs.estimator import Estimator
 from bfmix.jzs.mixture import Mixture, refit
 from bfmix.jzs.patch import Patch, precision_step
 from bfmix.jzs.peaks import Peak, stride
-from bfmix.jzs.prior import log_sum
 from bfmix.jzs.surrogate import Surrogate
 from bfmix.jzs.target import Target
+from bfmix.logs import log_sum
 
 HEAVY = math.log(4)  # a log weight this far above the mean marks a place that the proposal lacks
 MAX_ROUNDS = 8

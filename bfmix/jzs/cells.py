@@ -17,9 +17,9 @@ def combine(codes: Iterable[np.ndarray], length: int) -> np.ndarray:
 
 
 def representatives(labels: np.ndarray) -> np.ndarray:
-    """The position of one member of each class."""
-    members = np.empty(int(labels.max()) + 1, dtype=np.int64)
-    members[labels] = np.arange(len(labels))
+    """The position of the first member of each class."""
+    members = np.zeros(int(labels.max()) + 1, dtype=np.intp)
+    members[labels[::-1]] = np.arange(len(labels))[::-1]
     return members
 
 

@@ -1,6 +1,6 @@
 """L(g) and Q(g) of one model, for a batch of points t = log g."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -50,10 +50,14 @@ class StrataEvaluator:
         return Values(np.log(spreads) @ self.df, (1 / spreads) @ self.shares, np.full(len(t), EPSILON * self.df.sum()))
 
 
+def grouping_of(design: Design, effects: Iterable[Effect]) -> Grouping:
+    random = tuple(canonical(effect for effect in effects if effect.random))
+    return design.latest("grouping", random, lambda: choose_grouping(design, random))
+
+
 def checked_grouping(design: Design, effects: Sequence[Effect]) -> Grouping:
     """The grouping to eliminate, if what it leaves is small enough. Nothing large is built to find out."""
-    random = tuple(canonical(effect for effect in effects if effect.random))
-    grouping = design.latest("grouping", random, lambda: choose_grouping(design, random))
+    grouping = grouping_of(design, effects)
     dense = [effect for effect in effects if effect not in grouping.effects]
     if sum(design.codings[effect].count for effect in dense) > MAX_DENSE_COLUMNS:
         raise DesignTooLarge(0, (max(canonical(dense), key=lambda effect: design.codings[effect].count),))

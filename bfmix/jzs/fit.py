@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bfmix.jzs.blocks import choose_grouping, dense_cost
+from bfmix.jzs.blocks import dense_cost
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.effects import MAX_DENSE_COLUMNS, Evidence, ModelError, PerfectFit, Scales
-from bfmix.jzs.evaluators import checked_grouping
+from bfmix.jzs.evaluators import checked_grouping, grouping_of
 from bfmix.jzs.quadrature import Quadrature
 from bfmix.jzs.sampling import sample_evidence
 from bfmix.jzs.target import has_strata
@@ -82,8 +82,7 @@ def _sample(design: Design, aim: float, task: tuple[int, Scales]) -> Evidence:
 
 def _seconds(design: Design, tasks: Sequence[tuple[int, Scales]]) -> float:
     """A low guess at one model's time, so that a few very large models need not wait for the first."""
-    random = canonical(effect for effect in tasks[0][1] if effect.random) if tasks else []
-    return 400e-9 * dense_cost(choose_grouping(design, random).dense)
+    return 400e-9 * dense_cost(grouping_of(design, tasks[0][1]).dense) if tasks else 0.0
 
 
 def fit_models(

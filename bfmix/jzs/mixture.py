@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from bfmix.jzs.peaks import Peak
-from bfmix.jzs.prior import log_sum
 from bfmix.jzs.surrogate import Surrogate, pooled_moments
+from bfmix.logs import log_sum
 
 FITTED_DF = 6
 WIDE_DF = 2

@@ -11,8 +11,9 @@ from functools import cache
 import numpy as np
 
 from bfmix.jzs.peaks import Peak
-from bfmix.jzs.prior import log_prior, log_sum
+from bfmix.jzs.prior import log_prior
 from bfmix.jzs.target import Target
+from bfmix.logs import log_sum
 
 # The offsets from the centre at which each axis is evaluated. They stay dense far upwards, because a small prior
 # scale holds the centre well below the g's at which L and Q begin to move.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bfmix.jzs.effects import PerfectFit
-from bfmix.jzs.prior import log_sum
 from bfmix.jzs.target import Target
+from bfmix.logs import log_sum
 
 DIFFERENCE = 1e-3
 ACTIVE = 2.0  # log(g / r^2) above which the prior charges enough to separate peaks

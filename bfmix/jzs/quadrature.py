@@ -16,8 +16,9 @@ from functools import cache
 import numpy as np
 
 from bfmix.jzs.effects import Scales
-from bfmix.jzs.prior import log_prior, log_sum
+from bfmix.jzs.prior import log_prior
 from bfmix.jzs.strata import Strata
+from bfmix.logs import log_sum
 
 MAX_DEPTH = 3  # nested sums over g, inside the one over v
 PERFECT = 1e-20  # a share of the total sum of squares that is only rounding

@@ -11,8 +11,8 @@ import numpy as np
 
 from bfmix.jzs.patch import Patch, precision_step
 from bfmix.jzs.peaks import Peak, follow_ridge
-from bfmix.jzs.prior import log_sum
 from bfmix.jzs.target import Target
+from bfmix.logs import log_sum
 
 
 def pooled_moments(shares: np.ndarray, parts: Sequence["Patch | Surrogate"]) -> tuple[np.ndarray, np.ndarray]:

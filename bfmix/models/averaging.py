@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bfmix.logs import log_sum
 from bfmix.models.terms import Model, Term, Variables
 
 
@@ -100,8 +101,8 @@ class Averaging:
 
     def odds(self, sides: Sides, log_posterior: np.ndarray, error: np.ndarray) -> Odds:
         """The Bayes factor between two sets of models: their posterior odds over their prior odds."""
-        prior = [float(_log_sum(self.log_prior[side])) for side in sides]
-        posterior = [_log_sum(log_posterior[..., side]) for side in sides]
+        prior = [float(log_sum(self.log_prior[side])) for side in sides]
+        posterior = [log_sum(log_posterior[..., side]) for side in sides]
         log_bf = odds_error = None
         if sides.defined:
             log_bf = posterior[0] - posterior[1] - prior[0] + prior[1]
@@ -119,18 +120,13 @@ def influence(sides: Sides, log_posterior: np.ndarray) -> np.ndarray:
     shares = np.zeros(log_posterior.shape)
     for sign, side in zip((1, -1), sides, strict=True):
         logs = log_posterior[..., side]
-        shares[..., side] += sign * np.exp(logs - _log_sum(logs)[..., None])
+        shares[..., side] += sign * np.exp(logs - log_sum(logs)[..., None])
     return shares
 
 
 def _log(values: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore"):
         return np.log(values)
-
-
-def _log_sum(logs: np.ndarray) -> np.ndarray:
-    top = logs.max(axis=-1, initial=-np.inf)
-    return top + _log(np.exp(logs - top[..., None]).sum(axis=-1))
 
 
 def _log_sum_of_others(logs: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from bfmix.analyses.estimation.quantities import Block
 from bfmix.analyses.fitting import Fit
 from bfmix.errors import BfmixError, Place, SpecError, listing, suggestion
 from bfmix.jzs.posterior import draw_cost
-from bfmix.jzs.prior import log_sum
 from bfmix.jzs.sobol import SCRAMBLES
+from bfmix.logs import log_sum
 from bfmix.models.averaging import Averaging
 from bfmix.models.terms import Term
 from bfmix.spec.plan import Plan
