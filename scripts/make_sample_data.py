@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bfmix.analyses.generator import Study, generate
+from bfmix.analyses.simulate.generator import Study, generate
 
 FOLDER = Path(__file__).parents[1] / "sample_data"
 

@@ -11,7 +11,7 @@ from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Evidence
 from bfmix.jzs.evaluators import BlockEvaluator
 from bfmix.jzs.fit import fit_models
-from bfmix.jzs.sampling import evidence_of, integrate
+from bfmix.jzs.sampled.sampling import evidence_of, integrate
 from bfmix.jzs.target import Target
 
 

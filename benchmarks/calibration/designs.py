@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.calibration.likelihood import effect_columns
-from bfmix.jzs.effects import Effect, Scales
+from bfmix.jzs.effects import Scales
+from bfmix.models.effects import Effect
 
 Columns = dict[str, np.ndarray]
 Layout = tuple[Columns, list[Effect]]

@@ -15,7 +15,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.linalg import helmert
 
-from bfmix.jzs.effects import Effect, Scales
+from bfmix.jzs.effects import Scales
+from bfmix.models.effects import Effect
 
 Columns = Mapping[str, np.ndarray]
 

@@ -16,7 +16,7 @@ from benchmarks.calibration.reference import integrate
 from benchmarks.speed.peer import run_peer
 from benchmarks.speed.processes import BFMIX, run_typically
 from benchmarks.speed.workloads import Workload
-from bfmix.analyses.generator import generate
+from bfmix.analyses.simulate.generator import generate
 from bfmix.data.load import load_dataset
 from bfmix.spec.load import load_plan
 

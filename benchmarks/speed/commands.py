@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.speed.analyses import write_files
 from benchmarks.speed.processes import BFMIX, run_typically
 from benchmarks.speed.workloads import SEPARATE, STROOP, WORKLOADS, Workload, study
-from bfmix.analyses.generator import generate
+from bfmix.analyses.simulate.generator import generate
 
 HEADINGS = "Command", "Input", "Seconds", "MB"
 SPECS = Path(__file__).parents[2] / "specs"

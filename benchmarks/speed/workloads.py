@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bfmix.analyses.generator import Study
+from bfmix.analyses.simulate.generator import Study
 
 
 @dataclass(frozen=True)

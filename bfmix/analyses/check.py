@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from bfmix.analyses.audit import cell_counts, data_warnings, possible_cells, specification_audit
-from bfmix.analyses.estimation.contrasts import contrast_lines
-from bfmix.analyses.fitting import Fitter
-from bfmix.analyses.hypotheses import Hypotheses
-from bfmix.analyses.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
-from bfmix.analyses.summary import planned_comparisons, planned_decisions, planned_models
+from bfmix.analyses.estimate.contrasts import contrast_lines
 from bfmix.data.dataset import Dataset
 from bfmix.data.sources import STANDARD_INPUT, source_files
-from bfmix.jzs.effects import Effect
+from bfmix.inference.audit import cell_counts, data_warnings, possible_cells, specification_audit
+from bfmix.inference.fitting import Fitter
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
+from bfmix.inference.summary import planned_comparisons, planned_decisions, planned_models
+from bfmix.models.effects import Effect
 from bfmix.models.terms import Variables
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan, scale_class

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from bfmix.analyses.hypotheses import Hypotheses
-from bfmix.analyses.inputs import input_paths
 from bfmix.errors import OutputError, Place, SpecError
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.inputs import input_paths
 from bfmix.spec.load import load_plan
 from bfmix.spec.lock import check_lock, lock_text, marked, refusal
 from bfmix.spec.plan import Plan

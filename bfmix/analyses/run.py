@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from bfmix.analyses.audit import data_warnings, specification_audit
-from bfmix.analyses.classical import Classical, classical_tests, information_criteria
-from bfmix.analyses.decisions import settle
-from bfmix.analyses.fitting import Fitter, Progress
-from bfmix.analyses.hypotheses import Hypotheses
-from bfmix.analyses.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
-from bfmix.analyses.summary import Summary, summarise
 from bfmix.data.dataset import Dataset
+from bfmix.inference.audit import data_warnings, specification_audit
+from bfmix.inference.classical import Classical, classical_tests, information_criteria
+from bfmix.inference.decisions import settle
+from bfmix.inference.fitting import Fitter, Progress
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
+from bfmix.inference.summary import Summary, summarise
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.audit import data_warnings
-from bfmix.analyses.decisions import settle
-from bfmix.analyses.fitting import Fitter, Progress
-from bfmix.analyses.hypotheses import Hypotheses
-from bfmix.analyses.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
 from bfmix.analyses.run import lock_warnings, warn_caller
-from bfmix.analyses.status import Status
-from bfmix.analyses.summary import Summary, summarise
 from bfmix.data.dataset import Dataset
+from bfmix.inference.audit import data_warnings
+from bfmix.inference.decisions import settle
+from bfmix.inference.fitting import Fitter, Progress
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
+from bfmix.inference.status import Status
+from bfmix.inference.summary import Summary, summarise
 from bfmix.spec.grid import sensitivity_settings
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan

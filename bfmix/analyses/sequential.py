@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.decisions import settle
-from bfmix.analyses.fitting import Fitter, Progress
-from bfmix.analyses.hypotheses import Hypotheses
-from bfmix.analyses.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
 from bfmix.analyses.run import RunResult, analyse, lock_warnings, warn_caller
-from bfmix.analyses.status import Status
-from bfmix.analyses.subset import subset
-from bfmix.analyses.summary import Summary, summarise
+from bfmix.codes import representatives
 from bfmix.data.dataset import Dataset
 from bfmix.data.load import load_dataset
 from bfmix.errors import BfmixError, DataError, Place, suggestion
-from bfmix.jzs.cells import representatives
+from bfmix.inference.decisions import settle
+from bfmix.inference.fitting import Fitter, Progress
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
+from bfmix.inference.status import Status
+from bfmix.inference.subset import subset
+from bfmix.inference.summary import Summary, summarise
 from bfmix.parallel import map_tasks
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from bfmix.analyses.status import Status
 from bfmix.cli import batch, check, estimate, init, lock, run, schema, sensitivity, sequential, simulate, verify
 from bfmix.errors import BfmixError, LockError
-from bfmix.report.streams import tell
+from bfmix.inference.status import Status
+from bfmix.streams import tell
 from bfmix.version import __version__
 
 COMMANDS = (

@@ -4,7 +4,7 @@ import typer
 
 from bfmix.cli.distributed_options import Resume, Scheduler, open_journal
 from bfmix.cli.options import Jobs, Locked, Scale, Spec, Tolerance, reporting
-from bfmix.report.streams import tell
+from bfmix.streams import tell
 
 if TYPE_CHECKING:
     from bfmix.report.output import Output
@@ -37,8 +37,8 @@ def batch(
     output: "Output",
 ) -> int:
     """Apply one spec to many files, groups or responses."""
-    from bfmix.analyses.batch import prepare, run_batch
-    from bfmix.report.batch import CSV_TABLES, document
+    from bfmix.analyses.batch.command import prepare, run_batch
+    from bfmix.report.documents.batch import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
     plan = load_plan(spec, scales=scale or (), tolerance=tolerance)

@@ -18,9 +18,9 @@ def check(
 ) -> int:
     """Validate a spec and show its plan, with or without data."""
     from bfmix.analyses.check import check_plan
-    from bfmix.analyses.inputs import input_paths
-    from bfmix.analyses.status import Status
-    from bfmix.report.check import CSV_TABLES, document
+    from bfmix.inference.inputs import input_paths
+    from bfmix.inference.status import Status
+    from bfmix.report.documents.check import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
     plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from bfmix.analyses.journal import Journal
+    from bfmix.inference.journal import Journal
     from bfmix.report.output import Output
 
 FOLDER_OPTIONS = ("csv", "figures")
@@ -21,8 +21,8 @@ Resume = Annotated[
 
 def open_journal(output: "Output", resume: bool) -> "Journal":
     """The journal beside the command's first output: a hidden file, inside it if it is a folder."""
-    from bfmix.analyses.journal import Journal
-    from bfmix.report.files import STANDARD_OUTPUT
+    from bfmix.files import STANDARD_OUTPUT
+    from bfmix.inference.journal import Journal
 
     def is_file(path: Path) -> bool:  # rather than a device or a pipe
         return path not in STANDARD_OUTPUT and (path.is_file() or not path.exists())

@@ -31,9 +31,9 @@ def estimate(
     output: "Output",
 ) -> int:
     """Estimate effects, means, contrasts and individual effects."""
-    from bfmix.analyses.estimate import estimate_plan
-    from bfmix.analyses.inputs import input_paths, read_data
-    from bfmix.report.estimate import CSV_TABLES, document
+    from bfmix.analyses.estimate.command import estimate_plan
+    from bfmix.inference.inputs import input_paths, read_data
+    from bfmix.report.documents.estimate import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
     plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from bfmix.errors import OutputError, Place, SpecError
-from bfmix.report.streams import tell
+from bfmix.streams import tell
 
 _LIST_KEYS = ("columns", "missing")
 
@@ -43,7 +43,7 @@ def init(
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only errors.")] = False,
 ) -> None:
     """Write a commented first spec for a data file."""
-    from bfmix.analyses.examples import example_files, example_names
+    from bfmix.analyses.init.examples import example_files, example_names
 
     if example is not None:
         if any((data, output, response, random, factors, covariates, wide, read)):
@@ -57,7 +57,7 @@ def init(
     elif data is None:
         raise SpecError(f"name a data file, or copy an example with --example: {', '.join(example_names())}.")
     else:
-        from bfmix.analyses.init import init as draft
+        from bfmix.analyses.init.command import init as draft
 
         spec = output or _spec_name(data)
         roles = {"random": _split(random), "factors": _split(factors), "covariates": _split(covariates)}
@@ -72,7 +72,7 @@ def init(
 
 
 def _write_new(files: Mapping[Path, bytes], remedy: str) -> None:
-    from bfmix.report.files import STANDARD_OUTPUT, check_paths, write_together
+    from bfmix.files import STANDARD_OUTPUT, check_paths, write_together
 
     for path in files:
         if path not in STANDARD_OUTPUT and os.path.lexists(path):

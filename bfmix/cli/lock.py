@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bfmix.analyses.status import Status
 from bfmix.cli.options import Spec, reporting
+from bfmix.inference.status import Status
 
 if TYPE_CHECKING:
     from bfmix.report.output import Output
@@ -18,10 +18,10 @@ def lock(
     output: "Output",
 ) -> int:
     """Freeze the analysis plan, and print its digest."""
-    from bfmix.analyses.inputs import input_paths
     from bfmix.analyses.lock import lock_plan
     from bfmix.errors import OutputError, Place
-    from bfmix.report.lock import CSV_TABLES, document
+    from bfmix.inference.inputs import input_paths
+    from bfmix.report.documents.lock import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
     plan = load_plan(spec)

@@ -22,9 +22,9 @@ def run(
     output: "Output",
 ) -> int:
     """Fit the models and report their Bayes factors."""
-    from bfmix.analyses.inputs import input_paths, read_data
     from bfmix.analyses.run import analyse
-    from bfmix.report.run import CSV_TABLES, document
+    from bfmix.inference.inputs import input_paths, read_data
+    from bfmix.report.documents.run import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
     plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)

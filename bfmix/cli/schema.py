@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from bfmix.report.streams import print_text
+from bfmix.streams import print_text
 
 
 def schema(

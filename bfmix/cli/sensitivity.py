@@ -18,9 +18,9 @@ def sensitivity(
     output: "Output",
 ) -> int:
     """Rerun the analysis over a grid of prior scales."""
-    from bfmix.analyses.inputs import input_paths, read_data
     from bfmix.analyses.sensitivity import vary_scales
-    from bfmix.report.sensitivity import CSV_TABLES, document
+    from bfmix.inference.inputs import input_paths, read_data
+    from bfmix.report.documents.sensitivity import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
     plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)

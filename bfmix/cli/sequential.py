@@ -33,9 +33,9 @@ def sequential(
     output: "Output",
 ) -> int:
     """Trace the evidence as participants accrue."""
-    from bfmix.analyses.inputs import input_paths
     from bfmix.analyses.sequential import Accrual, trace
-    from bfmix.report.sequential import CSV_TABLES, document
+    from bfmix.inference.inputs import input_paths
+    from bfmix.report.documents.sequential import CSV_TABLES, document
     from bfmix.spec.load import load_plan
 
     plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)

@@ -5,7 +5,7 @@ import typer
 
 from bfmix.cli.distributed_options import Resume, Scheduler, open_journal
 from bfmix.cli.options import Jobs, Locked, Scale, Spec, Tolerance, reporting
-from bfmix.report.streams import tell
+from bfmix.streams import tell
 
 if TYPE_CHECKING:
     from bfmix.report.output import Output
@@ -28,9 +28,9 @@ def simulate(
     output: "Output",
 ) -> int:
     """Run a Monte Carlo study, or plan a sample size."""
-    from bfmix.analyses.inputs import input_paths
-    from bfmix.analyses.simulate import prepare, run_experiment
-    from bfmix.report.simulate import CSV_TABLES, document
+    from bfmix.analyses.simulate.command import prepare, run_experiment
+    from bfmix.inference.inputs import input_paths
+    from bfmix.report.documents.simulate import CSV_TABLES, document
     from bfmix.report.simulated_data import check_examples, save_examples
     from bfmix.spec.load import load_plan
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bfmix.cli.options import Jobs, reporting
-from bfmix.report.streams import tell
+from bfmix.streams import tell
 
 if TYPE_CHECKING:
     from bfmix.report.output import Output
@@ -22,9 +22,9 @@ def verify(
     output: "Output",
 ) -> int:
     """Recompute a saved result and compare."""
-    from bfmix.analyses.verify import open_result, recompute
     from bfmix.errors import listing
-    from bfmix.report.verify import CSV_TABLES, document
+    from bfmix.verification.command import open_result, recompute
+    from bfmix.verification.document import CSV_TABLES, document
 
     saved = open_result(result, data)
     output.check(saved.inputs, CSV_TABLES)

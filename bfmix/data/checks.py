@@ -5,11 +5,11 @@ from itertools import compress
 
 import numpy as np
 
+from bfmix.codes import representatives
 from bfmix.data.dataset import Factor
 from bfmix.data.grouping import constant_within
 from bfmix.data.recipe import Recipe
 from bfmix.errors import DataError, Place, listing
-from bfmix.jzs.cells import representatives
 
 _LOOK_MISSING = ("NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", ".")
 _STRAY = 10  # times fewer rows than the typical level

@@ -10,7 +10,7 @@ from bfmix.data.header import HEAD_ROWS, Header, Rows, filled_width, find_header
 from bfmix.data.numbers import is_number, shown_decimal
 from bfmix.data.recipe import ReadOptions
 from bfmix.data.records import SPACES, Records, blocks, read_records, split_records
-from bfmix.data.table import Column, Dialect, Select, Table, join_columns
+from bfmix.data.table import Dialect, RawColumn, RawTable, Select, join_columns
 from bfmix.errors import DataError, Place
 from bfmix.text import decode
 
@@ -64,13 +64,13 @@ def to_text(raw: bytes, encoding: str | None, source: str) -> str:
         ) from None
 
 
-def read_delimited(text: str, source: str, options: ReadOptions, expected: Collection[str], select: Select) -> Table:
+def read_delimited(text: str, source: str, options: ReadOptions, expected: Collection[str], select: Select) -> RawTable:
     if len(text) > limits.MAX_ROWS:
         limits.check_count((text.count("\n") or text.count("\r")) - 1, limits.MAX_ROWS, "rows", Place(source))
     head = _read_head(text, source, options, expected)
     positions = select(head.header.names, Place(source, head.line or None))
     shape = _row_shape(head)
-    parts: dict[str, list[Column]] = {name: [] for name in positions}
+    parts: dict[str, list[RawColumn]] = {name: [] for name in positions}
     line_parts = []
     last_rows: list[Sequence[str]] = []
     for records in read_records(text, head.delimiter, source):
@@ -84,7 +84,7 @@ def read_delimited(text: str, source: str, options: ReadOptions, expected: Colle
     lines = np.concatenate(line_parts)
     if last_rows:
         refuse_summary_row(last_rows[-1], [*head.body[:-1], *last_rows[:-1]], Place(source, int(lines[-1])))
-    return Table(
+    return RawTable(
         {name: join_columns(parts.pop(name)) for name in positions},
         len(lines),
         lambda row: Place(source, int(lines[row])),

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bfmix.data.cells import Cells
+from bfmix.data.cell_reader import CellReader
 from bfmix.data.labels import canonical, in_order, label_number, likeness
-from bfmix.data.numbers import Kind
+from bfmix.data.numbers import CellType
 from bfmix.data.recipe import Filter
 from bfmix.errors import DataError, SpecError, listing, nearest
 
@@ -31,20 +31,20 @@ def describe(test: Filter) -> str:
     return f"{test.column} is {'not ' * (test.test == 'not')}{' or '.join(test.values)}"
 
 
-def judge(test: Filter, cells: Cells) -> Verdict:
+def judge(test: Filter, cells: CellReader) -> Verdict:
     if test.test in _BOUNDS:
         bound = label_number(test.values[0])
         if bound is None:
             raise SpecError(f'"{test.test}" needs a number, not "{test.values[0]}".', test.place)
         numbers = cells.entry_numbers(test.column)
-        undecided = numbers.kinds > Kind.MISSING
-        passes = _BOUNDS[test.test](numbers.values, float(bound)) & (numbers.kinds == Kind.NUMBER)
+        undecided = numbers.kinds > CellType.MISSING
+        passes = _BOUNDS[test.test](numbers.values, float(bound)) & (numbers.kinds == CellType.NUMBER)
         beyond = np.isinf(numbers.values) & ~passes & ~_BOUNDS[test.test](numbers.values, float(bound))
         return Verdict(test, passes | (undecided & ~beyond), undecided)
     matches = np.zeros(cells.table.columns[test.column].entry_count, dtype=bool)
     undecided = matches.copy()
     if any(label_number(value) is not None for value in test.values):
-        undecided = np.isin(cells.entry_numbers(test.column).kinds, [Kind.AMBIGUOUS, Kind.OTHER_MARK])
+        undecided = np.isin(cells.entry_numbers(test.column).kinds, [CellType.AMBIGUOUS, CellType.OTHER_MARK])
     for value in test.values:
         matching = _matching(test.column, value, cells)
         if not matching.any() and not undecided.any():
@@ -53,7 +53,7 @@ def judge(test: Filter, cells: Cells) -> Verdict:
     return Verdict(test, (matches if test.test == "in" else ~matches) | undecided, undecided)
 
 
-def apply(verdicts: Sequence[Verdict], cells: Cells, rows: np.ndarray) -> tuple[np.ndarray, dict[str, int]]:
+def apply(verdicts: Sequence[Verdict], cells: CellReader, rows: np.ndarray) -> tuple[np.ndarray, dict[str, int]]:
     """The rows that remain, and how many each filter removed from those that reached it."""
     removed: dict[str, int] = {}
     for verdict in verdicts:
@@ -68,7 +68,7 @@ def apply(verdicts: Sequence[Verdict], cells: Cells, rows: np.ndarray) -> tuple[
     return rows, removed
 
 
-def _matching(name: str, value: str, cells: Cells) -> np.ndarray:
+def _matching(name: str, value: str, cells: CellReader) -> np.ndarray:
     """The entries that equal a value of the spec."""
     column, similar = cells.table.columns[name], cells.options.similar_labels
     number = label_number(value)
@@ -91,7 +91,7 @@ def _matching(name: str, value: str, cells: Cells) -> np.ndarray:
     return np.isin(labels.codes, exact)
 
 
-def _no_match(test: Filter, value: str, cells: Cells) -> DataError:
+def _no_match(test: Filter, value: str, cells: CellReader) -> DataError:
     present = in_order([label for label in cells.entry_labels(test.column).levels[:10_000] if label])
     match = nearest(value, present) if label_number(value) is None else None
     found = f"Its values are {listing(present, 20)}." if present else "It is empty."

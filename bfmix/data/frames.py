@@ -17,7 +17,7 @@ from bfmix.data import limits
 from bfmix.data.header import HEAD_ROWS, Header, find_header, fold, refuse_summary_row
 from bfmix.data.numbers import shown_decimal
 from bfmix.data.recipe import ReadOptions
-from bfmix.data.table import TEXT, Column, Dialect, Select, Table, cell_text
+from bfmix.data.table import TEXT, Dialect, RawColumn, RawTable, Select, cell_text
 from bfmix.errors import DataError, Place, listing, suggestion
 
 FRAME_NAME = "DataFrame"
@@ -29,17 +29,17 @@ _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _Sheet = list[tuple[int, Sequence[object]]]  # the rows that are not empty, each with its number
 
 
-def read_frame(frame: pd.DataFrame, select: Select) -> Table:
+def read_frame(frame: pd.DataFrame, select: Select) -> RawTable:
     limits.check_count(len(frame), limits.MAX_ROWS, "rows", Place(FRAME_NAME))
     labels = frame.index
     if any(name is not None and name not in frame.columns for name in labels.names):
         frame = frame.reset_index(allow_duplicates=True)
     positions = select([cell_text(name) for name in frame.columns], Place(FRAME_NAME))
     columns = {name: _series_column(frame.iloc[:, position]) for name, position in positions.items()}
-    return Table(columns, len(frame), lambda row: Place(f"{FRAME_NAME}, row {labels[row]}"), Dialect("."))
+    return RawTable(columns, len(frame), lambda row: Place(f"{FRAME_NAME}, row {labels[row]}"), Dialect("."))
 
 
-def content_hash(table: Table) -> str:
+def content_hash(table: RawTable) -> str:
     """For a DataFrame, which has no bytes of its own."""
     digest = hashlib.sha256()
     for name, column in sorted(table.columns.items()):
@@ -50,19 +50,19 @@ def content_hash(table: Table) -> str:
     return digest.hexdigest()
 
 
-def _series_column(series: pd.Series) -> Column:
+def _series_column(series: pd.Series) -> RawColumn:
     if pd.api.types.is_float_dtype(series):
         codes, numbers = pd.factorize(series.to_numpy(dtype=float, na_value=np.nan), use_na_sentinel=False)
-        return Column(codes.astype(np.int32), numbers=numbers)
+        return RawColumn(codes.astype(np.int32), numbers=numbers)
     try:
         codes, cells = pd.factorize(series)
     except TypeError:  # lists in cells, which cannot be hashed
         codes, cells = pd.factorize(series.map(str, na_action="ignore"))
     empty = [""] if (codes < 0).any() else []
-    return Column.of_texts(np.where(codes < 0, len(cells), codes), [*map(cell_text, cells.tolist()), *empty])
+    return RawColumn.of_texts(np.where(codes < 0, len(cells), codes), [*map(cell_text, cells.tolist()), *empty])
 
 
-def read_workbook(raw: bytes, source: str, options: ReadOptions, expected: Collection[str], select: Select) -> Table:
+def read_workbook(raw: bytes, source: str, options: ReadOptions, expected: Collection[str], select: Select) -> RawTable:
     sheets, has_others = _load_sheets(raw, source, options.sheet)
     heads = {name: [list(map(cell_text, row)) for _, row in rows[:HEAD_ROWS]] for name, rows in sheets.items()}
     headers = {name: find_header(head, expected, options.columns) for name, head in heads.items()}
@@ -79,10 +79,10 @@ def read_workbook(raw: bytes, source: str, options: ReadOptions, expected: Colle
         refuse_summary_row(last[-1], [*head[:-1], *last[:-1]], Place(label, lines[-1]))
     columns = {name: _cells_column([row[position] for _, row in body]) for name, position in positions.items()}
     dialect = Dialect(shown_decimal(head))
-    return Table(columns, len(body), lambda row: Place(label, lines[row]), dialect, sheet if has_others else None)
+    return RawTable(columns, len(body), lambda row: Place(label, lines[row]), dialect, sheet if has_others else None)
 
 
-def _cells_column(cells: Sequence[object]) -> Column:
+def _cells_column(cells: Sequence[object]) -> RawColumn:
     if all(isinstance(cell, float) or cell == "" for cell in cells):
         return _series_column(pd.Series([np.nan if cell == "" else cell for cell in cells], dtype=float))
     return _series_column(pd.Series(list(map(cell_text, cells)), dtype=object))
@@ -142,7 +142,7 @@ def _choose_sheet(headers: Mapping[str, Header], names_expected: bool, source: s
     return names[0]
 
 
-def read_spss(raw: bytes, source: str, select: Select) -> Table:
+def read_spss(raw: bytes, source: str, select: Select) -> RawTable:
     try:
         import pyreadstat
     except ImportError:
@@ -160,10 +160,10 @@ def read_spss(raw: bytes, source: str, select: Select) -> Table:
         name: _with_value_labels(_series_column(frame[original]), about.variable_value_labels.get(original))
         for name, original in originals.items()
     }
-    return Table(columns, len(frame), lambda row: Place(f"{source}, case {row + 1}"))
+    return RawTable(columns, len(frame), lambda row: Place(f"{source}, case {row + 1}"))
 
 
-def _with_value_labels(column: Column, labels: Mapping[float, str] | None) -> Column:
+def _with_value_labels(column: RawColumn, labels: Mapping[float, str] | None) -> RawColumn:
     """The labels name a factor's levels. The codes remain, for a response and for `where`."""
     if not labels or column.numbers is None:
         return column

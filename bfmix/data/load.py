@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from bfmix.codes import representatives
 from bfmix.data import checks, filters, grouping, limits
-from bfmix.data.cells import Cells
+from bfmix.data.cell_reader import CellReader
 from bfmix.data.dataset import Dataset, Factor, RowAccount
 from bfmix.data.header import fold
-from bfmix.data.numbers import Kind
+from bfmix.data.numbers import CellType
 from bfmix.data.read import Reading, Source
 from bfmix.data.recipe import Recipe
 from bfmix.data.request import label_columns, read_long
 from bfmix.data.sources import source_files
 from bfmix.errors import DataError, Place
-from bfmix.jzs.cells import representatives
 
 __all__ = ["build_dataset", "load_dataset", "load_groups", "source_files"]
 
@@ -31,7 +31,7 @@ def load_dataset(source: Source, recipe: Recipe, extra: Sequence[str] = ()) -> D
     return build_dataset(*read_long(source, recipe, extra), recipe, extra)
 
 
-def build_dataset(reading: Reading, cells: Cells, recipe: Recipe, extra: Sequence[str] = ()) -> Dataset:
+def build_dataset(reading: Reading, cells: CellReader, recipe: Recipe, extra: Sequence[str] = ()) -> Dataset:
     """The steps after reading and `wide`."""
     verdicts = [filters.judge(test, cells) for test in recipe.where]
     return _build(reading, cells, recipe, verdicts, np.arange(cells.table.size, dtype=np.int32), extra)
@@ -63,7 +63,7 @@ def load_groups(source: Source, recipe: Recipe, by: str) -> Iterator[tuple[str, 
 
 def _build(
     reading: Reading,
-    cells: Cells,
+    cells: CellReader,
     recipe: Recipe,
     verdicts: Sequence[filters.Verdict],
     rows: np.ndarray,
@@ -105,7 +105,7 @@ def _build(
 
 
 def _complete_rows(
-    cells: Cells, recipe: Recipe, verdicts: Sequence[filters.Verdict], rows: np.ndarray, place: Place
+    cells: CellReader, recipe: Recipe, verdicts: Sequence[filters.Verdict], rows: np.ndarray, place: Place
 ) -> tuple[np.ndarray, RowAccount]:
     """The rows that pass the filters and lack no value."""
     account = RowAccount(read=len(rows), used=0)
@@ -117,7 +117,7 @@ def _complete_rows(
     gaps = {}
     for name in (recipe.response, *recipe.variables.covariates):
         cells.require_numbers(name, rows)
-        gaps[name] = cells.kinds(name, rows) == Kind.MISSING
+        gaps[name] = cells.kinds(name, rows) == CellType.MISSING
     gaps |= {name: cells.missing_labels(name, rows) for name in label_columns(recipe)}
     missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
     complete = rows[~np.logical_or.reduce(list(gaps.values()))] if missing else rows
@@ -129,7 +129,7 @@ def _complete_rows(
     return complete, replace(account, used=len(complete), filtered=filtered, missing=missing, incomplete=incomplete)
 
 
-def _transformed_response(cells: Cells, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
+def _transformed_response(cells: CellReader, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
     values = cells.numbers(recipe.response, rows)
     if recipe.transform is None:
         return values
@@ -148,7 +148,7 @@ def _transformed_response(cells: Cells, recipe: Recipe, rows: np.ndarray) -> np.
     return result
 
 
-def _ordering(cells: Cells, name: str, rows: np.ndarray) -> Factor:
+def _ordering(cells: CellReader, name: str, rows: np.ndarray) -> Factor:
     """An extra column. It never changes which rows are used, so a gap in it is an error."""
     if (missing := cells.missing_labels(name, rows)).any():
         place = cells.table.place(int(rows[missing.argmax()]))

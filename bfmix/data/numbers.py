@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from bfmix.data.recipe import ReadOptions
-from bfmix.data.table import Column, Dialect
+from bfmix.data.table import Dialect, RawColumn
 
 MISSING_NUMBERS = ("NA", "NaN", "N/A", "null", ".")
 
@@ -32,7 +32,7 @@ _INFINITE = re.compile(rf"[-+{_MINUS}]?(inf|infinity|\u221e)", re.IGNORECASE)
 _CHUNK = 1 << 14
 
 
-class Kind(IntEnum):
+class CellType(IntEnum):
     NUMBER = 0
     MISSING = 1
     TEXT = 2
@@ -73,7 +73,7 @@ def _shows(text: str, mark: str) -> bool:
     return bool(_NUMBER[mark].fullmatch(text)) and not _NUMBER[_OTHER_MARK[mark]].fullmatch(text)
 
 
-def parse_numbers(column: Column, options: ReadOptions, dialect: Dialect) -> Numbers:
+def parse_numbers(column: RawColumn, options: ReadOptions, dialect: Dialect) -> Numbers:
     markers = MISSING_NUMBERS if options.missing is None else options.missing
     if column.numbers is not None:
         values = column.numbers
@@ -86,11 +86,11 @@ def parse_numbers(column: Column, options: ReadOptions, dialect: Dialect) -> Num
         for start in range(0, len(texts), _CHUNK):
             chunk = slice(start, start + _CHUNK)
             values[chunk], kinds[chunk] = _parse_chunk(texts[chunk], mark, doubted, words)
-    kinds[np.isinf(values)] = Kind.INFINITE
-    kinds[np.isin(values, missing_codes(options))] = Kind.MISSING
+    kinds[np.isinf(values)] = CellType.INFINITE
+    kinds[np.isin(values, missing_codes(options))] = CellType.MISSING
     for marker in options.missing or ():
         if column.texts is not None:
-            kinds[column.texts == marker] = Kind.MISSING
+            kinds[column.texts == marker] = CellType.MISSING
     return Numbers(values + 0.0, kinds)  # -0.0 becomes 0.0
 
 
@@ -145,28 +145,28 @@ def _float_or_nan(text: str) -> float:
         return np.nan
 
 
-def _parse_cell(text: str, mark: str, doubted: str, missing: set[str]) -> tuple[float, Kind]:
+def _parse_cell(text: str, mark: str, doubted: str, missing: set[str]) -> tuple[float, CellType]:
     if text.casefold() in missing:
-        return np.nan, Kind.MISSING
+        return np.nan, CellType.MISSING
     if _EITHER_WAY.fullmatch(text) and text[-4] in doubted:
-        return np.nan, Kind.AMBIGUOUS
+        return np.nan, CellType.AMBIGUOUS
     if _NUMBER[mark].fullmatch(text):
-        return float(text.translate(_PLAIN[mark])), Kind.NUMBER
+        return float(text.translate(_PLAIN[mark])), CellType.NUMBER
     if _INFINITE.fullmatch(text):
-        return np.nan, Kind.INFINITE
-    return np.nan, Kind.OTHER_MARK if is_number(text) else Kind.TEXT
+        return np.nan, CellType.INFINITE
+    return np.nan, CellType.OTHER_MARK if is_number(text) else CellType.TEXT
 
 
-def complaint(kind: Kind, text: str, column: str) -> str:
+def complaint(kind: CellType, text: str, column: str) -> str:
     """Why a cell cannot be used as a number, and what to do."""
     cell = f'"{text if len(text) <= 40 else text[:40] + "..."}" in column "{column}"'
-    if kind == Kind.AMBIGUOUS:
+    if kind == CellType.AMBIGUOUS:
         decimal, whole = text.replace(",", "."), text.replace(text[-4], "")
         return (
             f'{cell} could be {decimal} or {whole}. Set read.decimal to "{text[-4]}" for the first, '
             f'or to "{_OTHER_MARK[text[-4]]}" for the second.'
         )
-    if kind == Kind.OTHER_MARK:
+    if kind == CellType.OTHER_MARK:
         return f"{cell} has another decimal mark than the column is read with. Use one mark, and check read.decimal."
-    found = "is infinite" if kind == Kind.INFINITE else "is not a number"
+    found = "is infinite" if kind == CellType.INFINITE else "is not a number"
     return f"{cell} {found}. Correct it, or list it under read.missing if it marks a missing value."

@@ -16,7 +16,7 @@ from bfmix.data import frames, limits, sources
 from bfmix.data.delimited import read_delimited, to_text
 from bfmix.data.header import fold
 from bfmix.data.recipe import ReadOptions
-from bfmix.data.table import Column, Dialect, Select, Table, join_columns
+from bfmix.data.table import Dialect, RawColumn, RawTable, Select, join_columns
 from bfmix.errors import DataError, Place, listing
 
 FILE_COLUMN = "file"
@@ -26,7 +26,7 @@ Source = str | Path | pd.DataFrame
 
 @dataclass(frozen=True)
 class Reading:
-    table: Table
+    table: RawTable
     source: str
     sha256: str
     warnings: tuple[str, ...] = ()
@@ -64,7 +64,7 @@ def _read_files(source: str | Path, options: ReadOptions, expected: Collection[s
         limits.check_bytes(total_size, str(source))
         return raw
 
-    def read(path: Path | None, name: str, pick: Select) -> Table:
+    def read(path: Path | None, name: str, pick: Select) -> RawTable:
         held = [content(path, name)]  # handed over with pop, so that large bytes are freed once they are text
         if held[0].startswith(frames.WORKBOOK_SIGNATURES):
             return frames.read_workbook(held.pop(), name, options, expected, pick)
@@ -89,7 +89,7 @@ def _read_files(source: str | Path, options: ReadOptions, expected: Collection[s
     )
 
 
-def _with_file_column(read: Callable[[Path, str, Select], Table], file: Path, name: str, select: Select) -> Table:
+def _with_file_column(read: Callable[[Path, str, Select], RawTable], file: Path, name: str, select: Select) -> RawTable:
     """Read one file of a glob as if it had a last column with its name."""
     aliases: list[str] = []
 
@@ -100,11 +100,11 @@ def _with_file_column(read: Callable[[Path, str, Select], Table], file: Path, na
         return {alias: position for alias, position in positions.items() if position < len(header)}
 
     table = read(file, str(file), select_own)
-    column = Column.of_texts(np.zeros(table.size), [name])
+    column = RawColumn.of_texts(np.zeros(table.size), [name])
     return replace(table, columns={**table.columns, **dict.fromkeys(aliases, column)})
 
 
-def _join_tables(tables: Sequence[Table], files: Sequence[Path], source: str) -> Table:
+def _join_tables(tables: Sequence[RawTable], files: Sequence[Path], source: str) -> RawTable:
     for table, file in zip(tables, files, strict=True):
         if differing := sorted(table.columns.keys() ^ tables[0].columns.keys()):
             raise DataError(
@@ -123,7 +123,7 @@ def _join_tables(tables: Sequence[Table], files: Sequence[Path], source: str) ->
         return next(iter(values - {None})) if len(values - {None}) == 1 else None
 
     dialects = [table.dialect for table in tables]
-    return Table(
+    return RawTable(
         {name: join_columns([table.columns[name] for table in tables]) for name in tables[0].columns},
         offsets[-1],
         place,
@@ -132,7 +132,7 @@ def _join_tables(tables: Sequence[Table], files: Sequence[Path], source: str) ->
     )
 
 
-def _file_warnings(names: Sequence[str], digests: Sequence[str], tables: Sequence[Table]) -> tuple[str, ...]:
+def _file_warnings(names: Sequence[str], digests: Sequence[str], tables: Sequence[RawTable]) -> tuple[str, ...]:
     warnings = []
     first_with: dict[str, str] = {}
     for name, digest, table in zip(names, digests, tables, strict=True):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.data import limits
-from bfmix.data.table import TEXT, Column, compact
+from bfmix.data.table import TEXT, RawColumn, compact
 from bfmix.errors import DataError, Place
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
@@ -52,7 +52,7 @@ class Records:
         spans = np.column_stack([self.starts[first + width], self.ends[first + self.widths[rows] - 1]])
         return np.logical_or.reduceat(self.content, spans.ravel())[::2]
 
-    def column(self, position: int, rows: slice) -> Column:
+    def column(self, position: int, rows: slice) -> RawColumn:
         cells = self.first[rows] + position
         starts, ends = self.starts[cells], self.ends[cells]
         if (ends - starts).max(initial=0) <= _WORD * _MOST_WORDS:
@@ -63,7 +63,7 @@ class Records:
             texts = distinct.astype(TEXT)
         if b'""' in self.data:
             texts = np.strings.replace(texts, '""', '"')
-        return Column(compact(codes, len(texts)), np.strings.strip(texts))
+        return RawColumn(compact(codes, len(texts)), np.strings.strip(texts))
 
 
 def _distinct_short_cells(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

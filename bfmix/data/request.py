@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bfmix.data import wide
-from bfmix.data.cells import Cells
+from bfmix.data.cell_reader import CellReader
 from bfmix.data.header import find_column
 from bfmix.data.numbers import is_number
 from bfmix.data.read import Reading, Source, read_table
@@ -59,7 +59,7 @@ def label_columns(recipe: Recipe) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*recipe.variables.factors, *recipe.variables.random, *parents]))
 
 
-def read_long(source: Source, recipe: Recipe, extra: Sequence[str]) -> tuple[Reading, Cells]:
+def read_long(source: Source, recipe: Recipe, extra: Sequence[str]) -> tuple[Reading, CellReader]:
     """Read the columns that the recipe and `extra` name, and apply `wide`."""
     names = [recipe.response, *label_columns(recipe), *recipe.variables.covariates]
     names += [*(test.column for test in recipe.where), *extra]
@@ -69,7 +69,7 @@ def read_long(source: Source, recipe: Recipe, extra: Sequence[str]) -> tuple[Rea
     request = _Request(recipe, tuple(dict.fromkeys(names)))
     reading = read_table(source, recipe.read, request.names, request.select)
     if recipe.wide is None:
-        return reading, Cells(reading.table, recipe.read)
+        return reading, CellReader(reading.table, recipe.read)
 
     table, layout = reading.table, recipe.wide
     if isinstance(layout, str):
@@ -77,4 +77,4 @@ def read_long(source: Source, recipe: Recipe, extra: Sequence[str]) -> tuple[Rea
     if request.row_factor in request.names and request.row_factor not in table.columns:
         table = wide.number_rows(table, request.row_factor)
     table = wide.stack(table, layout, recipe.response, reading.source)
-    return replace(reading, table=table), Cells(table, recipe.read, (recipe.response, tuple(layout)))
+    return replace(reading, table=table), CellReader(table, recipe.read, (recipe.response, tuple(layout)))

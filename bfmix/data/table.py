@@ -15,7 +15,7 @@ Select = Callable[[Sequence[str], Place], dict[str, int]]
 
 
 @dataclass(frozen=True)
-class Column:
+class RawColumn:
     """Each row points to an entry, so that a value which repeats is parsed once. Entries need not be distinct."""
 
     codes: np.ndarray
@@ -23,7 +23,7 @@ class Column:
     numbers: np.ndarray | None = None  # where the source holds numbers and not their text; NaN is an empty cell
 
     @classmethod
-    def of_texts(cls, codes: np.ndarray, texts: Iterable[str]) -> "Column":
+    def of_texts(cls, codes: np.ndarray, texts: Iterable[str]) -> "RawColumn":
         return cls(codes.astype(np.int32), np.array(list(texts), dtype=TEXT))
 
     @property
@@ -51,8 +51,8 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Table:
-    columns: Mapping[str, Column]
+class RawTable:
+    columns: Mapping[str, RawColumn]
     size: int
     place: Callable[[int], Place]  # where a row stands in its file
     dialect: Dialect = Dialect()
@@ -75,7 +75,7 @@ def compact(codes: np.ndarray, count: int) -> np.ndarray:
     return codes.astype(np.min_scalar_type(count))
 
 
-def join_columns(parts: Sequence[Column]) -> Column:
+def join_columns(parts: Sequence[RawColumn]) -> RawColumn:
     """One column below the other."""
     if len(parts) == 1:
         return parts[0]
@@ -85,7 +85,7 @@ def join_columns(parts: Sequence[Column]) -> Column:
     codes += np.concatenate([part.codes for part in parts], dtype=codes.dtype, casting="unsafe")
     numbers = [part.numbers for part in parts if part.numbers is not None]
     only_numbers = all(part.texts is None for part in parts)
-    return Column(
+    return RawColumn(
         codes,
         None if only_numbers else np.concatenate([part.entry_texts() for part in parts]),
         np.concatenate(numbers) if len(numbers) == len(parts) else None,

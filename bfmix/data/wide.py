@@ -10,7 +10,7 @@ import numpy as np
 
 from bfmix.data import limits
 from bfmix.data.header import fold
-from bfmix.data.table import Column, Table, join_columns
+from bfmix.data.table import RawColumn, RawTable, join_columns
 from bfmix.errors import DataError, Place, SpecError, listing
 
 Layout = Mapping[str, Mapping[str, str]]  # column -> factor -> level
@@ -77,24 +77,24 @@ def pattern_layout(pattern: str, columns: Sequence[str], place: Place) -> Layout
     return layout
 
 
-def number_rows(table: Table, name: str) -> Table:
+def number_rows(table: RawTable, name: str) -> RawTable:
     """Add a column that counts the rows from 1."""
     rows = np.arange(table.size, dtype=np.int32)
-    return replace(table, columns={**table.columns, name: Column(rows, numbers=rows + 1.0)})
+    return replace(table, columns={**table.columns, name: RawColumn(rows, numbers=rows + 1.0)})
 
 
-def stack(table: Table, layout: Layout, response: str, source: str) -> Table:
+def stack(table: RawTable, layout: Layout, response: str, source: str) -> RawTable:
     """Each row becomes one row for each column of the layout, in the file's order."""
     count, place = len(layout), table.place
     limits.check_count(table.size * count, limits.MAX_ROWS, "rows after wide", Place(source))
     columns = {
-        name: Column(np.repeat(column.codes, count), column.texts, column.numbers)
+        name: RawColumn(np.repeat(column.codes, count), column.texts, column.numbers)
         for name, column in table.columns.items()
         if name not in layout
     }
     values = join_columns([table.columns[name] for name in layout])
-    columns[response] = Column(values.codes.reshape(count, -1).T.ravel(), values.texts, values.numbers)
+    columns[response] = RawColumn(values.codes.reshape(count, -1).T.ravel(), values.texts, values.numbers)
     origin = np.tile(np.arange(count, dtype=np.int32), table.size)
     for factor in next(iter(layout.values())):
-        columns[factor] = Column.of_texts(origin, (levels[factor] for levels in layout.values()))
-    return Table(columns, table.size * count, lambda row: place(row // count), table.dialect)
+        columns[factor] = RawColumn.of_texts(origin, (levels[factor] for levels in layout.values()))
+    return RawTable(columns, table.size * count, lambda row: place(row // count), table.dialect)

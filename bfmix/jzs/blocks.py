@@ -13,10 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from bfmix.jzs.cells import representatives
+from bfmix.codes import representatives
 from bfmix.jzs.cholesky import VECTORISED, packed_inverse, whiten
 from bfmix.jzs.design import Design, diagonal_blocks
-from bfmix.jzs.effects import Effect
+from bfmix.models.effects import Effect
 
 MAX_TABLE = 16_000_000  # entries of the table that turns the sum over levels into one matrix product
 MAX_BLOCK_ENTRIES = 30_000_000

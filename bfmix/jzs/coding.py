@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bfmix.jzs.cells import Cells
-from bfmix.jzs.effects import Effect
+from bfmix.models.effects import Effect
 
 CHUNK_ENTRIES = 2_000_000
 

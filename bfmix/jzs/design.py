@@ -10,8 +10,9 @@ from scipy import sparse
 
 from bfmix.jzs.cells import summarise
 from bfmix.jzs.coding import Coding, cross_products
-from bfmix.jzs.effects import MAX_DENSE_COLUMNS, DesignTooLarge, Effect, Scales
+from bfmix.jzs.effects import MAX_DENSE_COLUMNS, DesignTooLarge, Scales
 from bfmix.jzs.strata import Strata, find_strata
+from bfmix.models.effects import Effect
 
 MAX_CONFOUNDING_WIDTH = 500
 

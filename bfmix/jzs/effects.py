@@ -2,26 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
-
-class Effect(NamedTuple):
-    """A term with its coding: the row-wise Kronecker product of its variables' columns. Names are sorted."""
-
-    contrasts: tuple[str, ...] = ()  # factors coded by orthonormal sum-to-zero contrasts
-    indicators: tuple[str, ...] = ()  # factors coded by one indicator a level
-    covariates: tuple[str, ...] = ()
-    random: bool = False  # whether any of its factors is random
-
-    @property
-    def factors(self) -> tuple[str, ...]:
-        return self.contrasts + self.indicators
-
-    @property
-    def pooled(self) -> bool:
-        """Whether it is one of the fixed terms with a covariate, which share one g."""
-        return bool(self.covariates) and not self.random
-
+from bfmix.models.effects import Effect
 
 Scales = Mapping[Effect, float]
 """A model, to the engine: its effects, each with the scale r of its g."""
@@ -57,4 +40,3 @@ class DesignTooLarge(ModelError):
 
 
 MAX_DENSE_COLUMNS = 4000
-MAX_EFFECTS = 255

@@ -9,7 +9,8 @@ from scipy import sparse
 from bfmix.jzs.blocks import Blocks, Complement, Grouping, choose_grouping, dense_cost
 from bfmix.jzs.cholesky import eliminate
 from bfmix.jzs.design import Design, canonical
-from bfmix.jzs.effects import MAX_DENSE_COLUMNS, CollinearCovariates, DesignTooLarge, Effect
+from bfmix.jzs.effects import MAX_DENSE_COLUMNS, CollinearCovariates, DesignTooLarge
+from bfmix.models.effects import Effect
 
 EPSILON = float(np.finfo(float).eps)
 MAX_ROUNDING = 0.05  # in log S; a point with more gets NaN

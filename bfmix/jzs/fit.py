@@ -13,8 +13,8 @@ from bfmix.jzs.blocks import dense_cost
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.effects import MAX_DENSE_COLUMNS, Evidence, ModelError, PerfectFit, Scales
 from bfmix.jzs.evaluators import checked_grouping, grouping_of
-from bfmix.jzs.quadrature import Quadrature
-from bfmix.jzs.sampling import sample_evidence
+from bfmix.jzs.exact.quadrature import Quadrature
+from bfmix.jzs.sampled.sampling import sample_evidence
 from bfmix.jzs.target import has_strata
 from bfmix.parallel import map_tasks
 

@@ -14,8 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from bfmix.jzs.cells import Cells, combine
-from bfmix.jzs.effects import Effect
+from bfmix.codes import combine
+from bfmix.jzs.cells import Cells
+from bfmix.models.effects import Effect
 
 MAX_PARTITIONS = 1024
 MAX_PROBE_ENTRIES = 30_000_000

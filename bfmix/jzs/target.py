@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bfmix.jzs.design import Design
-from bfmix.jzs.effects import Effect, Scales
+from bfmix.jzs.effects import Scales
 from bfmix.jzs.evaluators import BlockEvaluator, Evaluator, StrataEvaluator, Values
 from bfmix.jzs.prior import log_prior
+from bfmix.models.effects import Effect
 
 LIMIT = 200.0  # on |t|; the prior alone leaves exp(-100) beyond it
 

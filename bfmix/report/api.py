@@ -7,8 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
-from bfmix.report import json_text, output
+from bfmix.report import output
 from bfmix.report.document import Document
+from bfmix.report.formats import json_text
 
 
 class Result(Protocol):
@@ -49,7 +50,9 @@ def _path(path: str | Path | None) -> Path | None:
 
 
 def _document(result: Result) -> Document:
-    package, _, analysis = type(result).__module__.rpartition(".")
-    if package != "bfmix.analyses":
+    module = type(result).__module__.split(".")
+    if module[:2] == ["bfmix", "verification"]:
+        return import_module("bfmix.verification.document").document(result)
+    if module[:2] != ["bfmix", "analyses"]:
         raise TypeError(f"expected a result such as that of bfmix.run, not {type(result).__name__}")
-    return import_module(f"bfmix.report.{analysis}").document(result)
+    return import_module(f"bfmix.report.documents.{module[2]}").document(result)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from bfmix.report.cells import bounded
 from bfmix.report.document import Column, Table
+from bfmix.report.kinds import bounded
 
 BOUND_OF = {
     "log_bf": "bound",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bfmix.report.cells import Kind
+from bfmix.report.kinds import Kind
 
 if TYPE_CHECKING:
     import matplotlib.figure

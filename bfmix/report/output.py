@@ -11,11 +11,11 @@ from pathlib import Path
 import pandas as pd
 
 from bfmix.errors import OutputError
-from bfmix.report import csv_text, json_text, markdown, terminal
+from bfmix.files import STANDARD_OUTPUT, check_paths, write_together
 from bfmix.report.document import Document
-from bfmix.report.files import STANDARD_OUTPUT, check_paths, write_together
+from bfmix.report.formats import csv_text, json_text, markdown, terminal
 from bfmix.report.progress import progress_bar
-from bfmix.report.streams import is_terminal, print_text, streams_are_joined, tell
+from bfmix.streams import is_terminal, print_text, streams_are_joined, tell
 
 NARROWEST_SCREEN, WIDEST_SCREEN = 40, 100
 FIGURE_FORMATS = ("svg", "pdf", "png")
@@ -96,7 +96,7 @@ class Output:
         if self.markdown:
             yield self.markdown, markdown.render(document)
         if self.html:
-            from bfmix.report import html
+            from bfmix.report.formats import html
 
             yield self.html, html.render(document)
         if self.draws:

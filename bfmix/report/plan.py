@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from bfmix.models.spaces import common_terms
-from bfmix.report.cells import LIST, NAMES, NUMBER, TERMS, TEXT, counted, model_names
 from bfmix.report.document import Column, Table
+from bfmix.report.kinds import LIST, NAMES, NUMBER, TERMS, TEXT, counted, model_names
 from bfmix.spec.plan import Plan
 
 MOST_AUDIT_NOTES = 5

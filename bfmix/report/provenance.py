@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from bfmix.analyses.pointer import data_pointer
 from bfmix.data.dataset import Dataset, RowAccount
-from bfmix.report.cells import counted, some
+from bfmix.inference.pointer import data_pointer
 from bfmix.report.document import Table
+from bfmix.report.kinds import counted, some
 from bfmix.report.plan import space_facts
 from bfmix.spec.plan import Plan
 from bfmix.spec.resolved import resolved_spec

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from bfmix.analyses.simulate import Experiment
-from bfmix.analyses.simulation.tables import design_frame
+from bfmix.analyses.simulate.command import Experiment
+from bfmix.analyses.simulate.tables import design_frame
 from bfmix.errors import OutputError, Place
-from bfmix.report import csv_text
-from bfmix.report.files import STANDARD_OUTPUT, check_paths, write_together
+from bfmix.files import STANDARD_OUTPUT, check_paths, write_together
+from bfmix.report.formats import csv_text
 
 INDEX = "simulated_index.csv"
 MAX_ROWS = 10_000_000  # in all files

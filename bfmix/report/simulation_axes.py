@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from bfmix.report.cells import NUMBER
+from bfmix.report.kinds import NUMBER
 
 LABELS = {"participants": "N", "effects": "Effect", "variances": "Var"}
 

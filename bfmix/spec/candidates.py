@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Literal
 
 from bfmix.errors import SpecError, listing
-from bfmix.jzs.effects import MAX_EFFECTS
+from bfmix.models.effects import MAX_EFFECTS
 from bfmix.models.order import ordered_pairs
 from bfmix.models.priors import ModelPrior, prior_probabilities
 from bfmix.models.spaces import Space, space_models
 from bfmix.models.terms import Model, Order, Term, Variables, varying_terms
-from bfmix.spec.document import Document
+from bfmix.spec.document import SpecDocument
 from bfmix.spec.formulas import Formulas
 from bfmix.spec.names import check_among, check_new_term, find_term
 from bfmix.spec.schema import ModelPriorSection, ModelSection, Spec
@@ -17,7 +17,7 @@ from bfmix.spec.schema import ModelPriorSection, ModelSection, Spec
 _Terms = Mapping[str, frozenset[Term]]  # by model name
 
 
-def read_space(spec: Spec, formulas: Formulas, document: Document) -> Space | None:
+def read_space(spec: Spec, formulas: Formulas, document: SpecDocument) -> Space | None:
     if spec.space is None:
         return None
     always = frozenset(term for path, formula in formulas.items() if path[1] == "always" for term in formula.terms)
@@ -29,7 +29,7 @@ def read_space(spec: Spec, formulas: Formulas, document: Document) -> Space | No
 
 
 def read_models(
-    spec: Spec, formulas: Formulas, space: Space | None, variables: Variables, document: Document
+    spec: Spec, formulas: Formulas, space: Space | None, variables: Variables, document: SpecDocument
 ) -> tuple[tuple[Model, ...], ModelPrior]:
     if space:
         with document.at("space"):
@@ -54,7 +54,7 @@ def read_models(
 
 
 def _read_order(
-    name: str, section: ModelSection, terms: frozenset[Term], variables: Variables, document: Document
+    name: str, section: ModelSection, terms: frozenset[Term], variables: Variables, document: SpecDocument
 ) -> Order | None:
     if section.each is not None:
         with document.at("models", name, "each"):
@@ -73,7 +73,7 @@ def _read_order(
     return Order(tuple(sorted(pairs)), section.each) if pairs else None
 
 
-def _read_weights(spec: Spec, document: Document) -> ModelPrior | None:
+def _read_weights(spec: Spec, document: SpecDocument) -> ModelPrior | None:
     weights = tuple(model.prior for model in spec.models.values() if model.prior is not None)
     if not weights:
         return None
@@ -87,7 +87,7 @@ def _read_weights(spec: Spec, document: Document) -> ModelPrior | None:
 
 
 def _read_model_prior(
-    section: ModelPriorSection | None, terms: _Terms, variables: Variables, document: Document
+    section: ModelPriorSection | None, terms: _Terms, variables: Variables, document: SpecDocument
 ) -> ModelPrior:
     given = section.model_dump(exclude_none=True) if section else {}
     if section is None or not given:

@@ -7,7 +7,7 @@ from functools import cached_property
 from bfmix.errors import SpecError, listing, nearest, suggestion
 from bfmix.models.formula import parse_formula
 from bfmix.models.terms import Model, Term, Variables, varying_terms
-from bfmix.spec.document import Document
+from bfmix.spec.document import SpecDocument
 from bfmix.spec.formulas import check_response
 from bfmix.spec.names import check_among, find_term
 from bfmix.spec.plan import Comparison, Decision, Selection, Side
@@ -98,7 +98,7 @@ class ModelFinder:
 
 
 def read_comparisons(
-    sections: Mapping[str, ComparisonSection], finder: ModelFinder, document: Document
+    sections: Mapping[str, ComparisonSection], finder: ModelFinder, document: SpecDocument
 ) -> tuple[Comparison, ...]:
     comparisons = []
     for name, section in sections.items():
@@ -120,7 +120,7 @@ def read_comparisons(
 
 
 def read_decisions(
-    sections: Mapping[str, DecisionSection], comparisons: Sequence[str], finder: ModelFinder, document: Document
+    sections: Mapping[str, DecisionSection], comparisons: Sequence[str], finder: ModelFinder, document: SpecDocument
 ) -> tuple[Decision, ...]:
     decisions = []
     for name, section in sections.items():

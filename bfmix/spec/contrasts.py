@@ -5,14 +5,14 @@ from collections.abc import Collection, Mapping
 
 from bfmix.errors import SpecError
 from bfmix.models.terms import Term, Variables
-from bfmix.spec.document import Document
+from bfmix.spec.document import SpecDocument
 from bfmix.spec.names import check_among
 from bfmix.spec.plan import Contrast
 from bfmix.spec.schema import ContrastSection
 
 
 def read_contrasts(
-    sections: Mapping[str, ContrastSection], terms: Collection[Term], variables: Variables, document: Document
+    sections: Mapping[str, ContrastSection], terms: Collection[Term], variables: Variables, document: SpecDocument
 ) -> tuple[Contrast, ...]:
     contrasts = []
     for name, section in sections.items():

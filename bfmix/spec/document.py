@@ -30,7 +30,7 @@ _TOO_DEEP = f"the spec is nested more than {MAX_DEPTH} levels deep. Check its br
 
 
 @dataclass(frozen=True)
-class Document:
+class SpecDocument:
     source: str
     content: object
     lines: Mapping[KeyPath, int] | None = None  # None when the spec is not a file
@@ -52,9 +52,9 @@ class Document:
             raise SpecError(error.message, error.place or self.place(*path)) from None
 
 
-def read_document(spec: str | Path | Mapping) -> Document:
+def read_document(spec: str | Path | Mapping) -> SpecDocument:
     if isinstance(spec, Mapping):
-        return Document("spec", as_text(spec))
+        return SpecDocument("spec", as_text(spec))
     source = str(spec)
     try:
         with Path(spec).open("rb") as file:
@@ -108,7 +108,7 @@ class _Reader:
         self.anchors: dict[str, tuple[object, int]] = {}  # the value, and how many values it holds
         self.count = 0
 
-    def document(self) -> Document:
+    def document(self) -> SpecDocument:
         content = None
         try:
             for event in self.events:
@@ -123,7 +123,7 @@ class _Reader:
             control = re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", self.text)
             place = Place(self.source, self.text.count("\n", 0, control.start()) + 1 if control else None)
             raise SpecError("the spec holds a control character. Save it as plain text.", place) from None
-        return Document(self.source, content, self.lines)
+        return SpecDocument(self.source, content, self.lines)
 
     def value(self, event: yaml.Event, path: KeyPath) -> object:
         if len(path) > MAX_DEPTH:

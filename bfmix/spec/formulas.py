@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 
 from bfmix.errors import Place, SpecError
-from bfmix.jzs.effects import Effect
+from bfmix.models.effects import Effect
 from bfmix.models.formula import Formula, parse_formula, term_text
 from bfmix.models.terms import Term, Variables
-from bfmix.spec.document import Document, KeyPath
+from bfmix.spec.document import KeyPath, SpecDocument
 from bfmix.spec.names import check_declared, find_term
 from bfmix.spec.schema import Spec
 
 Formulas = Mapping[KeyPath, Formula]
 
 
-def read_formulas(spec: Spec, document: Document) -> Formulas:
+def read_formulas(spec: Spec, document: SpecDocument) -> Formulas:
     """The formulas that define the models, by their place in the spec."""
     texts: dict[KeyPath, str]
     if spec.space and spec.models:
@@ -34,7 +34,7 @@ def read_formulas(spec: Spec, document: Document) -> Formulas:
     return formulas
 
 
-def read_response(spec: Spec, formulas: Formulas, document: Document) -> tuple[str, Place]:
+def read_response(spec: Spec, formulas: Formulas, document: SpecDocument) -> tuple[str, Place]:
     response, place = spec.response, document.place("response")
     for path, formula in formulas.items():
         if response is None:
@@ -55,7 +55,7 @@ def check_response(formula: Formula, response: str | None) -> None:
 
 
 def read_variables(
-    spec: Spec, formulas: Formulas, response: str, document: Document
+    spec: Spec, formulas: Formulas, response: str, document: SpecDocument
 ) -> tuple[Variables, dict[str, Place]]:
     """The predictors, and where each is first named."""
     roles = {response: "response"}
@@ -84,7 +84,7 @@ def read_variables(
     return variables, places
 
 
-def read_effects(spec: Spec, formulas: Formulas, variables: Variables, document: Document) -> dict[Term, Effect]:
+def read_effects(spec: Spec, formulas: Formulas, variables: Variables, document: SpecDocument) -> dict[Term, Effect]:
     """Every term of any model, in reading order, with its coding."""
     terms = variables.sorted({term for formula in formulas.values() for term in formula.terms})
     unconstrained = set()

@@ -7,7 +7,7 @@ from typing import Literal
 
 from bfmix.data.recipe import Recipe
 from bfmix.errors import Place
-from bfmix.jzs.effects import Effect
+from bfmix.models.effects import Effect
 from bfmix.models.priors import ModelPrior
 from bfmix.models.spaces import Space
 from bfmix.models.terms import Model, Term, Variables
@@ -98,7 +98,7 @@ class SimulatedVariance:
 
 
 @dataclass(frozen=True)
-class Target:
+class PlanningTarget:
     """Planning: the probability with which a decision should reach support."""
 
     decision: str
@@ -130,7 +130,7 @@ class Simulation:
     loss: float  # the share of trials lost at random
     replications: int
     seed: int
-    target: Target | None = None
+    target: PlanningTarget | None = None
     sequential: SequentialDesign | None = None
     place: Place | None = field(default=None, compare=False)
 

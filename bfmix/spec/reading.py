@@ -8,7 +8,7 @@ from typing import Literal
 from bfmix.data.recipe import Filter, ReadOptions, Recipe
 from bfmix.errors import Place, SpecError, listing
 from bfmix.models.terms import Variables
-from bfmix.spec.document import Document
+from bfmix.spec.document import SpecDocument
 from bfmix.spec.names import check_among, undeclared
 from bfmix.spec.schema import FilterSection, ReadSection, Spec
 
@@ -17,7 +17,7 @@ _BOUNDS: tuple[Literal["above", "at_least", "below", "at_most"], ...] = ("above"
 
 
 def read_recipe(
-    spec: Spec, response: str, variables: Variables, places: Mapping[str, Place], document: Document
+    spec: Spec, response: str, variables: Variables, places: Mapping[str, Place], document: SpecDocument
 ) -> Recipe:
     for index, name in enumerate(spec.between):
         with document.at("between", index):
@@ -39,7 +39,7 @@ def read_recipe(
     )
 
 
-def _nested(spec: Spec, variables: Variables, document: Document) -> dict[str, tuple[str, ...]]:
+def _nested(spec: Spec, variables: Variables, document: SpecDocument) -> dict[str, tuple[str, ...]]:
     for name, outer in spec.nested.items():
         with document.at("nested", name):
             check_among(name, variables.random, "random factor")
@@ -53,7 +53,7 @@ def _nested(spec: Spec, variables: Variables, document: Document) -> dict[str, t
     return {name: tuple(dict.fromkeys(outer)) for name, outer in spec.nested.items()}
 
 
-def _options(section: ReadSection, document: Document) -> ReadOptions:
+def _options(section: ReadSection, document: SpecDocument) -> ReadOptions:
     delimiter = section.delimiter and _DELIMITER_NAMES.get(section.delimiter.lower(), section.delimiter)
     with document.at("read", "delimiter"):
         if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
@@ -74,7 +74,7 @@ def _options(section: ReadSection, document: Document) -> ReadOptions:
     )
 
 
-def _check_wide(wide: str | Mapping[str, Mapping[str, str]], variables: Variables, document: Document) -> None:
+def _check_wide(wide: str | Mapping[str, Mapping[str, str]], variables: Variables, document: SpecDocument) -> None:
     if isinstance(wide, str):
         names = re.findall(r"\{([^{}]*)\}", wide)
         with document.at("wide"):
@@ -99,7 +99,7 @@ def _check_declared(names: list[str], variables: Variables) -> None:
             raise SpecError(undeclared(name, variables))
 
 
-def _filters(column: str, tests: FilterSection, document: Document) -> Iterator[Filter]:
+def _filters(column: str, tests: FilterSection, document: SpecDocument) -> Iterator[Filter]:
     place = document.place("where", column)
     if not tests.model_fields_set:
         raise SpecError(f'the filter on "{column}" is empty. Give a value, a list, or a test such as `above`.', place)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import get_args
 
 from bfmix.errors import Place, SpecError, nearest
-from bfmix.jzs.effects import Effect
+from bfmix.models.effects import Effect
 from bfmix.models.terms import Term, Variables
-from bfmix.spec.document import Document, as_text
+from bfmix.spec.document import SpecDocument, as_text
 from bfmix.spec.names import check_new_term, find_term
 from bfmix.spec.plan import PriorScales, ScaleClass, ScaleName, scale_class
 from bfmix.spec.schema import ScalesSection, SensitivitySection
@@ -38,7 +38,7 @@ def governed_terms(name: ScaleName, own_scale: Sequence[ScaleName], effects: Eff
 
 
 def read_scales(
-    section: ScalesSection | None, effects: Effects, variables: Variables, document: Document
+    section: ScalesSection | None, effects: Effects, variables: Variables, document: SpecDocument
 ) -> dict[ScaleName, float]:
     """The scales that the spec sets."""
     lists = _read_lists("scales", section, effects, variables, document)
@@ -46,7 +46,7 @@ def read_scales(
 
 
 def read_sensitivity(
-    section: SensitivitySection | None, effects: Effects, variables: Variables, document: Document
+    section: SensitivitySection | None, effects: Effects, variables: Variables, document: SpecDocument
 ) -> dict[ScaleName, tuple[float, ...]]:
     lists = _read_lists("sensitivity", section, effects, variables, document)
     settings = math.prod(map(len, lists.values()))
@@ -63,7 +63,7 @@ def _read_lists(
     section: ScalesSection | SensitivitySection | None,
     effects: Effects,
     variables: Variables,
-    document: Document,
+    document: SpecDocument,
 ) -> dict[ScaleName, tuple[float, ...]]:
     def numbers(name: ScaleName, given: float | str | list[float | str]) -> tuple[float, ...]:
         return tuple(dict.fromkeys(_value(name, item) for item in (given if isinstance(given, list) else [given])))

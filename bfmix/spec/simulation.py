@@ -5,16 +5,16 @@ from collections.abc import Collection, Mapping
 
 from bfmix.errors import SpecError, listing
 from bfmix.models.terms import Term, Variables
-from bfmix.spec.document import Document
+from bfmix.spec.document import SpecDocument
 from bfmix.spec.names import check_among, check_new_term, term_names
-from bfmix.spec.plan import SequentialDesign, SimulatedEffect, SimulatedVariance, Simulation, Target
+from bfmix.spec.plan import PlanningTarget, SequentialDesign, SimulatedEffect, SimulatedVariance, Simulation
 from bfmix.spec.schema import MeansSection, SimulateSection
 
 MAX_CELLS = 100_000
 
 
 def read_simulation(
-    section: SimulateSection, decisions: Collection[str], variables: Variables, document: Document
+    section: SimulateSection, decisions: Collection[str], variables: Variables, document: SpecDocument
 ) -> Simulation:
     _check_design(section, variables, document)
     effects = _effects(section, variables, document)
@@ -30,7 +30,9 @@ def read_simulation(
     target = None
     if section.target:
         with document.at("simulate", "target", "decision"):
-            target = Target(check_among(section.target.decision, decisions, "decision"), section.target.probability)
+            target = PlanningTarget(
+                check_among(section.target.decision, decisions, "decision"), section.target.probability
+            )
     participant, item, *_ = *variables.random, None, None
     return Simulation(
         participant=participant,
@@ -51,7 +53,7 @@ def read_simulation(
     )
 
 
-def _check_design(section: SimulateSection, variables: Variables, document: Document) -> None:
+def _check_design(section: SimulateSection, variables: Variables, document: SpecDocument) -> None:
     for key, factors in ("within", section.within), ("between", section.between):
         for name in factors:
             with document.at("simulate", key, name):
@@ -79,7 +81,7 @@ def _check_design(section: SimulateSection, variables: Variables, document: Docu
             raise SpecError(f'`simulate` needs the number of levels of "{variables.random[1]}". Add `items: [20]`.')
 
 
-def _effects(section: SimulateSection, variables: Variables, document: Document) -> tuple[SimulatedEffect, ...]:
+def _effects(section: SimulateSection, variables: Variables, document: SpecDocument) -> tuple[SimulatedEffect, ...]:
     levels = section.within | section.between
     effects: dict[Term, SimulatedEffect] = {}
     for label, given in section.effects.items():
@@ -108,7 +110,7 @@ def _effect_value(
     return value
 
 
-def _variances(section: SimulateSection, variables: Variables, document: Document) -> tuple[SimulatedVariance, ...]:
+def _variances(section: SimulateSection, variables: Variables, document: SpecDocument) -> tuple[SimulatedVariance, ...]:
     variances: dict[Term, SimulatedVariance] = {}
     for label, values in section.variances.items():
         with document.at("simulate", "variances", label):
@@ -122,7 +124,9 @@ def _variances(section: SimulateSection, variables: Variables, document: Documen
     return tuple(variances[term] for term in variables.sorted(variances))
 
 
-def _sequential(section: SimulateSection, decisions: Collection[str], document: Document) -> SequentialDesign | None:
+def _sequential(
+    section: SimulateSection, decisions: Collection[str], document: SpecDocument
+) -> SequentialDesign | None:
     looks = section.sequential
     if looks is None:
         return None

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from bfmix.errors import SpecError, suggestion
-from bfmix.spec.document import Document, KeyPath
+from bfmix.spec.document import KeyPath, SpecDocument
 from bfmix.spec.schema import SCHEMA_VERSION, Spec
 from bfmix.spec.values import shown
 
@@ -20,7 +20,7 @@ _EXPECTED = {
 }
 
 
-def validate(document: Document) -> Spec:
+def validate(document: SpecDocument) -> Spec:
     if not isinstance(document.content, dict):
         found = "empty" if document.content is None else "not made of `key: value` lines"
         raise SpecError(
@@ -47,7 +47,7 @@ def validate(document: Document) -> Spec:
         raise min(found_errors, key=lambda found: (found.place and found.place.line) or 0) from None
 
 
-def _explain(details: ErrorDetails, document: Document) -> SpecError:
+def _explain(details: ErrorDetails, document: SpecDocument) -> SpecError:
     path = _written_path(details["loc"], document.content)
     key = "`" + ".".join(part for part in path if isinstance(part, str)) + "`"
     kind, context, value = details["type"], details.get("ctx", {}), details["input"]

@@ -3,7 +3,7 @@ import math
 import pytest
 
 import bfmix
-from bfmix.analyses import fitting
+from bfmix.inference import fitting
 from bfmix.jzs.effects import Evidence
 
 

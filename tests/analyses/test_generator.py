@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bfmix.analyses.generator import Study, generate, responses
+from bfmix.analyses.simulate.generator import Study, generate, responses
 
 
 def test_two_conditions_follow_the_papers_equation():

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 import yaml
 
-from bfmix.analyses.examples import example_files, example_names
-from bfmix.analyses.init import init
+from bfmix.analyses.init.command import init
+from bfmix.analyses.init.examples import example_files, example_names
 from bfmix.cli.init import init as command
 from bfmix.data.load import load_dataset
 from bfmix.errors import BfmixError

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from bfmix.analyses.journal import Journal, journal_key
 from bfmix.errors import OutputError
+from bfmix.inference.journal import Journal, journal_key
 
 
 def test_values_come_back_exactly(tmp_path):
@@ -41,7 +41,7 @@ def test_a_fresh_run_ignores_earlier_work_but_keeps_it(tmp_path):
 def test_keys_cover_the_version(monkeypatch):
     before = journal_key({"plan": 1}, "hash")
     assert before != journal_key({"plan": 1}, "other")
-    monkeypatch.setattr("bfmix.analyses.journal.__version__", "99")
+    monkeypatch.setattr("bfmix.inference.journal.__version__", "99")
     assert before != journal_key({"plan": 1}, "hash")
 
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import bfmix
-from bfmix.analyses.fitting import Fit
-from bfmix.analyses.hypotheses import Hypotheses
-from bfmix.analyses.summary import summarise
+from bfmix.inference.fitting import Fit
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.summary import summarise
+from bfmix.jzs.draws.order import ConstraintEvidence
+from bfmix.jzs.draws.order_prior import Probability
 from bfmix.jzs.effects import Evidence
-from bfmix.jzs.order import ConstraintEvidence
-from bfmix.jzs.order_prior import Probability
 from bfmix.spec.load import load_plan
 
 
@@ -101,7 +101,7 @@ def test_a_bound_makes_a_decision_only_if_it_settles_it(spec, comparison, agains
 
 
 def test_the_json_and_the_tables_show_the_constraint_and_the_bound(spec, trials, write_study, cli, monkeypatch):
-    monkeypatch.setattr("bfmix.jzs.order.WORK", 2e7)
+    monkeypatch.setattr("bfmix.jzs.draws.order.WORK", 2e7)
     write_study(trials.assign(rt=trials["rt"] + 30 * (trials["cond"] == "hard")), **spec)
     finished = cli("run", "spec.yaml", "--json", "-")
     _, free, up, down = finished.json["models"]
@@ -134,7 +134,7 @@ def test_estimates_under_an_order_obey_it(spec, trials):
 
 
 def test_an_order_that_never_holds_has_no_estimates(spec, trials, monkeypatch):
-    monkeypatch.setattr("bfmix.jzs.order.WORK", 2e7)
+    monkeypatch.setattr("bfmix.jzs.draws.order.WORK", 2e7)
     strong = trials.assign(rt=trials["rt"] + 30 * (trials["cond"] == "hard"))
     with pytest.raises(bfmix.SpecError, match="too few posterior draws"):
         bfmix.estimate(spec, strong, model="down")

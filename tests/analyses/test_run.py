@@ -8,9 +8,9 @@ from pytest import approx
 from scipy import integrate, stats
 
 import bfmix
-from bfmix.analyses import fitting
-from bfmix.analyses.inputs import read_data
 from bfmix.analyses.run import analyse
+from bfmix.inference import fitting
+from bfmix.inference.inputs import read_data
 from bfmix.jzs.effects import Evidence
 from bfmix.models.terms import Order
 from bfmix.spec.load import load_plan

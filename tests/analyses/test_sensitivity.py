@@ -1,7 +1,7 @@
 from pytest import approx
 
 import bfmix
-from bfmix.analyses import fitting
+from bfmix.inference import fitting
 
 
 def test_each_setting_is_a_run_and_no_model_is_fitted_twice(monkeypatch, four_models, trials):

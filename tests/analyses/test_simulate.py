@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import bfmix
-from bfmix.analyses.generator import Study
-from bfmix.analyses.simulation import monte_carlo
-from bfmix.analyses.simulation.truth import generating_terms
+from bfmix.analyses.simulate import monte_carlo
+from bfmix.analyses.simulate.generator import Study
+from bfmix.analyses.simulate.truth import generating_terms
 
 RULE = {"effect": {"inclusion": "cond", "support": 3, "against": 1 / 3}}
 

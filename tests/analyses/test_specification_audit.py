@@ -1,5 +1,5 @@
 import bfmix
-from bfmix.analyses.audit import specification_audit
+from bfmix.inference.audit import specification_audit
 
 
 def test_a_slope_that_is_only_noise_is_not_asked_for(trials, four_models):

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import bfmix
-from bfmix.analyses import batch, batch_parts
-from bfmix.report.cells import from_log
+from bfmix.analyses.batch import command as batch
+from bfmix.analyses.batch import parts as batch_parts
+from bfmix.report.kinds import from_log
 
 FILES = ["labs/a.csv", "labs/b.csv", "labs/c.csv"]
 

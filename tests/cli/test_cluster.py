@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from bfmix.analyses.journal import Journal
+from bfmix.inference.journal import Journal
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")

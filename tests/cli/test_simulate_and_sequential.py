@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bfmix.analyses import simulate
+from bfmix.analyses.simulate import command as simulate
 
 BLOCK = {
     "participants": [6, 9],

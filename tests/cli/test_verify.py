@@ -7,7 +7,7 @@ import pytest
 from jsonschema import validate
 
 import bfmix
-from bfmix.analyses.agreement import differences
+from bfmix.verification.agreement import differences
 
 RULES = {"H1": {"inclusion": "cond", "support": 3}}
 

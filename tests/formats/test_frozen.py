@@ -27,5 +27,5 @@ def test_the_spec_still_matches_its_lock(folder):
 
 
 def test_a_later_release_verifies_the_result(folder, monkeypatch):
-    monkeypatch.setattr("bfmix.analyses.verify.__version__", "99")
+    monkeypatch.setattr("bfmix.verification.command.__version__", "99")
     assert bfmix.verify(folder / "result.json").found == ()

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg, special
 
 from bfmix.jzs.design import Design
-from bfmix.jzs.effects import Effect
 from bfmix.jzs.fit import fit_models
+from bfmix.models.effects import Effect
 
 RANDOM, COVARIATES = {"S", "I", "room"}, {"x", "z"}
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bfmix.jzs.ftests import NoFTest, f_tests
-from bfmix.jzs.likelihood import maximum_likelihood
+from bfmix.jzs.classical.ftests import NoFTest, f_tests
+from bfmix.jzs.classical.likelihood import maximum_likelihood
 from tests.jzs.dense import crossing, effect, model
 
 BALANCED = crossing(S=8, A=3, B=2, trial=2)

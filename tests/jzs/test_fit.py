@@ -8,7 +8,7 @@ from scipy import integrate, stats
 from bfmix import parallel
 from bfmix.jzs.effects import CollinearCovariates, DesignTooLarge, PerfectFit
 from bfmix.jzs.fit import fit_models, methods_for
-from bfmix.jzs.sampling import sample_evidence
+from bfmix.jzs.sampled.sampling import sample_evidence
 from bfmix.jzs.sobol import Sobol, _digits, _reverse
 from tests.jzs.dense import Data, crossing, effect, model, wiggle
 

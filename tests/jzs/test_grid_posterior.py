@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bfmix.jzs.grid_posterior import GridPosterior
-from bfmix.jzs.posterior import Posterior
+from bfmix.jzs.draws.grid_posterior import GridPosterior
+from bfmix.jzs.draws.posterior import Posterior
 from tests.jzs.dense import crossing, effect, model
 
 SHARES = np.array([0.025, 0.25, 0.5, 0.75, 0.975])

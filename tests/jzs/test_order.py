@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bfmix.jzs.order import Constraint, constraint_evidence, satisfying
-from bfmix.jzs.order_prior import Pair, prior_probability
-from bfmix.jzs.posterior import Posterior
-from bfmix.jzs.readout import Reader
+from bfmix.jzs.draws.order import Constraint, constraint_evidence, satisfying
+from bfmix.jzs.draws.order_prior import Pair, prior_probability
+from bfmix.jzs.draws.posterior import Posterior
+from bfmix.jzs.draws.readout import Reader
 from tests.jzs.dense import RANDOM, Data, crossing, effect, model
 
 UP, CHAIN = [Pair("A", 1, 0)], [Pair("A", 1, 0), Pair("A", 2, 1)]
@@ -119,7 +119,7 @@ def test_a_one_sided_posterior_probability_matches_a_mixture_of_t_distributions(
 
 
 def test_an_order_that_never_holds_gives_a_bound_and_not_zero(monkeypatch):
-    monkeypatch.setattr("bfmix.jzs.order.WORK", 2e7)
+    monkeypatch.setattr("bfmix.jzs.draws.order.WORK", 2e7)
     data, scales = crossing(A=2, trial=20), model("A")
     design, constraint = constrained(data.shifted(-20 * data.factors["A"]), scales, UP)
     found = constraint_evidence(design, scales, constraint, 0.01)

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from bfmix.jzs.contrast import null_evidence
-from bfmix.jzs.posterior import Posterior
+from bfmix.jzs.draws.contrast import null_evidence
+from bfmix.jzs.draws.posterior import Posterior
 from tests.jzs.dense import crossing, effect, model
 
 DATA = crossing(S=5, I=3, A=2, trial=2).thinned(0.4)

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from bfmix.errors import SpecError
-from bfmix.jzs.effects import MAX_EFFECTS
+from bfmix.models.effects import MAX_EFFECTS
 from bfmix.models.formula import MAX_TERMS, parse_formula, quoted
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bfmix.errors import OutputError
-from bfmix.report.files import check_paths, write_together
+from bfmix.files import check_paths, write_together
 
 
 @pytest.fixture(autouse=True)

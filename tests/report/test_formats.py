@@ -10,8 +10,10 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from bfmix.report import cells, csv_text, json_text, markdown, progress, terminal
+from bfmix.report import kinds as cells
+from bfmix.report import progress
 from bfmix.report.document import Column, Document, Table
+from bfmix.report.formats import csv_text, json_text, markdown, terminal
 
 LABELS = ["rt [ms]", "[bold]x[/bold]", "group:id:time", "a|b", "*a* _b_ `c`", "<b>x</b> &amp;", "$x$", "[a](b)"]
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 import bfmix
-from bfmix.report.write_up import number, run_write_up, sensitivity_write_up
+from bfmix.report.prose.write_up import number, run_write_up, sensitivity_write_up
 
 
 def test_numbers_are_typeset():

@@ -6,10 +6,10 @@ import pytest
 
 from bfmix.data.recipe import Filter, ReadOptions
 from bfmix.errors import SpecError
-from bfmix.jzs.effects import Effect
+from bfmix.models.effects import Effect
 from bfmix.models.terms import Order, Variables
 from bfmix.spec.load import load_plan
-from bfmix.spec.plan import Comparison, Contrast, Decision, SequentialDesign, SimulatedEffect, Target
+from bfmix.spec.plan import Comparison, Contrast, Decision, PlanningTarget, SequentialDesign, SimulatedEffect
 
 term = frozenset
 SPACE = {"response": "y", "factors": ["A", "B"], "random": ["S"], "space": {"full": "A*B*S"}}
@@ -69,7 +69,7 @@ def test_simulation(load_text, every_key):
         ("S", term("S"), (0.5,)),
         ("S:B", term("BS"), (0, 0.25)),
     ]
-    assert (study.target, study.sequential, study.loss) == (Target("H1", 0.8), SequentialDesign(10, 5, 40), 0.1)
+    assert (study.target, study.sequential, study.loss) == (PlanningTarget("H1", 0.8), SequentialDesign(10, 5, 40), 0.1)
 
 
 @pytest.mark.parametrize(

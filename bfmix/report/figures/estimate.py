@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.estimate import EstimateResult
-from bfmix.analyses.estimation.observed import Residuals
-from bfmix.analyses.estimation.summaries import LEVEL
+from bfmix.analyses.estimate.command import EstimateResult
+from bfmix.analyses.estimate.observed import Residuals
+from bfmix.analyses.estimate.summaries import LEVEL
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.provenance import response_text

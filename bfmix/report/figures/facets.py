@@ -17,7 +17,7 @@ MOST_LEVELS = 6  # along one side of a grid
 MOST_SLICES = 9  # figures of one kind
 
 
-class Roles:
+class FacetRoles:
     """Hands each varied axis of a table one role in a figure. The axes that get none split it into several."""
 
     def __init__(self, frame: pd.DataFrame) -> None:

@@ -15,7 +15,7 @@ from matplotlib.ticker import LogFormatter, NullFormatter, StrMethodFormatter
 
 from bfmix.report.document import Figure
 from bfmix.report.figures.style import SETTINGS
-from bfmix.report.streams import printable, tell
+from bfmix.streams import printable, tell
 
 UNDATED: dict[str, dict[str, None]] = {
     "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),

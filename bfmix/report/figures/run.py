@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.run import RunResult
-from bfmix.report.cells import BAYES_FACTOR, PROBABILITY, bounded, counted
 from bfmix.report.document import DEFAULT_TOP, SHORT_TABLE, Figure
 from bfmix.report.figures import style
 from bfmix.report.figures.observed import observed_figures
+from bfmix.report.kinds import BAYES_FACTOR, PROBABILITY, bounded, counted
 
 if TYPE_CHECKING:
     import matplotlib.figure

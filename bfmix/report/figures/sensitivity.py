@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.sensitivity import SensitivityResult
-from bfmix.report.cells import NUMBER
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
+from bfmix.report.kinds import NUMBER
 from bfmix.spec.scales import CLASSES
 
 if TYPE_CHECKING:

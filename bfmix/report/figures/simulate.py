@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.simulate import SimulationResult
+from bfmix.analyses.simulate.command import SimulationResult
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
-from bfmix.report.figures.facets import Grid, Roles, along, finish, level_label, levels_of
+from bfmix.report.figures.facets import FacetRoles, Grid, along, finish, level_label, levels_of
 from bfmix.report.simulation_axes import axis_label
 
 if TYPE_CHECKING:
@@ -39,7 +39,13 @@ def simulation_figures(result: SimulationResult) -> list[Figure]:
 
 
 def _series(
-    result: SimulationResult, roles: Roles, sides: Sequence[str | None], name: str, title: str, caption: str, draw: Draw
+    result: SimulationResult,
+    roles: FacetRoles,
+    sides: Sequence[str | None],
+    name: str,
+    title: str,
+    caption: str,
+    draw: Draw,
 ) -> Iterator[Figure]:
     """A figure for each combination of the axes that have no role."""
     scales = result.scales.set_index("setting")
@@ -61,7 +67,7 @@ def _posterior_figures(result: SimulationResult) -> Iterator[Figure]:
     frame = result.models.merge(result.cells[["cell", "setting", "true_model"]])
     highest = frame.groupby("model", sort=False)["mean_posterior"].max()
     names = highest.index[highest.rank(ascending=False, method="first") <= len(style.PALETTE)].tolist()
-    roles = Roles(frame[frame["model"].isin(names)])
+    roles = FacetRoles(frame[frame["model"].isin(names)])
     x = roles.take(*SIZES, "effects", "variances", most=math.inf) or "participants"
     column, row = roles.take(*ANY), roles.take("variances", *ANY)
     caption = "The mean posterior probability of each model over the data sets. The true model has a bold line."
@@ -90,7 +96,7 @@ def _bayes_factor_figures(result: SimulationResult) -> Iterator[Figure]:
     parts = [rows for rows in parts if rows["mean_log_bf"].notna().all()]
     if not parts:
         return
-    roles = Roles(pd.concat(parts[:MOST_BAYES_FACTORS]))
+    roles = FacetRoles(pd.concat(parts[:MOST_BAYES_FACTORS]))
     x = roles.take(*ANY, most=math.inf) or "participants"
     line, column = roles.take("variances", "effects"), roles.take(*SIZES, *ANY)
     caption = (
@@ -123,7 +129,7 @@ def _draw_bayes_factors(x: str, line: str | None, grid: Grid, figure: "matplotli
 
 
 def _rate_figures(result: SimulationResult, decision: str, number: int) -> Iterator[Figure]:
-    roles = Roles(result.decisions[result.decisions["decision"] == decision])
+    roles = FacetRoles(result.decisions[result.decisions["decision"] == decision])
     x = roles.take("participants", *SIZES, *ANY, most=math.inf) or "participants"
     column, row = roles.take(*ANY), roles.take("variances", *ANY)
     target = result.experiment.simulation.target
@@ -150,7 +156,7 @@ def _draw_rates(x: str, aim: float | None, grid: Grid, figure: "matplotlib.figur
 
 
 def _stopping_figures(result: SimulationResult, decision: str, number: int) -> Iterator[Figure]:
-    roles = Roles(result.stopping[result.stopping["decision"] == decision])
+    roles = FacetRoles(result.stopping[result.stopping["decision"] == decision])
     column, row = roles.take(*ANY), roles.take("variances", *ANY)
     caption = "The share of studies that stop at each look of the sequential design, by their outcome."
     title = f"Stopping sizes for {decision}"

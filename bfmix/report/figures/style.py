@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfmix.report.streams import printable
+from bfmix.streams import printable
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

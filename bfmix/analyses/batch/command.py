@@ -1,0 +1,225 @@
+"""One plan on many files, groups or responses."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bfmix.analyses.batch.parts import BatchData, Part, Parts, named_sources, response_plans
+from bfmix.analyses.batch.task import RESULT_COLUMNS, Outcome, Task, failure, perform
+from bfmix.analyses.run import lock_warnings, warn_caller
+from bfmix.analyses.sensitivity import scales_frame
+from bfmix.data.read import Source
+from bfmix.errors import DataError, listing
+from bfmix.inference.fitting import Progress
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.inputs import ScaleOverrides, SpecSource, input_paths
+from bfmix.inference.journal import Journal, journal_key
+from bfmix.inference.status import Status
+from bfmix.parallel import map_tasks
+from bfmix.spec.grid import sensitivity_settings
+from bfmix.spec.load import load_plan
+from bfmix.spec.lock import marked, require_lock
+from bfmix.spec.plan import Plan
+from bfmix.spec.resolved import resolved_spec
+
+LABELS = ["file", "group", "response"]
+ROW_COUNTS = ["rows_read", "rows_filtered", "rows_incomplete", "rows_used"]
+SEVERITY = (Status.DONE, Status.NOT_HELD, Status.IMPRECISE, Status.WRONG_INPUT)
+MOST_FAILURES_LISTED = 10
+
+
+@dataclass(frozen=True)
+class BatchJob:
+    plan: Plan  # the first response's, marked with the departures of all
+    plans: tuple[Plan, ...]  # one a response
+    sources: Mapping[str, Source]
+    by: str | None
+    sensitivity: bool
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        return tuple(dict.fromkeys(path for each in self.sources.values() for path in input_paths(self.plan, each)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BatchResult:
+    job: BatchJob
+    analyses: pd.DataFrame  # one row an analysis, failed ones included
+    results: pd.DataFrame  # one row a Bayes factor
+    warnings: tuple[str, ...]
+    resumed: int  # the analyses taken from the journal
+    inputs: tuple[Path, ...]
+
+    @property
+    def models(self) -> pd.DataFrame:
+        return self._kind("model")
+
+    @property
+    def inclusion(self) -> pd.DataFrame:
+        return self._kind("inclusion").rename(columns={"name": "term"})
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        return self._kind("comparison")
+
+    @property
+    def decisions(self) -> pd.DataFrame:
+        return self._kind("decision")
+
+    @property
+    def failed(self) -> pd.DataFrame:
+        return self.analyses[self.analyses["failure"].notna()]
+
+    @property
+    def status(self) -> Status:
+        return max(map(Status, self.analyses["status"]), key=SEVERITY.index)
+
+    def _kind(self, kind: str) -> pd.DataFrame:
+        unused = ["prior", "posterior"] if kind == "decision" else ["outcome"]
+        return self.results[self.results["kind"] == kind].drop(columns=["kind", *unused]).reset_index(drop=True)
+
+    def __repr__(self) -> str:
+        return f"<bfmix batch of {len(self.analyses):,} analyses, {len(self.failed):,} failed: see .results, .analyses>"
+
+
+def batch(
+    spec: SpecSource,
+    data: BatchData = None,
+    *,
+    by: str | None = None,
+    responses: str | Sequence[str] = (),
+    sensitivity: bool = False,
+    scales: ScaleOverrides = (),
+    tolerance: float | None = None,
+    locked: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    journal: str | Path | None = None,
+) -> BatchResult:
+    """Analyse each file, each level of `by` and each response on its own. `results` is one tidy DataFrame.
+
+    `data` is a path, a glob, a list of them, a DataFrame, or a mapping from names to paths or DataFrames.
+    Finished work is kept in the file `journal`, and a later call with the same file skips it.
+    """
+    plan = load_plan(spec, scales=scales, tolerance=tolerance)
+    responses = [responses] if isinstance(responses, str) else responses
+    job = prepare(plan, data, by=by, responses=responses, sensitivity=sensitivity, locked=locked)
+    result = run_batch(job, Journal(journal, resume=True), jobs=jobs, scheduler=scheduler)
+    if lock_warnings(job.plan) or result.status in (Status.WRONG_INPUT, Status.IMPRECISE):
+        warn_caller(result.warnings)
+    return result
+
+
+def prepare(
+    plan: Plan, data: BatchData, *, by: str | None, responses: Sequence[str], sensitivity: bool, locked: bool
+) -> BatchJob:
+    """Everything that can be refused before any data are read."""
+    Hypotheses(plan)
+    plans = response_plans(plan, responses, by)
+    checks = [each.lock for each in plans if each.lock]
+    departures = tuple(dict.fromkeys(departure for check in checks for departure in check.departures))
+    worst = next((replace(check, departures=departures) for check in checks if check.departures), plans[0].lock)
+    plan = marked(plans[0], worst)
+    if locked:
+        require_lock(plan)
+    # The plan's own warnings are given once, not by each analysis.
+    return BatchJob(
+        plan, tuple(replace(each, warnings=()) for each in plans), named_sources(plan, data), by, sensitivity
+    )
+
+
+def run_batch(
+    job: BatchJob,
+    journal: Journal,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> BatchResult:
+    report = progress or (lambda done, total: None)
+    reader, parts = Parts(job.sources, job.plans, job.by), []
+    for part in reader.survey():
+        parts.append(part)
+        report(0, len(parts))
+    plan_keys = {plan.recipe.response: journal_key(resolved_spec(plan), job.by, job.sensitivity) for plan in job.plans}
+    keys = [journal_key(plan_keys[part.plan.recipe.response], part.sha256, part.group) for part in parts]
+    outcomes: list[Any] = [
+        failure(part.fault, part.plan) if part.fault else journal.get(key)
+        for part, key in zip(parts, keys, strict=True)
+    ]
+    pending = [index for index, outcome in enumerate(outcomes) if outcome is None]
+    resumed = sum(part.fault is None for part in parts) - len(pending)
+    inner_jobs = jobs if len(pending) == 1 and not scheduler else 1
+
+    def task(position: int) -> Task:
+        part = parts[pending[position]]
+        return Task(part.plan, reader.rows(part), job.sensitivity, inner_jobs)
+
+    if pending:
+        finished = map_tasks(perform, _Lazy(task, len(pending)), jobs=jobs, scheduler=scheduler)
+        for position, outcome in enumerate(finished):
+            outcomes[pending[position]] = outcome
+            if outcome["failure"] is None:
+                journal.put(keys[pending[position]], outcome)
+            report(len(parts) - len(pending) + position + 1, len(parts))
+    return _gather(job, parts, outcomes, resumed)
+
+
+class _Lazy(Sequence[Task]):
+    """Tasks whose rows are loaded only as they are handed out."""
+
+    def __init__(self, make: Callable[[int], Task], count: int) -> None:
+        self._make, self._count = make, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._make(position)
+
+
+def _gather(job: BatchJob, parts: Sequence[Part], outcomes: Sequence[Outcome], resumed: int) -> BatchResult:
+    analyses, results, failures = [], [], []
+    concerned: dict[str, list[str]] = {}
+    for part, outcome in zip(parts, outcomes, strict=True):
+        labels, name = [part.file, part.group, part.plan.recipe.response], _name(job, part)
+        counts = [outcome["rows"].get(count) for count in ROW_COUNTS]
+        analyses.append([*labels, outcome["status"], outcome["failure"], *counts, part.sha256])
+        results += [[*labels, number, *row] for number, rows in enumerate(outcome["settings"], 1) for row in rows]
+        if outcome["failure"]:
+            failures.append(f"{name} was not analysed: {outcome['failure']}")
+        for warning in outcome["warnings"]:
+            concerned.setdefault(warning, []).append(name)
+    if len(failures) == len(parts):
+        more = len(failures) - MOST_FAILURES_LISTED
+        lines = [*failures[:MOST_FAILURES_LISTED], *([f"and {more:,} more."] if more > 0 else [])]
+        raise DataError("\n  - ".join(["nothing could be analysed.", *lines]))
+    warnings = [
+        f"{'Every analysis' if len(names) == len(parts) else listing(names)}: {warning}"
+        for warning, names in concerned.items()
+    ]
+    overview = pd.DataFrame(analyses, columns=[*LABELS, "status", "failure", *ROW_COUNTS, "data_sha256"])
+    return BatchResult(
+        job,
+        overview.astype(dict.fromkeys(ROW_COUNTS, "Int64")),
+        _with_scales(job, pd.DataFrame(results, columns=[*LABELS, "setting", *RESULT_COLUMNS])),
+        (*job.plan.warnings, *failures, *warnings),
+        resumed,
+        job.inputs,
+    )
+
+
+def _with_scales(job: BatchJob, results: pd.DataFrame) -> pd.DataFrame:
+    """The scales stand in every row, so that the tables of reruns with other scales can be stacked."""
+    settings = sensitivity_settings(job.plan) if job.sensitivity else [job.plan.scales]
+    scales = scales_frame([replace(job.plan, scales=setting) for setting in settings])
+    merged = results.merge(scales, on="setting", how="left")[[*LABELS, *scales.columns, *RESULT_COLUMNS]]
+    return merged.astype(dict.fromkeys(["prior", "posterior", "log_bf", "error"], float))
+
+
+def _name(job: BatchJob, part: Part) -> str:
+    group = [] if part.group is None else [f"{job.by} {part.group}"]
+    return ", ".join([part.file, *group, *([part.plan.recipe.response] if len(job.plans) > 1 else [])])

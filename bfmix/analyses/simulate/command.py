@@ -1,0 +1,209 @@
+"""A Monte Carlo study of a spec's models, for studying the method or for planning a sample size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bfmix.analyses.run import lock_warnings, warn_caller
+from bfmix.analyses.sensitivity import scales_frame
+from bfmix.analyses.simulate.crossing import Cell, check_size, cross_cells
+from bfmix.analyses.simulate.evidence import layout
+from bfmix.analyses.simulate.generator import generate
+from bfmix.analyses.simulate.planning import plan_sizes
+from bfmix.analyses.simulate.tables import Tables
+from bfmix.analyses.simulate.work import pieces, work
+from bfmix.errors import Place, SpecError, listing
+from bfmix.inference.audit import data_warnings
+from bfmix.inference.fitting import Fitter, Progress
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.inputs import ScaleOverrides, SpecSource, input_paths
+from bfmix.inference.journal import Journal, journal_key
+from bfmix.inference.status import Status
+from bfmix.parallel import map_tasks
+from bfmix.spec.grid import sensitivity_settings
+from bfmix.spec.load import load_plan
+from bfmix.spec.plan import Plan, Simulation
+from bfmix.spec.resolved import resolved_spec
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Experiment:
+    """A simulation that is ready to run. Cells and settings are numbered from 1 in the results."""
+
+    plan: Plan
+    simulation: Simulation
+    cells: Sequence[Cell]
+    settings: Sequence[Plan]
+
+    @property
+    def data_sets(self) -> int:
+        return len(self.cells) * self.simulation.replications
+
+    def data(self, cell: int, replication: int = 1) -> pd.DataFrame:
+        """One of the data sets that the simulation analyses."""
+        if not (1 <= cell <= len(self.cells) and replication >= 1):
+            raise SpecError(f"cells are numbered from 1 to {len(self.cells):,}, and replications from 1.")
+        return generate(self.cells[cell - 1].study, self.simulation.seed, replication - 1, self.plan.recipe.response)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SimulationResult:
+    """Each table has a row for each cell and setting, and for each model, term or decision."""
+
+    experiment: Experiment
+    cells: pd.DataFrame
+    models: pd.DataFrame
+    inclusion: pd.DataFrame
+    comparisons: pd.DataFrame
+    decisions: pd.DataFrame
+    sequential: pd.DataFrame
+    stopping: pd.DataFrame
+    planning: pd.DataFrame
+    imprecise: int  # data sets in which a Bayes factor missed the tolerance
+    resumed: int  # data sets that an earlier run had finished
+    warnings: tuple[str, ...]
+    inputs: tuple[Path, ...]
+
+    @property
+    def plan(self) -> Plan:
+        return self.experiment.plan
+
+    @property
+    def scales(self) -> pd.DataFrame:
+        return scales_frame(self.experiment.settings)
+
+    @property
+    def status(self) -> Status:
+        return Status.IMPRECISE if self.imprecise else Status.DONE
+
+    def data(self, cell: int, replication: int = 1) -> pd.DataFrame:
+        """One of the data sets that were analysed."""
+        return self.experiment.data(cell, replication)
+
+    def __repr__(self) -> str:
+        return f"<bfmix simulation of {len(self.experiment.cells):,} cells: see .cells, .models, .decisions, .planning>"
+
+
+def simulate(
+    spec: SpecSource,
+    *,
+    scales: ScaleOverrides = (),
+    tolerance: float | None = None,
+    locked: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    journal: str | Path | None = None,
+) -> SimulationResult:
+    """Run the study under a spec's `simulate`, at each setting under its `sensitivity`.
+
+    `scheduler` is the address of a Dask cluster. `journal` is a file that keeps finished work, and from which a
+    second call resumes.
+    """
+    plan = load_plan(spec, scales=scales, tolerance=tolerance, locked=locked)
+    result = run_experiment(prepare(plan), Journal(journal, resume=True), jobs=jobs, scheduler=scheduler)
+    warn_caller([*lock_warnings(plan), *_numerical_warnings(plan, result.imprecise)])
+    return result
+
+
+def prepare(plan: Plan) -> Experiment:
+    simulation = plan.simulation
+    if simulation is None:
+        example = "simulate: {participants: [20, 40], trials: 10, within: {cond: 2}, effects: {cond: [0, 0.5]}}"
+        raise SpecError(f"the spec has no `simulate` block. Add one, as in `{example}`.", Place(plan.source))
+    if ordered := [model.name for model in plan.models if model.order]:
+        message = f"models with an order constraint cannot be simulated. Remove `order` from {listing(ordered)}."
+        raise SpecError(message, simulation.place)
+    settings = [replace(plan, scales=scales) for scales in sensitivity_settings(plan)] if plan.sensitivity else [plan]
+    cells = cross_cells(simulation)
+    check_size(plan, simulation, cells, len(settings))
+    return Experiment(plan, simulation, cells, settings)
+
+
+def run_experiment(
+    experiment: Experiment,
+    journal: Journal,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> SimulationResult:
+    plan, cells = experiment.plan, experiment.cells
+    hypotheses = Hypotheses(plan)
+    tables = Tables(plan, hypotheses, cells, len(experiment.settings))
+    done = imprecise = resumed = 0
+    for position, group in groupby(_finished(experiment, journal, jobs, scheduler), key=lambda piece: piece[0]):
+        parts = []
+        for _, earlier, part in group:
+            parts.append({key: np.array(values) for key, values in part.items()})
+            done += len(part["error"])
+            resumed += earlier * len(part["error"])
+            if progress:
+                progress(done, experiment.data_sets)
+        found = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        imprecise += int(np.count_nonzero(~(found["error"] <= plan.tolerance)))
+        tables.add(position, found)
+    frames = tables.frames()
+    return SimulationResult(
+        experiment,
+        **frames,
+        planning=plan_sizes(frames["decisions"], experiment.simulation.target),
+        imprecise=imprecise,
+        resumed=resumed,
+        warnings=(
+            *plan.warnings,
+            *hypotheses.warnings,
+            *_design_warnings(experiment),
+            *_numerical_warnings(plan, imprecise),
+        ),
+        inputs=input_paths(plan, None),
+    )
+
+
+def _finished(
+    experiment: Experiment, journal: Journal, jobs: int | None, scheduler: str | None
+) -> Iterator[tuple[int, bool, dict]]:
+    """Each piece in order: its cell's position, whether the journal had it, and its result."""
+    simulation, settings = experiment.simulation, experiment.settings
+    spec, models = journal_key(resolved_spec(experiment.plan)), len(settings) * len(experiment.plan.models)
+    every = [
+        (position, f"{spec}:{position}:{piece.replications.start}", piece)
+        for position, cell in enumerate(experiment.cells)
+        for piece in pieces(cell, simulation.replications, models)
+    ]
+    missing = [piece for _, key, piece in every if key not in journal]
+    results = map_tasks(partial(work, settings, simulation.seed), missing, jobs=jobs, scheduler=scheduler)
+    for position, key, _ in every:
+        if key in journal:
+            yield position, True, journal.get(key)
+        else:
+            result = next(results)
+            journal.put(key, result)
+            yield position, False, result
+    if missing:
+        next(results, None)  # lets the workers go
+
+
+def _design_warnings(experiment: Experiment) -> Iterator[str]:
+    plan, simulation = experiment.plan, experiment.simulation
+    smallest = min((cell.study for cell in experiment.cells), key=lambda study: (study.trials, study.rows))
+    rows = layout(smallest, plan)
+    for warning in data_warnings(plan, rows, Fitter(plan, rows).design):
+        yield f"With `trials: {smallest.trials}`: {warning}"
+    if steps := [key for key in ("wide", "where", "transform") if getattr(plan.recipe, key)]:
+        yield f"The simulated rows stand for the analysed ones, so the spec's {listing(steps)} did not apply."
+    if simulation.target and not simulation.participants:
+        yield "`target` has no effect, since it chooses among the sizes under `participants` and there are none."
+
+
+def _numerical_warnings(plan: Plan, imprecise: int) -> Iterator[str]:
+    if imprecise:
+        yield (
+            f"In {imprecise:,} of the data sets a Bayes factor was not computed to the tolerance of "
+            f"{plan.tolerance:g}. They are counted with the others. Raise the tolerance, since 0.01 is small beside "
+            "the spread between data sets."
+        )

@@ -1,0 +1,143 @@
+"""From each cell's data sets to the tables of a simulation. Every row names its cell and its setting."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bfmix.analyses.simulate.crossing import Cell
+from bfmix.analyses.simulate.generator import EffectSize
+from bfmix.analyses.simulate.monte_carlo import QUANTILES, mean, mean_probability, quantiles, rate
+from bfmix.analyses.simulate.truth import generating_terms, true_model, true_side
+from bfmix.analyses.simulate.work import AGAINST, INCONCLUSIVE, SUPPORT, outcomes
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.models.averaging import Sides
+from bfmix.models.terms import Term
+from bfmix.spec.plan import Plan
+
+OUTCOMES = {"support": SUPPORT, "inconclusive": INCONCLUSIVE, "against": AGAINST}
+
+
+def _with_errors(*names: str) -> list[str]:
+    return [name + suffix for name in names for suffix in ("", "_error")]
+
+
+COLUMNS = {
+    "cells": ["true_model", *_with_errors("true_model_wins")],
+    "models": ["model", *_with_errors("mean_posterior", "wins")],
+    "inclusion": ["term", *_with_errors("mean_log_bf", *QUANTILES)],
+    "comparisons": ["name", *_with_errors("mean_log_bf", *QUANTILES)],
+    "decisions": ["decision", "truth", *_with_errors(*OUTCOMES, "misleading")],
+    "sequential": ["decision", "truth", *_with_errors(*OUTCOMES, "misleading", "mean_participants", *QUANTILES)],
+    "stopping": ["decision", "participants", *_with_errors(*OUTCOMES)],
+}
+
+
+class Tables:
+    """Takes one cell at a time, so that only its summaries are kept."""
+
+    def __init__(self, plan: Plan, hypotheses: Hypotheses, cells: Sequence[Cell], settings: int) -> None:
+        self._plan, self._hypotheses, self._cells, self._settings = plan, hypotheses, cells, settings
+        self._parts: dict[str, list[dict[str, np.ndarray]]] = {name: [] for name in COLUMNS}
+
+    def add(self, position: int, found: Mapping[str, np.ndarray]) -> None:
+        """The arrays have the axes (data sets, settings, models or decisions)."""
+        cell = self._cells[position]
+        terms = generating_terms(cell.study)
+        if cell.looks:
+            self._add_sequential(position, terms, found["outcome"], found["stop"])
+        else:
+            self._add_fixed(position, terms, found["log_bf"])
+
+    def frames(self) -> dict[str, pd.DataFrame]:
+        design = design_frame(self._cells)
+        frames = {}
+        for name, parts in self._parts.items():
+            keys = ["cell", "setting", *COLUMNS[name]]
+            frame = pd.DataFrame({key: np.concatenate([p[key] for p in parts]) if parts else [] for key in keys})
+            cells = design.iloc[frame.pop("cell").to_numpy(int) - 1].reset_index(drop=True)
+            if name in ("sequential", "stopping"):
+                cells = cells.drop(columns="participants")
+            frames[name] = pd.concat([cells, frame], axis=1)
+        return frames
+
+    def _add_fixed(self, position: int, terms: frozenset[Term], log_bf: np.ndarray) -> None:
+        plan, hypotheses = self._plan, self._hypotheses
+        log_posterior = hypotheses.averaging.log_posterior(log_bf)
+        names = [model.name for model in plan.models]
+        best = log_posterior.argmax(axis=2, keepdims=True)
+        posterior = mean_probability("mean_posterior", np.exp(log_posterior))
+        wins = rate("wins", best == np.arange(len(names)))
+        self._append("models", position, model=_texts(names), **posterior, **wins)
+        truth = true_model(plan.models, terms)
+        won = {f"true_model_{key}": x[:, [names.index(truth)]] if truth else np.nan for key, x in wins.items()}
+        self._append("cells", position, true_model=_texts([truth]), **won)
+
+        def evidence(sides: Mapping[str, Sides]) -> np.ndarray:
+            odds = (hypotheses.averaging.odds(pair, log_posterior, np.zeros(1)).log_bf for pair in sides.values())
+            return np.stack([np.full(log_bf.shape[:2], np.nan) if each is None else each for each in odds], axis=2)
+
+        for table, sides in ("inclusion", hypotheses.inclusion), ("comparisons", hypotheses.comparisons):
+            if sides:
+                values, label = evidence(sides), {COLUMNS[table][0]: _texts(list(sides))}
+                self._append(table, position, **label, **mean("mean_log_bf", values), **quantiles(values))
+        if plan.decisions:
+            values = np.moveaxis(evidence(hypotheses.decisions), 2, 0)
+            found = np.stack(list(map(outcomes, plan.decisions, values)), axis=2)
+            self._append("decisions", position, **self._rates(terms, found))
+
+    def _add_sequential(self, position: int, terms: frozenset[Term], outcome: np.ndarray, stop: np.ndarray) -> None:
+        rates = self._rates(terms, outcome)
+        self._append("sequential", position, **rates, **mean("mean_participants", stop), **quantiles(stop, True))
+        looks = self._cells[position].looks
+        shares = [
+            {k: x for name, code in OUTCOMES.items() for k, x in rate(name, (stop == n) & (outcome == code)).items()}
+            for n in looks
+        ]
+        columns = {key: np.stack([each[key] for each in shares], axis=2) for key in shares[0]}
+        self._append(
+            "stopping",
+            position,
+            decision=np.repeat(rates["decision"], len(looks)),
+            participants=np.tile(looks, outcome.shape[2]),
+            **{key: values.reshape(self._settings, -1) for key, values in columns.items()},
+        )
+
+    def _rates(self, terms: frozenset[Term], found: np.ndarray) -> dict[str, np.ndarray]:
+        decisions = self._plan.decisions
+        truths = [true_side(decision, self._plan, terms) for decision in decisions]
+        columns = {"decision": _texts([decision.name for decision in decisions]), "truth": _texts(truths)}
+        for name, code in OUTCOMES.items():
+            columns |= rate(name, found == code)
+        misleading = rate("misleading", found == np.array([AGAINST if side == "h1" else SUPPORT for side in truths]))
+        known = np.array([side is not None for side in truths])
+        return columns | {key: np.where(known, values, np.nan) for key, values in misleading.items()}
+
+    def _append(self, table: str, position: int, /, **columns: Any) -> None:
+        """Each column broadcasts to (settings, rows)."""
+        columns = {"cell": position + 1, "setting": np.arange(self._settings)[:, None] + 1, **columns}
+        arrays = np.broadcast_arrays(*columns.values())
+        self._parts[table].append({key: array.ravel() for key, array in zip(columns, arrays, strict=True)})
+
+
+def design_frame(cells: Sequence[Cell]) -> pd.DataFrame:
+    """A numbered row for each cell. An effect with a pattern of means among its values is text."""
+    columns: dict[str, Sequence[Any]] = {"cell": range(1, len(cells) + 1)}
+    for key in "participants", "trials", "items":
+        if getattr(cells[0].study, key):
+            columns[key] = [getattr(cell.study, key) for cell in cells]
+    for key in "effects", "variances":
+        for label in getattr(cells[0], key):
+            values = [getattr(cell, key)[label] for cell in cells]
+            patterned = any(isinstance(value, tuple) for value in values)
+            columns[f"{key}.{label}"] = list(map(_effect_text, values)) if patterned else values
+    return pd.DataFrame(columns)
+
+
+def _effect_text(size: EffectSize) -> str:
+    return f"[{', '.join(map(_effect_text, size))}]" if isinstance(size, tuple) else f"{size:.15g}"
+
+
+def _texts(texts: Sequence[str | None]) -> np.ndarray:
+    return np.array(texts, object)

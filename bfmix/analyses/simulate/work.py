@@ -1,0 +1,75 @@
+"""The pieces into which a simulation is cut. They depend on the spec alone, so workers cannot change a result."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bfmix.analyses.simulate.crossing import Cell
+from bfmix.analyses.simulate.evidence import log_bayes_factors
+from bfmix.analyses.simulate.generator import responses
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.spec.plan import Decision, Plan
+
+MOST_DATA_SETS = 250  # in one piece
+MOST_ROWS = 2_000_000
+MOST_MODELS = 20_000
+MOST_FITTED_SINGLY = 10
+
+SUPPORT, INCONCLUSIVE, AGAINST = 1, 0, -1
+
+
+@dataclass(frozen=True)
+class Piece:
+    cell: Cell
+    replications: range
+
+
+def pieces(cell: Cell, replications: int, models: int) -> Iterator[Piece]:
+    study = cell.study
+    singly = study.loss or study.items  # crossed items with slopes are often too deep for exact sums
+    most = min(MOST_FITTED_SINGLY if singly else MOST_DATA_SETS, MOST_ROWS // study.rows, MOST_MODELS // models)
+    size = max(most, 1)
+    return (Piece(cell, range(start, min(start + size, replications))) for start in range(0, replications, size))
+
+
+def outcomes(decision: Decision, log_bf: np.ndarray) -> np.ndarray:
+    rules = [log_bf >= math.log(decision.support), log_bf <= math.log(decision.against)]
+    return np.select(rules, [SUPPORT, AGAINST], INCONCLUSIVE)
+
+
+def work(settings: Sequence[Plan], seed: int, piece: Piece) -> dict[str, Any]:
+    """Lists with an entry for each data set, as the journal keeps them. `error` is each one's largest."""
+    with threadpool_limits(1):  # the number of threads would change the rounding
+        y = responses(piece.cell.study, seed, piece.replications)
+        if piece.cell.looks:
+            return _until_decided(piece.cell, y, settings)
+        log_bf, error = log_bayes_factors(piece.cell.study, y, settings)
+    return {"log_bf": log_bf.tolist(), "error": error.max(axis=(1, 2)).tolist()}
+
+
+def _until_decided(cell: Cell, y: np.ndarray, settings: Sequence[Plan]) -> dict[str, Any]:
+    """Each decision, at each setting, stops by its own thresholds."""
+    plan = settings[0]
+    hypotheses = Hypotheses(plan)
+    averaging = hypotheses.averaging
+    outcome = np.full((len(y), len(settings), len(plan.decisions)), INCONCLUSIVE)
+    stop, worst = np.zeros_like(outcome), np.zeros(len(y))
+    for size in cell.looks:
+        going = outcome == INCONCLUSIVE
+        live = np.flatnonzero(going.any(axis=(1, 2)))
+        if not len(live):
+            break
+        log_bf, error = log_bayes_factors(replace(cell.study, participants=size), y[live, :size], settings)
+        log_posterior = averaging.log_posterior(log_bf)
+        for position, decision in enumerate(plan.decisions):
+            evidence = averaging.odds(hypotheses.decisions[decision.name], log_posterior, error).log_bf
+            assert evidence is not None
+            here = live, slice(None), position
+            outcome[here] = np.where(going[here], outcomes(decision, evidence), outcome[here])
+        stop[going] = size
+        worst[live] = np.maximum(worst[live], error.max(axis=(1, 2)))
+    return {"outcome": outcome.tolist(), "stop": stop.tolist(), "error": worst.tolist()}

@@ -1,0 +1,58 @@
+"""The conventional statistics that Bayes factors are contrasted with: AIC, BIC and F tests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bfmix.inference.fitting import Fitter, effect_label, model_scales
+from bfmix.spec.plan import Plan
+
+TEST_COLUMNS = ["term", "f", "df", "error_df", "p", "error_term"]
+
+
+@dataclass(frozen=True, eq=False)
+class Classical:
+    tests: pd.DataFrame
+    reason: str | None = None  # why there are no tests
+
+
+def information_criteria(plan: Plan, fitter: Fitter) -> pd.DataFrame:
+    """AIC = -2 log L + 2 k and BIC = -2 log L + k log N, with each one's excess over the smallest."""
+    from bfmix.jzs.classical.likelihood import maximum_likelihood
+
+    fits = []
+    for model, scales in zip(plan.models, model_scales(plan), strict=True):
+        with fitter.explaining(plan, [model]):
+            fits.append(maximum_likelihood(fitter.design, list(scales)))
+    table = pd.DataFrame(
+        {
+            "name": [model.name for model in plan.models],
+            "parameters": [fit.parameters for fit in fits],
+            "log_likelihood": [fit.log_likelihood for fit in fits],
+        }
+    )
+    # A saturated model's likelihood has no maximum.
+    deviance = -2 * table["log_likelihood"].where(np.isfinite(table["log_likelihood"]))
+    aic = deviance + 2 * table["parameters"]
+    bic = deviance + np.log(len(fitter.dataset.response)) * table["parameters"]
+    return table.assign(aic=aic, bic=bic, delta_aic=aic - aic.min(), delta_bic=bic - bic.min())
+
+
+def classical_tests(plan: Plan, fitter: Fitter) -> Classical:
+    from bfmix.jzs.classical.ftests import NoFTest, f_tests
+
+    try:
+        with fitter.explaining(plan, ()):
+            tests = f_tests(fitter.design, list(plan.effects.values()))
+    except NoFTest as refusal:
+        return Classical(pd.DataFrame(columns=TEST_COLUMNS), str(refusal))
+    rows = [
+        (
+            effect_label(plan, test.effect),
+            *(test.f, test.df, test.error_df, test.p),
+            "residual" if test.error is None else effect_label(plan, test.error),
+        )
+        for test in tests
+    ]
+    return Classical(pd.DataFrame(rows, columns=TEST_COLUMNS))

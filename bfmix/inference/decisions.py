@@ -1,0 +1,66 @@
+"""Preregistered rules on Bayes factors, applied only when numerical error cannot change the outcome."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from bfmix.inference.fitting import Fit, Fitter
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.weighing import Ratio, Weighing
+from bfmix.models.averaging import influence
+from bfmix.spec.plan import Decision, Outcome, Plan
+
+MARGIN = 4  # numerical errors between a Bayes factor and a threshold, for its side to be certain
+ROUNDING = 1e-9  # in a log Bayes factor, whatever its stated error
+STEP = 4  # each refit divides the error by this
+FINEST_TOLERANCE = 1e-5
+
+
+def outcome(decision: Decision, log_bf: float, error: float) -> Outcome | None:
+    """The outcome, or None if the Bayes factor is too close to a threshold to tell."""
+    support, against = math.log(decision.support), math.log(decision.against)
+    if not min(abs(log_bf - support), abs(log_bf - against)) > MARGIN * error + ROUNDING:
+        return None
+    return "support" if log_bf > support else "against" if log_bf < against else "inconclusive"
+
+
+def certain_outcome(decision: Decision, ratio: Ratio) -> Outcome | None:
+    """The outcome, if it is the same over all the range that bounds leave open."""
+    low, high = (outcome(decision, end, ratio.error) for end in (ratio.low, ratio.high))
+    return low if low == high else None
+
+
+def settle(plan: Plan, hypotheses: Hypotheses, fit: Fit, fitter: Fitter) -> Fit:
+    """Refit the models behind each close decision at tighter tolerances, until it is certain or nothing is gained."""
+    exhausted = np.zeros(len(plan.models), bool)
+    while True:
+        error = np.where(fit.bounded, np.inf, fit.error)
+        chosen = np.flatnonzero(_blurring(plan, hypotheses, fit) & ~exhausted & (error > FINEST_TOLERANCE))
+        if not len(chosen):
+            return fit
+        tolerance = max(min(error[chosen].max(), plan.tolerance) / STEP, FINEST_TOLERANCE)
+        chosen = chosen[error[chosen] > tolerance]
+        refit = fitter.fit(replace(plan, models=tuple(plan.models[index] for index in chosen), tolerance=tolerance))
+        exhausted[chosen] = ~(refit.error <= tolerance) | refit.bounded
+        evidence, constraints = list(fit.evidence), dict(fit.constraints)
+        for position, index in enumerate(chosen.tolist()):
+            if refit.evidence[position].error < evidence[index].error:
+                evidence[index] = refit.evidence[position]
+            if index in constraints:  # the refit has at least as many draws
+                constraints[index] = refit.constraints[position]
+        fit = Fit(tuple(evidence), constraints)
+
+
+def _blurring(plan: Plan, hypotheses: Hypotheses, fit: Fit) -> np.ndarray:
+    """The models whose errors or bounds leave a decision uncertain."""
+    weighing, error = Weighing(hypotheses.averaging, fit), fit.error
+    blurring = np.zeros(len(error), bool)
+    for decision in plan.decisions:
+        sides = hypotheses.decisions[decision.name]
+        ratio = weighing.odds(sides)[1]
+        if certain_outcome(decision, ratio) is None:
+            shares = np.abs(influence(sides, weighing.log_posterior))
+            # Together, the models left out hold at most a tenth of the error.
+            blurring |= np.where(fit.bounded, shares > 0, shares * error >= ratio.error / (10 * math.sqrt(len(error))))
+    return blurring

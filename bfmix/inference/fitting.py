@@ -1,0 +1,211 @@
+"""From a plan and its rows to each model's Bayes factor against the intercept-only model."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+
+from bfmix.data.dataset import Dataset
+from bfmix.errors import DataError, Place, SpecError, listing
+from bfmix.inference.levels import models_place, order_pairs
+from bfmix.jzs.design import Design
+from bfmix.jzs.draws.order import AIM, Constraint, ConstraintEvidence, constraint_evidence
+from bfmix.jzs.draws.readout import Reader
+from bfmix.jzs.effects import (
+    MAX_DENSE_COLUMNS,
+    CollinearCovariates,
+    DesignTooLarge,
+    Evidence,
+    ModelError,
+    PerfectFit,
+    Scales,
+)
+from bfmix.jzs.fit import fit_models, methods_for
+from bfmix.models.effects import Effect
+from bfmix.models.terms import Model, Order
+from bfmix.parallel import map_tasks
+from bfmix.spec.plan import Plan
+
+CONSTRAINT_AIM = AIM / 0.001  # over the tolerance
+
+Progress = Callable[[int, int], None]
+"""Called with the steps done and their total."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The evidence for each of a plan's models, in their order."""
+
+    evidence: tuple[Evidence, ...]  # without any order constraint
+    constraints: Mapping[int, ConstraintEvidence] = field(default_factory=dict)  # by the model's position
+
+    @cached_property
+    def log_bf(self) -> np.ndarray:
+        own = self._of_constraints(lambda constraint: constraint.log_bf)
+        return np.array([model.log_bf for model in self.evidence]) + own
+
+    @cached_property
+    def fitted_error(self) -> np.ndarray:
+        """The part of the error that the tolerance governs."""
+        return np.array([model.error for model in self.evidence])
+
+    @cached_property
+    def error(self) -> np.ndarray:
+        return np.hypot(self.fitted_error, self._of_constraints(lambda constraint: constraint.error))
+
+    @cached_property
+    def bounded(self) -> np.ndarray:
+        """Where `log_bf` is only an upper bound."""
+        return self._of_constraints(lambda constraint: constraint.bound) > 0
+
+    @cached_property
+    def families(self) -> np.ndarray:
+        """The same number for models that share one unconstrained fit, and so its error."""
+        return np.unique([model.log_bf for model in self.evidence], return_inverse=True)[1]
+
+    def _of_constraints(self, value: Callable[[ConstraintEvidence], float]) -> np.ndarray:
+        values = np.zeros(len(self.evidence))
+        values[list(self.constraints)] = [value(constraint) for constraint in self.constraints.values()]
+        return values
+
+
+class Fitter:
+    """One reading of the rows, which serves any plan with the same terms: other scales, tolerances or fewer models."""
+
+    def __init__(self, plan: Plan, dataset: Dataset, *, jobs: int | None = None, progress: Progress | None = None):
+        self.dataset = dataset
+        self._jobs = jobs
+        self._progress = progress
+        codes = {name: factor.codes for name, factor in dataset.factors.items()}
+        with self.explaining(plan, ()):
+            self.design = Design(dataset.response, codes, dataset.covariates, plan.effects.values())
+        self.reader = Reader(self.design, plan.variables.random)
+        self.constraints: dict[Order, Constraint] = {
+            model.order: Constraint.of(self.reader, order_pairs(plan, model, dataset), model.order.each)
+            for model in plan.models
+            if model.order
+        }
+
+    def fit(self, plan: Plan) -> Fit:
+        return self.fit_each([plan])[0]
+
+    def fit_each(self, plans: Sequence[Plan]) -> list[Fit]:
+        """Fit plans that share a tolerance. A model with the same scales in several of them is fitted once."""
+        models: list[Model] = []
+        requests: list[Scales] = []
+        known: dict[object, int] = {}
+        positions: list[list[int]] = [[] for _ in plans]
+        constrained: dict[tuple[int, Order], Model] = {}
+        for plan, found in zip(plans, positions, strict=True):
+            for model, scales in zip(plan.models, unconstrained_scales(plan), strict=True):
+                found.append(known.setdefault((model.terms, *scales.values()), len(requests)))
+                if found[-1] == len(requests):
+                    models.append(model)
+                    requests.append(scales)
+                if model.order:
+                    constrained[found[-1], model.order] = model
+        with self.explaining(plans[0], models):
+            progress = counter(self._progress, len(requests) + len(constrained))
+            evidence = fit_models(self.design, requests, plans[0].tolerance, jobs=self._jobs, progress=progress)
+        tasks = [(model, requests[position]) for (position, _), model in constrained.items()]
+        orders = dict(zip(constrained, self._weigh_orders(plans[0], tasks, progress), strict=True))
+        return [
+            Fit(
+                tuple(evidence[position] for position in found),
+                {k: orders[found[k], model.order] for k, model in enumerate(plan.models) if model.order},
+            )
+            for plan, found in zip(plans, positions, strict=True)
+        ]
+
+    def _weigh_orders(
+        self, plan: Plan, models: Sequence[tuple[Model, Scales]], advance: Callable[[int], None] | None
+    ) -> Iterator[ConstraintEvidence]:
+        tasks = [(scales, self.constraints[model.order]) for model, scales in models if model.order]
+        results = map_tasks(partial(_weigh, self.design, CONSTRAINT_AIM * plan.tolerance), tasks, jobs=self._jobs)
+        with self.explaining(plan, ()):
+            for (model, _), result in zip(models, results, strict=True):
+                if result is None:
+                    message = f'the order of "{model.name}" has too small a prior probability to compute.'
+                    raise SpecError(f"{message} Use fewer inequalities.", models_place(plan))
+                if advance:
+                    advance(1)
+                yield result
+
+    def methods(self, plan: Plan) -> list[str]:
+        """Which path each model will take, without fitting."""
+        with self.explaining(plan, plan.models):
+            methods = methods_for(self.design, unconstrained_scales(plan))
+        return ["sampled" if model.order else method for model, method in zip(plan.models, methods, strict=True)]
+
+    @contextmanager
+    def explaining(self, plan: Plan, models: Sequence[Model]) -> Iterator[None]:
+        """Turn the engine's refusal of one of `models` into a message about columns."""
+        try:
+            yield
+        except ModelError as error:
+            model = models[min(error.model, len(models) - 1)] if models else None
+            raise DataError(_explanation(error, plan, model, self.dataset), Place(self.dataset.source)) from None
+
+
+def model_scales(plan: Plan) -> list[Scales]:
+    """Each model as the engine takes it, for analyses that have no place for an order constraint."""
+    for model in plan.models:
+        if model.order is not None:
+            message = f'model "{model.name}" has an order constraint, which this analysis cannot take into account.'
+            raise SpecError(f"{message} Remove that model.", Place(plan.source))
+    return unconstrained_scales(plan)
+
+
+def unconstrained_scales(plan: Plan) -> list[Scales]:
+    coded = [(term, effect, plan.scale(term)) for term, effect in plan.effects.items()]
+    return [{effect: scale for term, effect, scale in coded if term in model.terms} for model in plan.models]
+
+
+def effect_label(plan: Plan, effect: Effect) -> str:
+    return plan.variables.label(frozenset(effect.factors + effect.covariates))
+
+
+def _weigh(design: Design, aim: float, task: tuple[Scales, Constraint]) -> ConstraintEvidence | None:
+    return constraint_evidence(design, *task, aim)
+
+
+def counter(progress: Progress | None, total: int) -> Callable[[int], None] | None:
+    if progress is None:
+        return None
+    done = 0
+    progress(done, total)
+
+    def advance(finished: int) -> None:
+        nonlocal done
+        done += finished
+        progress(done, total)
+
+    return advance
+
+
+def _explanation(error: ModelError, plan: Plan, model: Model | None, dataset: Dataset) -> str:
+    subject = "the design" if model is None else f'model "{model.name}"'
+    effects = error.effects or [effect for term, effect in plan.effects.items() if not model or term in model.terms]
+    if isinstance(error, PerfectFit):
+        return (
+            f'{subject} fits "{plan.recipe.response}" perfectly, or to within rounding, so its Bayes factor is '
+            "infinite or beyond reach. Check for repeated rows and for a predictor that was computed from the "
+            "response, or remove the model."
+        )
+    if isinstance(error, CollinearCovariates):
+        terms = listing(effect_label(plan, effect) for effect in effects if effect.pooled)
+        return (
+            f"the covariate terms {terms} of {subject} are collinear: one is constant or follows from the others, "
+            "so their prior is undefined. Remove one of them."
+        )
+    assert isinstance(error, DesignTooLarge)
+    used = {name for effect in effects for name in effect.factors}
+    levels = {name: len(factor.levels) for name, factor in dataset.factors.items() if name in used}
+    sizes = ", ".join(f'"{name}" has {levels[name]:,}' for name in sorted(levels, key=lambda name: -levels[name]))
+    return (
+        f"{subject} is too large: beside its largest grouping it needs more than {MAX_DENSE_COLUMNS:,} columns. "
+        f"Of levels, {sizes}. If one of these columns is continuous, declare it under `covariates`; if it names "
+        "participants or items, under `random`. Otherwise remove interactions or random slopes."
+    )

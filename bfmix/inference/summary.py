@@ -1,0 +1,228 @@
+"""From the models' evidence to the tables of results. In a DataFrame, what is undefined is NaN."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bfmix.errors import listing
+from bfmix.inference.decisions import certain_outcome
+from bfmix.inference.fitting import CONSTRAINT_AIM, Fit
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.status import Status
+from bfmix.inference.weighing import Ratio, Weighing
+from bfmix.models.averaging import Averaging, Odds, Sides
+from bfmix.models.order import order_text
+from bfmix.spec.plan import Plan
+
+INCLUSION_FIELDS = {
+    "prior": "prior_h1",
+    "posterior": "posterior_h1",
+    "log_bf": "log_bf",
+    "error": "error",
+    "prior_excluded": "prior_h0",
+    "posterior_excluded": "posterior_h0",
+    "bound": "bound",
+}
+COMPARISON_FIELDS = ("log_bf", "error", "prior_h1", "prior_h0", "posterior_h1", "posterior_h0", "bound")
+
+Weighed = tuple[Odds, Ratio]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary:
+    plan: Plan
+    models: pd.DataFrame
+    inclusion: pd.DataFrame
+    comparisons: pd.DataFrame
+    decisions: pd.DataFrame
+
+    @property
+    def best(self) -> str:
+        """The most probable model. One that has only an upper bound cannot be called so."""
+        estimated = self.models.get("constraint_bound") != "upper"
+        return str(self.models["name"].iloc[int((self.models["posterior"] * estimated).argmax())])
+
+    @property
+    def imprecise(self) -> dict[str, list[str]]:
+        """The names of the values that missed the tolerance, by kind."""
+        return self._names(lambda table: table["imprecise"])
+
+    def _names(self, marked: Callable[[pd.DataFrame], pd.Series]) -> dict[str, list[str]]:
+        tables = {"models": self.models, "inclusion of": self.inclusion, "comparisons": self.comparisons}
+        names = {kind: table.iloc[:, 0][marked(table)].tolist() for kind, table in tables.items()}
+        return {kind: found for kind, found in names.items() if found}
+
+    @property
+    def status(self) -> Status:
+        if self.imprecise or self.decisions["undecidable"].any():
+            return Status.IMPRECISE
+        return Status.DONE if self.decisions["held"].all() else Status.NOT_HELD
+
+    def numerical_warnings(self) -> Iterator[str]:
+        if imprecise := self.imprecise:
+            yield (
+                f"Not computed to the tolerance of {self.plan.tolerance:g}: {_by_kind(imprecise)}. Report these values "
+                "only with their errors, or raise the tolerance if those errors are small enough for you."
+            )
+        if "constraint_bound" in self.models and (
+            rare := self.models["name"][self.models["constraint_bound"].notna()].tolist()
+        ):
+            bounds = self._names(lambda table: table.filter(regex="^bound(_matched)?$").notna().any(axis=1))
+            yield (
+                f"The order of {listing(rare)} holds in too few posterior draws to estimate its probability, so only "
+                "an upper bound is known." + (f" These Bayes factors are bounds: {_by_kind(bounds)}." if bounds else "")
+            )
+        if "constraint_error" in self.models:
+            errors = self.models.set_index("name")["constraint_error"]
+            for name, error in errors[errors > 2 * CONSTRAINT_AIM * self.plan.tolerance].items():
+                yield f'The order of "{name}" could be weighed only to {error:.1%}. Report that error with it.'
+        for row in self.decisions[self.decisions["undecidable"]].to_dict("records"):
+            reason = "a bound that does not settle it" if row.get("bound") else "within numerical error of a threshold"
+            yield f'Decision "{row["name"]}" is undecidable: its Bayes factor is {reason}.'
+
+    def unmet_requirements(self) -> Iterator[str]:
+        for row in self.decisions[~self.decisions["held"] & ~self.decisions["undecidable"]].to_dict("records"):
+            yield f'Decision "{row["name"]}" requires the outcome {row["require"]}, but it is {row["outcome"]}.'
+
+    def __repr__(self) -> str:
+        return f"<bfmix result for {len(self.models):,} models: see .models, .inclusion, .comparisons, .decisions>"
+
+
+def summarise(plan: Plan, hypotheses: Hypotheses, fit: Fit) -> Summary:
+    """With order constraints, the tables gain columns that say which values are only bounds."""
+    weighing = Weighing(hypotheses.averaging, fit)
+
+    def weigh(sides: dict[str, Sides]) -> list[Weighed]:
+        return [weighing.odds(pair) for pair in sides.values()]
+
+    tables = [
+        _models(plan, hypotheses.averaging, weighing),
+        _inclusion(plan, list(hypotheses.inclusion), weigh(hypotheses.inclusion), weigh(hypotheses.matched)),
+        _comparisons(plan, weigh(hypotheses.comparisons)),
+        _decisions(plan, weigh(hypotheses.decisions)),
+    ]
+    if not fit.constraints:
+        tables = [table.drop(columns=["bound", "bound_matched"], errors="ignore") for table in tables]
+    return Summary(plan, *tables)
+
+
+def planned_models(plan: Plan, averaging: Averaging) -> pd.DataFrame:
+    labels = [plan.variables.label(term) for term in averaging.terms]
+    terms = [tuple(compress(labels, row)) for row in averaging.membership.tolist()]
+    table = pd.DataFrame({"name": [model.name for model in plan.models], "terms": terms, "prior": averaging.prior})
+    if any(model.order for model in plan.models):
+        table["order"] = pd.Series([model.order and order_text(model.order) for model in plan.models], dtype=object)
+    return table
+
+
+def planned_comparisons(plan: Plan) -> pd.DataFrame:
+    return pd.DataFrame([(pair.name, pair.h1, pair.h0) for pair in plan.comparisons], columns=["name", "h1", "h0"])
+
+
+def planned_decisions(plan: Plan) -> pd.DataFrame:
+    label = plan.variables.label
+    rows = [
+        (rule.name, rule.inclusion and label(rule.inclusion), rule.comparison, rule.support, rule.against, rule.require)
+        for rule in plan.decisions
+    ]
+    return pd.DataFrame(rows, columns=["name", "inclusion", "comparison", "support", "against", "require"])
+
+
+def _by_kind(names: dict[str, list[str]]) -> str:
+    return "; ".join(f"{kind} {listing(found)}" for kind, found in names.items())
+
+
+def _models(plan: Plan, averaging: Averaging, weighing: Weighing) -> pd.DataFrame:
+    fit = weighing.fit
+    log_bf, error = fit.log_bf, fit.error
+    reference = [model.name for model in plan.models].index(plan.reference)
+    relative_error = np.hypot(error, error[reference])
+    relative_error[reference] = 0
+    log_bf_m, log_bf_m_error = averaging.model_odds(log_bf, error)
+    table = planned_models(plan, averaging).assign(
+        posterior=np.exp(weighing.log_posterior),
+        log_bf=log_bf - log_bf[reference],
+        log_bf_error=relative_error,
+        log_bf_m=log_bf_m,
+        log_bf_m_error=log_bf_m_error,
+        log_bf_intercept=log_bf,
+        error=error,
+        method=["sampled" if k in fit.constraints else evidence.method for k, evidence in enumerate(fit.evidence)],
+        imprecise=~(np.maximum(error, relative_error) <= plan.tolerance),
+    )
+    return table.assign(**_constrained_columns(plan, averaging, weighing, reference)) if fit.constraints else table
+
+
+def _constrained_columns(plan: Plan, averaging: Averaging, weighing: Weighing, reference: int) -> dict[str, Any]:
+    fit, models = weighing.fit, range(len(plan.models))
+    relative = [weighing.between(model, reference) for model in models]
+    against_rest = [weighing.odds(averaging.against_rest(model))[1] for model in models]
+    posterior, posterior_bound = zip(*map(weighing.posterior, models, against_rest), strict=True)
+    own = [fit.constraints.get(model) for model in models]
+    return {
+        "posterior": posterior,
+        "log_bf": _field(relative, "log_bf"),
+        "log_bf_error": _field(relative, "error"),
+        "log_bf_m": _field(against_rest, "log_bf"),
+        "log_bf_m_error": _field(against_rest, "error"),
+        "imprecise": ~(np.maximum(fit.fitted_error, _field(relative, "fitted_error")) <= plan.tolerance),
+        "bound": _bounds(relative),
+        "bound_m": _bounds(against_rest),
+        "bound_posterior": pd.Series(posterior_bound, dtype=object),
+        "constraint_prior_probability": np.exp([found.prior.log if found else np.nan for found in own]),
+        "constraint_posterior_probability": np.exp([found.posterior.log if found else np.nan for found in own]),
+        "constraint_log_bf": [found.log_bf if found else np.nan for found in own],
+        "constraint_error": [found.error if found else np.nan for found in own],
+        "constraint_bound": pd.Series(["upper" if bounded else None for bounded in fit.bounded], dtype=object),
+    }
+
+
+def _inclusion(plan: Plan, terms: list[str], across: list[Weighed], matched: list[Weighed]) -> pd.DataFrame:
+    columns: dict[str, Any] = {}
+    imprecise = np.zeros(len(terms), bool)
+    for suffix, weighed in ("", across), ("_matched", matched):
+        found = _columns(weighed)
+        columns |= {key + suffix: found[field] for key, field in INCLUSION_FIELDS.items()}
+        imprecise |= found["fitted_error"] > plan.tolerance
+    return pd.DataFrame({"term": terms, **columns, "imprecise": imprecise})
+
+
+def _comparisons(plan: Plan, weighed: list[Weighed]) -> pd.DataFrame:
+    found = _columns(weighed)
+    columns = {field: found[field] for field in COMPARISON_FIELDS}
+    return planned_comparisons(plan).assign(**columns, imprecise=found["fitted_error"] > plan.tolerance)
+
+
+def _decisions(plan: Plan, weighed: list[Weighed]) -> pd.DataFrame:
+    ratios = [ratio for _, ratio in weighed]
+    outcomes = list(map(certain_outcome, plan.decisions, ratios))
+    held = [rule.require in (None, found) for rule, found in zip(plan.decisions, outcomes, strict=True)]
+    return planned_decisions(plan).assign(
+        log_bf=_field(ratios, "log_bf"),
+        error=_field(ratios, "error"),
+        outcome=[found or "inconclusive" for found in outcomes],
+        undecidable=np.array([found is None for found in outcomes], bool),
+        held=np.array(held, bool),
+        bound=_bounds(ratios),
+    )
+
+
+def _columns(weighed: Sequence[Weighed]) -> dict[str, Any]:
+    odds, ratios = [pair[0] for pair in weighed], [pair[1] for pair in weighed]
+    return {
+        **{name: _field(odds, name) for name in ("prior_h1", "prior_h0", "posterior_h1", "posterior_h0")},
+        **{name: _field(ratios, name) for name in ("log_bf", "error", "fitted_error")},
+        "bound": _bounds(ratios),
+    }
+
+
+def _field(records: Sequence[Odds | Ratio], name: str) -> np.ndarray:
+    return np.array([getattr(record, name) for record in records], float)
+
+
+def _bounds(ratios: Sequence[Ratio]) -> pd.Series:
+    return pd.Series([ratio.bound for ratio in ratios], dtype=object)

@@ -1,0 +1,118 @@
+"""Order constraints. The Bayes factor over the unconstrained model is the posterior over the prior probability."""
+
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+from threadpoolctl import threadpool_limits
+
+from bfmix.jzs.design import Design, canonical
+from bfmix.jzs.draws.order_prior import Pair, Probability, prior_probability
+from bfmix.jzs.draws.posterior import Draws, Posterior, chunk_size
+from bfmix.jzs.draws.readout import POPULATION, Reader, Readout, stacked
+from bfmix.jzs.effects import Scales
+from bfmix.jzs.sampled.sampling import CAUTION
+from bfmix.jzs.sobol import SCRAMBLES
+
+AIM = 0.005  # the usual standard error of the log Bayes factor
+WORK = 8e8  # rough nanoseconds of draws, at the usual aim
+MOST_EFFORT = 8  # times that, at finer aims
+FEWEST_DRAWS = 2048
+FEWEST_HITS = 25
+FEW = 128
+LARGEST_ERROR = 0.25
+CONFIDENCE = 0.999  # of an upper bound
+
+
+@dataclass(frozen=True)
+class Constraint:
+    pairs: tuple[Pair, ...]
+    each: str | None
+    differences: Readout  # all must be positive: each pair for every unit in turn
+
+    @classmethod
+    def of(cls, reader: Reader, pairs: Sequence[Pair], each: str | None) -> "Constraint":
+        units, rows = reader.units([each]) if each else POPULATION, []
+        for factor in sorted({pair.factor for pair in pairs}):
+            levels = np.eye(reader.design.cells.levels[factor])
+            signs = np.array([levels[pair.higher] - levels[pair.lower] for pair in pairs if pair.factor == factor])
+            rows.append(reader.read({factor: np.arange(len(levels))}, signs, units, only=[factor]))
+        return cls(tuple(sorted(pairs, key=lambda pair: pair.factor)), each, stacked(rows))
+
+    def holds(self, draws: Draws, rng: np.random.Generator) -> np.ndarray:
+        return self.differences.values(draws, rng).min(axis=0) > 0
+
+
+@dataclass(frozen=True)
+class ConstraintEvidence:
+    prior: Probability
+    posterior: Probability
+    bound: bool  # whether the posterior probability is only an upper bound, as is then the Bayes factor
+
+    @property
+    def log_bf(self) -> float:
+        return self.posterior.log - self.prior.log
+
+    @property
+    def error(self) -> float:
+        return math.hypot(self.prior.error, self.posterior.error)
+
+
+def constraint_evidence(design: Design, model: Scales, constraint: Constraint, aim: float) -> ConstraintEvidence | None:
+    """None if the prior probability is too small to compute."""
+    rng = np.random.default_rng(zlib.crc32(repr((canonical(model), constraint.pairs, constraint.each)).encode()))
+    work = WORK * min(max(AIM / aim, 1) ** 2, MOST_EFFORT)
+    with threadpool_limits(1):
+        prior = prior_probability(design, model, constraint.pairs, constraint.differences, aim / 2, work / 2, rng)
+        if prior is None:
+            return None
+        rest = math.sqrt(aim**2 - min(prior.error, aim / 2) ** 2)
+        return ConstraintEvidence(prior, *_posterior_probability(Posterior(design, model), constraint, rest, work, rng))
+
+
+def satisfying(
+    posterior: Posterior, constraint: Constraint, count: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, Draws]]:
+    """Draws in which the constraint holds, with the positions that they fill.
+
+    Each keeps its scramble, unless they are so few that waiting for every scramble would take most of the time.
+    """
+    lanes = SCRAMBLES if count > FEW else 1
+    filled, wanted = np.zeros(lanes, int), np.bincount(np.arange(count) % lanes)
+    while (filled < wanted).any():
+        draws = posterior.draws(_chunk(constraint), rng)
+        holds = constraint.holds(draws, rng).reshape(-1, lanes)
+        turn = filled + holds.cumsum(axis=0) - 1
+        filled += holds.sum(axis=0)
+        if len(kept := np.flatnonzero(holds & (turn < wanted))):
+            yield turn.ravel()[kept] * lanes + kept % lanes, draws.take(kept)
+
+
+def _chunk(constraint: Constraint) -> int:
+    return chunk_size(max(constraint.differences.weights.shape), 2048)
+
+
+def _posterior_probability(
+    posterior: Posterior, constraint: Constraint, aim: float, work: float, rng: np.random.Generator
+) -> tuple[Probability, bool]:
+    """The share of draws in which the constraint holds or, if those are too few, its upper confidence limit."""
+    size, hits, count = _chunk(constraint), np.zeros(SCRAMBLES), 0
+    while True:
+        draws = posterior.draws(size, rng, blocks=constraint.each is not None)
+        hits += constraint.holds(draws, rng).reshape(-1, SCRAMBLES).sum(axis=0)
+        count += size
+        share, error = hits.sum() / count, math.inf
+        if hits.sum() >= FEWEST_HITS:
+            # A lucky spread must not stop the draws, and a region of g's may not have been met at all.
+            spread = CAUTION * hits.std(ddof=1) / hits.mean() / math.sqrt(SCRAMBLES)
+            error = max(spread, math.sqrt((1 - share) / hits.sum()), 1 / (share * posterior.independent))
+        if count >= FEWEST_DRAWS and (error <= aim or posterior.work > work):
+            break
+    if error <= LARGEST_ERROR:
+        return Probability(math.log(share), float(error)), False
+    # At worst g alone decides whether the constraint holds, so only the independent g's count as trials.
+    limit = special.gammaincinv(share * posterior.independent + 1, CONFIDENCE) / posterior.independent
+    return Probability(math.log(min(limit, 1)), 0.0), True

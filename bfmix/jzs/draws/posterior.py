@@ -1,0 +1,173 @@
+"""Independent posterior draws, with no Markov chain.
+
+The weighted points of the sampler are the posterior of g. Given g, sigma^2 is inverse gamma and the effects are normal.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bfmix.jzs.design import Design
+from bfmix.jzs.effects import Scales
+from bfmix.jzs.evaluators import BlockEvaluator
+from bfmix.jzs.sampled.estimator import Estimator
+from bfmix.jzs.sampled.sampling import integrate
+from bfmix.jzs.sobol import SCRAMBLES
+from bfmix.jzs.target import LIMIT, Target
+from bfmix.models.effects import Effect
+
+AIM = 0.01  # of the integral whose points are resampled
+POINTS = 4000  # wanted, where they are cheap
+WORK = 1e8  # rough nanoseconds for the distinct g's of one call
+CHUNK_ENTRIES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Draws whose positions differ mod `SCRAMBLES` are independent, so their spread gives Monte Carlo errors."""
+
+    g: Mapping[Effect, np.ndarray]
+    sigma: np.ndarray
+    vector: np.ndarray  # (the design's columns and then the intercept, draws), in the response's units
+
+    def __len__(self) -> int:
+        return len(self.sigma)
+
+    def take(self, positions: np.ndarray) -> "Draws":
+        g = {effect: values[positions] for effect, values in self.g.items()}
+        return Draws(g, self.sigma[positions], self.vector[:, positions])
+
+
+def chunk_size(entries: int, most: int) -> int:
+    """How many draws of this many numbers each to hold at a time."""
+    return max(min(CHUNK_ENTRIES // entries, most) // SCRAMBLES, 1) * SCRAMBLES
+
+
+def draw_cost(columns: int) -> float:
+    """Rough nanoseconds for one draw of this many coefficients, given g."""
+    return 600 + 35 * columns
+
+
+class Posterior:
+    """One model's. Its points are replaced as they are used up, so further draws keep adding precision."""
+
+    def __init__(self, design: Design, model: Scales) -> None:
+        self.conditional = Conditional(design, list(model))
+        self.independent = 0.0  # how many independent g's the draws so far are worth
+        self.work = 0.0  # rough nanoseconds spent on them
+        self._estimator: Estimator | None = None
+        self._t, self._weights = np.zeros((SCRAMBLES, 1, 0)), np.ones((SCRAMBLES, 1))
+        self._efficiency, self._used = 1.0, 0
+        if model:
+            target = Target.of(design, model)
+            estimator = integrate(target, AIM)
+            while estimator.points < min(POINTS, WORK / 4 / target.evaluator.cost):
+                estimator.extend(2 * estimator.units)
+            self._adopt(estimator)
+
+    def draws(self, count: int, rng: np.random.Generator, *, blocks: bool = True) -> Draws:
+        """Where a g is costly, several draws share it. Without `blocks`, random effects may be left at 0."""
+        if self._estimator and self._used >= self._weights.size:
+            self._renew(self._estimator, rng)
+        evaluator, per_scramble = self.conditional.evaluator, -(-count // SCRAMBLES)
+        repeats = -(-per_scramble // max(int(WORK / 3 / evaluator.cost / SCRAMBLES), 2))
+        t = self._resample(-(-per_scramble // repeats), rng)
+        self.independent += self._efficiency * min(len(t), self._weights.size - self._used)
+        self._used += len(t)
+        draws = self.conditional.draws(t, repeats, rng, blocks=blocks)
+        self.work += 3 * len(t) * evaluator.cost + count * draw_cost(
+            len(draws.vector) if blocks else len(evaluator.gram)
+        )
+        return draws if len(draws) == count else draws.take(np.arange(count))
+
+    def _adopt(self, estimator: Estimator) -> None:
+        axes = len(estimator.target)
+        self._t = np.hstack([batch.t.reshape(SCRAMBLES, -1, axes) for batch in estimator.batches])
+        logs = np.hstack([batch.log_weights.reshape(SCRAMBLES, -1) for batch in estimator.batches])
+        self._weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+        self._estimator, self._efficiency, self._used = estimator, min(estimator.efficiency, 1), 0
+
+    def _renew(self, old: Estimator, rng: np.random.Generator) -> None:
+        """As many new points, from the same proposal."""
+        estimator = Estimator(old.target, old.mixture, rng)
+        while estimator.points < self._weights.size:
+            estimator.extend(max(2 * estimator.units, 2))
+        self._adopt(estimator)
+
+    def _resample(self, per_scramble: int, rng: np.random.Generator) -> np.ndarray:
+        """Systematic resampling within each scramble, shuffled; (points, axes), with the scrambles taking turns."""
+        chosen = []
+        for t, weights in zip(self._t, self._weights, strict=True):
+            order = rng.permutation(len(weights))
+            cumulative = np.cumsum(weights[order])
+            wanted = (rng.permutation(per_scramble) + rng.random()) / per_scramble * cumulative[-1]
+            chosen.append(t[order[np.searchsorted(cumulative, wanted)]])
+        return np.stack(chosen, axis=1).reshape(per_scramble * SCRAMBLES, self._t.shape[2])
+
+
+class Conditional:
+    """The posterior of everything else, given g."""
+
+    def __init__(self, design: Design, effects: Sequence[Effect]) -> None:
+        self.design = design
+        self.evaluator = BlockEvaluator(design, effects)
+        self.axes = {effect: k for k, axis in enumerate(self.evaluator.axes) for effect in axis}
+        self._dense = self.evaluator.basis[:-1, :-1]
+
+    def draws(self, t: np.ndarray, repeats: int, rng: np.random.Generator, *, blocks: bool = True) -> Draws:
+        """A draw for each point t = log g, and then `repeats - 1` more rounds. An effect with g = 0 is absent."""
+        complement, step = self.evaluator.complement, self.evaluator.batch
+        g, t = np.tile(np.exp(t.T.clip(max=LIMIT)), repeats), t.clip(-LIMIT, LIMIT)
+        parts = []
+        for start in range(0, len(t), step):
+            sigma, dense = self._given(t[start : start + step], repeats, rng)
+            own = [self._blocks_given(t[start : start + step], sigma, dense, rng)] if blocks and complement else []
+            parts.append([sigma, dense, *own])
+        # Each ends in (points, repeats).
+        joined = (np.concatenate(part, axis=-2).swapaxes(-1, -2) for part in zip(*parts, strict=True))
+        sigma, dense, *own = (values.reshape(*values.shape[:-2], -1) for values in joined)
+
+        units = self.design.cells.response_units
+        vector = self._dense @ (dense * units.spread)
+        if own and complement:
+            vector += complement.blocks.slots.T[:-1] @ (own[0] * units.spread)
+        vector[-1] += units.centre
+        for effect, axis in self.axes.items():
+            if not g[axis].all():
+                vector[self.design.columns[effect]] *= g[axis] > 0
+        return Draws({effect: g[axis] for effect, axis in self.axes.items()}, sigma * units.spread, vector)
+
+    def _given(self, t: np.ndarray, repeats: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Sigma and the dense coefficients."""
+        evaluator = self.evaluator
+        matrices = np.moveaxis(evaluator.after_blocks(t.T)[2], 2, 0)
+        diagonal = np.arange(len(evaluator.column_axes))
+        matrices[:, diagonal, diagonal] += np.exp(-t[:, evaluator.column_axes])
+        root = np.linalg.cholesky(matrices)  # its last row is L^-1 X'V^-1 y, then the root of the residual
+        sigma = root[:, -1:, -1] / np.sqrt(rng.chisquare(evaluator.rows - 1, (len(t), repeats)))
+        noise = sigma[:, None] * rng.standard_normal((len(t), root.shape[1] - 1, repeats))
+        dense = np.linalg.solve(root[:, :-1, :-1].mT, root[:, -1, :-1, None] + noise).swapaxes(0, 1)
+        return sigma, dense
+
+    def _blocks_given(
+        self, t: np.ndarray, sigma: np.ndarray, dense: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """A prior draw u, corrected by G R'M^-1 (B_y - B b - R u - e), is a posterior draw (Matheron's rule)."""
+        complement = self.evaluator.complement
+        assert complement is not None
+        blocks, (points, repeats) = complement.blocks, sigma.shape
+        levels, rank, factors = len(blocks.pattern), blocks.rank, blocks.factors[blocks.pattern]
+        g = np.exp(t[:, self.evaluator.block_axes].T)
+        whitener = blocks.factorise(g)[2].reshape(rank, rank, -1, points)[:, :, blocks.pattern]
+        g = g[blocks.owner, :, None]
+
+        prior = np.sqrt(g) * sigma * rng.standard_normal((levels, len(g), points, repeats))
+        left = complement.projected @ np.vstack([-dense.reshape(len(dense), -1), np.ones(sigma.size)])
+        left = left.reshape(levels, rank, -1) - factors @ prior.reshape(levels, len(g), -1)
+        left = left.reshape(levels, rank, points, repeats) - sigma * rng.standard_normal(
+            (levels, rank, points, repeats)
+        )
+        solved = np.einsum("abln,lanr->lbnr", whitener, np.einsum("abln,lbnr->lanr", whitener, left))
+        correction = (factors.mT @ solved.reshape(levels, rank, -1)).reshape(prior.shape)
+        return (prior + g * correction).reshape(-1, points, repeats)

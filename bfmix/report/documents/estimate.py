@@ -1,0 +1,197 @@
+"""The document of `bfmix estimate`."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from bfmix.analyses.check import planned_terms
+from bfmix.analyses.estimate.command import TABLES, EstimateResult
+from bfmix.analyses.estimate.summaries import LEVEL
+from bfmix.report import provenance
+from bfmix.report.document import Column, Document, Table
+from bfmix.report.documents.run import IMPRECISE, imprecision_note
+from bfmix.report.figures.estimate import estimate_figures
+from bfmix.report.kinds import BAYES_FACTOR, DECIMAL, ERROR, PROBABILITY, TEXT, Kind, counted, significant
+from bfmix.report.plan import scales_table
+
+RESIDUAL_TABLES = ("checks", "quantiles", "bins")
+CSV_TABLES = ("rows", "models", *TABLES, *(f"residual_{name}" for name in RESIDUAL_TABLES))
+HEADINGS = {
+    "mean": "Mean",
+    "sd": "SD",
+    "median": "Median",
+    "lower": f"{(1 - LEVEL) / 2:.1%}",
+    "upper": f"{(1 + LEVEL) / 2:.1%}",
+    "observed": "Observed",
+}
+TWO_DECIMALS = Kind("{:z,.2f}".format)
+TERM, LEVEL_NAME = Column("term", "Term", TEXT), Column("level", "Level", TEXT)
+
+
+def document(result: EstimateResult) -> Document:
+    plan, dataset = result.plan, result.dataset
+    frames = {name: getattr(result, name) for name in ("models", *TABLES)}
+    residuals = {name: getattr(result.residuals, name) for name in RESIDUAL_TABLES}
+    tables = (
+        provenance.rows_table(dataset),
+        scales_table(planned_terms(plan)),
+        *(Table(frame, name) for name, frame in frames.items()),
+        *(Table(frame, f"residual_{name}") for name, frame in residuals.items()),
+        *_effects_tables(result),
+        _means_table(result),
+        *_contrasts_tables(result.contrasts),
+        *_variation_tables(result),
+        *_individuals_tables(result),
+        _residuals_table(residuals["checks"]),
+    )
+    basis = {"model": result.model, "conditional": result.conditional, "samples": result.samples, "level": LEVEL}
+    return Document(
+        f"{provenance.title(plan)}: estimates",
+        (*provenance.facts(plan, dataset), *_facts(result)),
+        tables,
+        provenance.payload("estimate", plan, dataset, result.warnings, **basis, **frames, residuals=residuals),
+        tuple(_notes(result)),
+        result.warnings,
+        figures=lambda: estimate_figures(result, basis_text(result)),
+        draws=lambda: result.draws,
+    )
+
+
+def basis_text(result: EstimateResult) -> str:
+    if result.model or len(result.plan.models) == 1:
+        return f"under the model {result.model or result.plan.models[0].name}"
+    if result.conditional:
+        return "averaged over the models that have the term: conditional on its inclusion"
+    return "averaged over all the models, with 0 for a term that a model lacks: not conditional on inclusion"
+
+
+def _facts(result: EstimateResult) -> Iterator[tuple[str, str]]:
+    yield "Estimates", basis_text(result)
+    models = result.models
+    if not result.model and len(result.plan.models) > 1:
+        shown = [
+            f"{name} {PROBABILITY.text(weight)}" for name, weight in zip(models["name"], models["weight"], strict=True)
+        ]
+        most = 4 if max(map(len, shown)) < 30 else 1
+        yield "Weights", "; ".join([*shown[:most], *([counted(len(shown) - most, "more model")] * (len(shown) > most))])
+    tables = [getattr(result, name) for name in TABLES]
+    ratios = np.concatenate([(table["error"] / table["sd"])[table["sd"] > 0].to_numpy(float) for table in tables])
+    error = (
+        f"; each mean's Monte Carlo error is at most {significant(100 * ratios.max(), 2)}% of its SD"
+        if len(ratios)
+        else ""
+    )
+    yield "Draws", f"{result.samples:,}{error}"
+
+
+def _notes(result: EstimateResult) -> Iterator[str]:
+    yield "Std. is in units of the residual SD, and for a slope per SD of the covariate."
+    if any(getattr(result, name)["mean"].isna().any() for name in TABLES):
+        yield "Where a posterior's tails are too heavy for a stable mean and SD, these are left out. Report the median."
+    if not result.model and not result.conditional and (result.effects["inclusion"] < 0.999).any():
+        yield "--conditional gives each effect's size given that it is present."
+
+
+def _numbers(frame: pd.DataFrame, keys: Sequence[str]) -> tuple[pd.DataFrame, list[Column]]:
+    """Values as text, with the decimals that their row's interval calls for."""
+    if "mean" in keys and frame["mean"].isna().any():
+        keys = [*keys[: keys.index("sd") + 1], "median", *keys[keys.index("sd") + 1 :]]
+    spread = np.fmax(frame["sd"].to_numpy(float), (frame["upper"] - frame["lower"]).to_numpy(float) / 4)
+    spread = np.where(spread > 0, spread, spread.max(initial=0) or 1.0)
+    decimals = (1 - np.floor(np.log10(spread))).astype(int).tolist()
+    texts = {key: pd.Series(list(zip(frame[key].tolist(), decimals, strict=True)), frame.index, object) for key in keys}
+    return frame.assign(**texts), [Column(key, HEADINGS[key], ROUNDED) for key in keys]
+
+
+def _rounded(cell: tuple[float, int]) -> str:
+    value, decimals = cell
+    if not math.isfinite(value):
+        return "-"
+    if value and not -6 <= decimals <= 7:
+        return f"{value:.{max(decimals + math.floor(math.log10(abs(value))), 0)}e}"
+    return f"{value:z,.{max(decimals, 0)}f}" if value else "0"
+
+
+ROUNDED = Kind(_rounded)
+
+
+def _inclusion(frame: pd.DataFrame) -> list[Column]:
+    return [Column("inclusion", "Included", PROBABILITY)] if (frame["inclusion"] < 0.999).any() else []
+
+
+def _inclusion_note(frame: pd.DataFrame) -> list[str]:
+    return ["Included is the posterior probability of the term."] * bool(_inclusion(frame))
+
+
+def _effects_tables(result: EstimateResult) -> Iterator[Table]:
+    effects, keys = result.effects, ("mean", "sd", "lower", "upper")
+    shown, columns = _numbers(effects, keys)
+    level = Column("level", "Effect", TEXT)
+    title = f"Effects on {provenance.response_text(result.plan)}"
+    yield Table(shown, None, title, (TERM, level, *columns), long=True)
+    standardised = effects.filter(regex="^standardised_").rename(columns=lambda key: key.removeprefix("standardised_"))
+    shown, columns = _numbers(effects.assign(**standardised), keys)
+    notes = ("In residual SDs; a slope is per SD of its covariate.", *_inclusion_note(effects))
+    yield Table(shown, None, "Standardised effects", (TERM, level, *columns, *_inclusion(effects)), notes, long=True)
+
+
+def _means_table(result: EstimateResult) -> Table:
+    shown, columns = _numbers(result.means, ("observed", "mean", "sd", "lower", "upper"))
+    notes = ["Other factors are averaged with equal weights."] * (len(result.plan.variables.factors) > 1)
+    notes += ["Covariates are at their means."] * bool(result.plan.variables.covariates)
+    return Table(shown, None, "Means", (TERM, LEVEL_NAME, *columns), tuple(notes), long=True)
+
+
+def _contrasts_tables(contrasts: pd.DataFrame) -> Iterator[Table]:
+    names = Column("name", "Contrast", TEXT), Column("level", "Which", TEXT)
+    shown, columns = _numbers(contrasts, ("mean", "sd", "lower", "upper"))
+    standardised = Column("standardised_median", "Std.", TWO_DECIMALS)
+    notes: tuple[str, ...] = ("Each is under the one model named below.",)
+    yield Table(shown, None, "Contrasts", (*names, *columns, standardised), notes, long=True)
+    columns = [
+        Column("model", "Model", TEXT),
+        Column("log_bf", "BF", BAYES_FACTOR),
+        Column("log_bf_error", "Error", ERROR),
+    ]
+    notes = ("BF above 1 favours the model over the same model with the contrast at 0.",)
+    if contrasts["prior_odds"].notna().any():
+        columns += [
+            Column("prior_odds", "Prior odds", DECIMAL),
+            Column("log_posterior_odds", "Posterior odds", BAYES_FACTOR),
+        ]
+        notes += ("Westfall's prior odds allow for testing all pairs. They do not change BF.",)
+    remarks = contrasts[["name", "remark"]].dropna().drop_duplicates().to_numpy()
+    notes += (*(f"{name}: {remark}." for name, remark in remarks), *imprecision_note(contrasts))
+    yield Table(contrasts, None, "Contrasts against zero", (*names, *columns, IMPRECISE), notes, long=True)
+
+
+def _variation_tables(result: EstimateResult) -> Iterator[Table]:
+    variation, keys = result.variation, ("median", "lower", "upper")
+    shown, columns = _numbers(variation, keys)
+    columns += [Column("standardised_median", "Std.", TWO_DECIMALS), *_inclusion(variation)]
+    slopes = any(effect.random and (effect.contrasts or effect.covariates) for effect in result.plan.effects.values())
+    notes = ["A random slope's is the SD of the individual effects, in their own units."] * slopes
+    yield Table(shown, None, "Standard deviations", (TERM, *columns), (*notes, *_inclusion_note(variation)), long=True)
+    columns = [Column("term", "Explained by", TEXT), *(Column(key, HEADINGS[key], DECIMAL) for key in keys)]
+    yield Table(result.r_squared, None, "R squared", tuple(columns), order=None if len(variation) > 1 else [1])
+
+
+def _individuals_tables(result: EstimateResult) -> Iterator[Table]:
+    for term, own in result.individuals.groupby("term", sort=False):
+        shown, columns = _numbers(own, ("observed", "mean", "sd", "lower", "upper"))
+        several = own["level"].nunique() > 1
+        title = f"Individual estimates of {term}" + ("" if several else f": {own['level'].iloc[0]}")
+        names = [Column("unit", "Unit", TEXT), *[Column("level", "Effect", TEXT)] * several]
+        yield Table(shown, None, title, (*names, *columns), long=True)
+
+
+def _residuals_table(checks: pd.DataFrame) -> Table:
+    columns = (
+        Column("check", "Residual check", TEXT),
+        Column("value", "Found", DECIMAL),
+        Column("expected", "Expected", DECIMAL),
+    )
+    notes = ("Expected is for normal errors with one SD, which the models assume.",)
+    return Table(checks, None, "Residuals", columns, notes)

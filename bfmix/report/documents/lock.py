@@ -1,0 +1,27 @@
+"""The document of `bfmix lock`."""
+
+import pandas as pd
+
+from bfmix.analyses.lock import LockResult
+from bfmix.report import provenance
+from bfmix.report.document import Column, Document, Table
+from bfmix.report.kinds import TEXT
+from bfmix.spec.digest import plan_facts
+from bfmix.spec.resolved import resolved_spec
+
+CSV_TABLES = ("facts",)
+ACTIONS = {"written": "written", "unchanged": "already holds this plan", "replaced": "replaced"}
+
+
+def document(result: LockResult) -> Document:
+    plan = result.plan
+    frozen = pd.DataFrame(plan_facts(resolved_spec(plan)).items(), columns=["subject", "value"])
+    columns = Column("subject", "Subject", TEXT), Column("value", "Locked as", TEXT)
+    return Document(
+        f"{provenance.title(plan)}: locked plan",
+        (("Lock", f"{result.path.name}, {ACTIONS[result.action]}"), ("Digest", result.digest)),
+        (Table(frozen, "facts", "What the digest covers", columns),),
+        provenance.payload("lock", plan, None, result.warnings, digest=result.digest, facts=frozen),
+        ("Paste the digest into the preregistration, and keep the lock with the spec.",),
+        result.warnings,
+    )

@@ -1,0 +1,85 @@
+"""The JSON of `bfmix simulate`: one entry for each cell and setting."""
+
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from bfmix.analyses.simulate.command import SimulationResult
+from bfmix.analyses.simulate.generator import EffectSize
+from bfmix.report.formats.json_text import records
+
+
+def simulation_body(result: SimulationResult) -> dict[str, Any]:
+    return {
+        "replications": result.experiment.simulation.replications,
+        "imprecise_data_sets": result.imprecise,
+        "cells": _cell_payloads(result),
+        "planning": _planning_payloads(result),
+        "sequential": _sequential_payloads(result),
+    }
+
+
+def _own_rows(frame: pd.DataFrame) -> dict[tuple[int, int], list[dict[str, Any]]]:
+    """The rows of each cell and setting, without the columns that describe these."""
+    own = frame.iloc[:, list(frame.columns).index("setting") + 1 :]
+    groups: dict[tuple[int, int], list[dict[str, Any]]] = {}
+    for cell, setting, row in zip(frame["cell"].tolist(), frame["setting"].tolist(), records(own), strict=True):
+        groups.setdefault((cell, setting), []).append(row)
+    return groups
+
+
+def _design_payload(result: SimulationResult, number: int, setting: int) -> dict[str, Any]:
+    cell, plan = result.experiment.cells[number - 1], result.experiment.settings[setting - 1]
+    terms = {plan.variables.label(term): plan.scales.terms[term] for term in plan.variables.sorted(plan.scales.terms)}
+    return {
+        "trials": cell.study.trials,
+        "items": cell.study.items,
+        "effects": {label: _effect_payload(size) for label, size in cell.effects.items()},
+        "variances": cell.variances,
+        "setting": setting,
+        "scales": vars(plan.scales) | {"terms": terms},
+    }
+
+
+def _effect_payload(size: EffectSize) -> object:
+    return {"means": size} if isinstance(size, tuple) else size
+
+
+def _cell_payloads(result: SimulationResult) -> list[dict[str, Any]]:
+    models = _own_rows(result.models)
+    tables = {name: _own_rows(getattr(result, name)) for name in ("inclusion", "comparisons", "decisions")}
+    return [
+        {
+            "cell": key[0],
+            "participants": result.experiment.cells[key[0] - 1].study.participants,
+            **_design_payload(result, *key),
+            **truth,
+            **{
+                field: {row["model"]: row[field] for row in models[key]}
+                for field in ("mean_posterior", "mean_posterior_error", "wins", "wins_error")
+            },
+            **{name: rows.get(key, []) for name, rows in tables.items()},
+        }
+        for key, (truth,) in _own_rows(result.cells).items()
+    ]
+
+
+def _planning_payloads(result: SimulationResult) -> list[dict[str, Any]]:
+    return [
+        {**_design_payload(result, *key), **row} for key, rows in _own_rows(result.planning).items() for row in rows
+    ]
+
+
+def _sequential_payloads(result: SimulationResult) -> list[dict[str, Any]]:
+    looks, stopping = result.experiment.simulation.sequential, _own_rows(result.stopping)
+    return [
+        {
+            "cell": key[0],
+            **(asdict(looks) if looks else {}),
+            **_design_payload(result, *key),
+            "decisions": decisions,
+            "stopping": stopping[key],
+        }
+        for key, decisions in _own_rows(result.sequential).items()
+    ]

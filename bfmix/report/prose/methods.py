@@ -1,0 +1,196 @@
+"""The methods of an analysis, in sentences for a paper."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from bfmix.data.dataset import Dataset
+from bfmix.inference.summary import Summary
+from bfmix.models.spaces import common_terms
+from bfmix.models.terms import Order, Term
+from bfmix.report.kinds import NUMBER, TERMS, counted, prior
+from bfmix.report.provenance import response_text
+from bfmix.spec.plan import Plan
+from bfmix.version import __version__
+
+MOST_NAMED = 12  # models or terms in one sentence
+RULES = {
+    "all": "any subset could be present",
+    "marginal": "a term required all its lower-order terms",
+    "separate": "a fixed term required its lower-order fixed terms, and a random term its lower-order random terms",
+    "paired": "a fixed term required its lower-order terms, and a random slope came and went with its fixed term",
+    "maximal": "a fixed term required its lower-order terms",
+    "top": "at most one term was left out",
+    "bottom": "at most one term was added to the smallest model",
+}
+SIZE_PRIORS = {
+    "beta_binomial": "a beta-binomial prior (a = {}, b = {})",
+    "bernoulli": "a Bernoulli prior (p = {})",
+    "wilson": "a Wilson prior (λ = {})",
+    "castillo": "a Castillo prior (u = {})",
+}
+JZS = "We used JZS priors (Rouder et al., 2012), with p(μ, σ²) ∝ 1/σ² for the grand mean and residual variance."
+EFFECTS = "effects were normal with mean 0 and variance gσ², with its own g ~ inverse-gamma(1/2, r²/2)"  # noqa: RUF001
+
+
+def methods(plan: Plan, dataset: Dataset, fits: Sequence[Summary]) -> list[str]:
+    """`fits` are the results that the sentences on computation must hold for."""
+    kind = "linear mixed models" if any(effect.random for effect in plan.effects.values()) else "linear models"
+    return [
+        f"We analysed {response_text(plan)} with Bayesian {kind} in bfmix {__version__}.",
+        *_rows(plan, dataset),
+        *_design(plan, dataset),
+        _models(plan),
+        *_constraints(plan),
+        _model_prior(plan),
+        *_effect_priors(plan),
+        _computation(fits),
+        *_lock(plan),
+    ]
+
+
+def series(items: Iterable[str], separator: str = ", ") -> str:
+    """As in "a, b and c"."""
+    *first, last = items
+    return f"{separator.join(first)}{' ' if separator == ', ' else separator}and {last}" if first else last
+
+
+def _rows(plan: Plan, dataset: Dataset) -> Iterator[str]:
+    account = dataset.account
+    steps = [f"removed {counted(rows, 'row')} by the filter “{test}”" for test, rows in account.filtered.items()]
+    if account.stacked is not None:
+        steps.insert(0, f"stacked {counted(len(account.wide_columns), 'column')} into {account.stacked:,} rows")
+    if account.incomplete:
+        steps.append(f"dropped {counted(account.incomplete, 'row')} with missing values")
+    if account.aggregated is not None:
+        after = " after the transformation" if plan.recipe.transform else ""
+        steps.append(f"took the {plan.recipe.aggregate} of each cell{after}")
+    if steps:
+        yield f"From {counted(account.read, 'row')} of data we {series(steps)}, leaving {account.used:,} observations."
+    else:
+        yield f"There were {account.used:,} observations."
+
+
+def _design(plan: Plan, dataset: Dataset) -> Iterator[str]:
+    variables = plan.variables
+    used = frozenset[str]().union(*plan.effects)
+    for kind, declared in ("fixed factor", variables.factors), ("random factor", variables.random):
+        if names := [name for name in declared if name in used]:
+            described = series(f"{name} ({counted(len(dataset.factors[name].levels), 'level')})" for name in names)
+            yield f"The {kind}{'s were' if names[1:] else ' was'} {described}."
+    if names := [name for name in variables.covariates if name in used]:
+        yield f"The covariate{'s were' if names[1:] else ' was'} {series(names)} (centred)."
+    for group in variables.random:
+        between = [name for name in variables.names if name in used and name in dataset.between.get(group, ())]
+        if between and group in used:
+            yield f"Each level of {group} had a single value of {series(between)}."
+
+
+def _formula(plan: Plan, terms: Iterable[Term]) -> str:
+    return TERMS.text([plan.variables.label(term) for term in plan.variables.sorted(terms)])
+
+
+def _models(plan: Plan) -> str:
+    start = f"We {'compared' if plan.models[1:] else 'fitted'} {counted(len(plan.models), 'model')}"
+    if plan.space:
+        common = common_terms(plan.space, plan.variables)
+        shared = f" Every model contained {_formula(plan, common)}, which the names of models omit." if common else ""
+        full = _formula(plan, plan.space.full)
+        return (
+            f"{start} drawn from the full model {full}. Among the terms that varied, {RULES[plan.space.rule]}.{shared}"
+        )
+    if len(plan.models) > MOST_NAMED:
+        return f"{start} built from the terms {series(map(plan.variables.label, plan.effects))}."
+    named = (f"{each.name} ({_formula(plan, each.terms) if each.terms else 'intercept only'})" for each in plan.models)
+    return f"{start}: {series(named)}."
+
+
+def _constraints(plan: Plan) -> Iterator[str]:
+    orders = [f"{model.name} required {_order(model.order)}" for model in plan.models if model.order]
+    if orders:
+        yield f"Order constraints truncated the prior: {series(orders, '; ')}."
+        yield (
+            "A constrained model's Bayes factor is that of its unconstrained form times the ratio of the constraint's "
+            "posterior to its prior probability."
+        )
+
+
+def _order(order: Order) -> str:
+    inequalities = series(f"{higher} > {lower} ({factor})" for factor, higher, lower in order.pairs)
+    return f"{inequalities} {f'for every {order.each}' if order.each else 'on average'}"
+
+
+def _model_prior(plan: Plan) -> str:
+    chosen = plan.model_prior
+    if len({model.prior for model in plan.models}) == 1:
+        return "All models had the same prior probability."
+    if chosen.kind in SIZE_PRIORS:
+        family = SIZE_PRIORS[chosen.kind].format(*map(NUMBER.text, chosen.parameters))
+        return f"Prior model probabilities followed {family} on the terms that varied, normalised over the models."
+    if chosen.kind == "heredity":
+        own = [
+            f"{NUMBER.text(chosen.terms[t])} for {plan.variables.label(t)}" for t in plan.variables.sorted(chosen.terms)
+        ]
+        return (
+            f"Prior model probabilities followed {chosen.heredity} heredity, normalised over the models: a term "
+            f"entered with probability 0.5{f' ({series(own)})' if own else ''} if it had no lower-order terms or "
+            f"{'all' if chosen.heredity == 'strong' else 'any'} of them were present, and otherwise with probability "
+            f"{NUMBER.text(chosen.relax)}."
+        )
+    if len(plan.models) > MOST_NAMED:
+        priors = [model.prior for model in plan.models]
+        return f"Prior model probabilities were set one by one, from {prior(min(priors))} to {prior(max(priors))}."
+    return f"The prior model probabilities were {series(f'{prior(m.prior)} for {m.name}' for m in plan.models)}."
+
+
+def _effect_priors(plan: Plan) -> Iterator[str]:
+    label = plan.variables.label
+    by_scale: dict[float, list[str]] = {}
+    for term, effect in plan.effects.items():
+        if not effect.pooled:
+            by_scale.setdefault(plan.scale(term), []).append(label(term))
+    yield JZS
+    pooled = [label(term) for term, effect in plan.effects.items() if effect.pooled]
+    if by_scale:
+        scales = (f"r = {NUMBER.text(scale)} for {series(names)}" for scale, names in by_scale.items())
+        each = "Except for fixed terms with a covariate, each" if pooled else "Each"
+        yield f"{each} term's {EFFECTS}: {'; '.join(scales)}."
+    if pooled:
+        yield (
+            f"The coefficients of {series(pooled)} had a Zellner-Siow prior with one g and "
+            f"r = {NUMBER.text(plan.scales.covariate)}."
+        )
+    fixed = set(plan.variables.factors)
+    free = [label(term) for term, effect in plan.effects.items() if fixed.intersection(effect.indicators)]
+    if any(effect.contrasts for effect in plan.effects.values()):
+        exception = f", except in {series(free)}, with one free effect per cell" if free else ""
+        yield f"Fixed factors were coded by orthonormal sum-to-zero contrasts{exception}."
+    if any(effect.random and (effect.contrasts or effect.covariates) for effect in plan.effects.values()):
+        standardised = any(effect.random and effect.covariates for effect in plan.effects.values())
+        yield (
+            "Random slopes had no correlation parameters"
+            f"{', and covariates were standardised for them' if standardised else ''}."
+        )
+
+
+def _computation(fits: Sequence[Summary]) -> str:
+    if any(model.order for model in fits[0].plan.models):  # their method does not tell how the rest was computed
+        return (
+            "Marginal likelihoods were computed by quadrature or quasi-Monte Carlo importance sampling, and the "
+            "posterior probabilities of constraints from posterior draws."
+        )
+    paths = {method for fit in fits for method in fit.models["method"]}
+    if "sampled" not in paths:
+        return "Marginal likelihoods were computed by numerical quadrature."
+    if "exact" not in paths:
+        return "Marginal likelihoods were estimated by quasi-Monte Carlo importance sampling."
+    return "Marginal likelihoods were computed by quadrature where possible, otherwise by quasi-Monte Carlo sampling."
+
+
+def _lock(plan: Plan) -> Iterator[str]:
+    if (lock := plan.lock) is None:
+        return
+    if lock.status == "matches":
+        yield f"The analysis plan matched the locked plan with the digest {lock.digest}."
+    elif lock.status == "departs":
+        yield f"The analysis departed from the locked plan with the digest {lock.digest}: {'; '.join(lock.departures)}."
+    else:
+        yield f"The analysis could not be checked against its locked plan: {lock.departures[0]}."

@@ -1,0 +1,242 @@
+"""A paragraph of methods and one of results, for a paper. They give the numbers and leave verdicts to the author."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bfmix.analyses.run import RunResult
+from bfmix.analyses.sensitivity import SensitivityResult
+from bfmix.inference.summary import Summary
+from bfmix.report.kinds import NUMBER, bounded, counted, from_log, model_names, prior, probability, relative_error
+from bfmix.report.prose.methods import MOST_NAMED, methods, series
+from bfmix.spec.plan import Decision, Plan
+
+Row = Mapping[Any, Any]
+
+VISIBLE_ERROR = 0.005  # one that reaches the third digit
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+INCLUSION = (
+    "An inclusion Bayes factor is the change from prior to posterior odds for all models with a term against all "
+    "models without it, so values above 1 favour the term."
+)
+OUTCOMES = {"support": "support", "against": "evidence against", "inconclusive": "inconclusive"}
+
+
+def run_write_up(result: RunResult) -> tuple[str, str]:
+    results = [
+        *_best_model(result),
+        *_constraints(result.models),
+        *_inclusion(result.inclusion),
+        *_comparisons(result),
+        *_decisions(result),
+    ]
+    return " ".join(methods(result.plan, result.dataset, [result])), " ".join([*results, _error(result.plan, [result])])
+
+
+def sensitivity_write_up(result: SensitivityResult) -> tuple[str, str]:
+    plan, scales = result.plan, result.scales
+    if plan.sensitivity:
+        grid = "crossing " + series(
+            (
+                f"r = {series(map(NUMBER.text, values))} for "
+                + (
+                    f"the {name} terms without a scale of their own"
+                    if isinstance(name, str)
+                    else plan.variables.label(name)
+                )
+                for name, values in plan.sensitivity.items()
+            ),
+            "; ",
+        )
+    else:
+        varied = [name for name in ("fixed", "random", "covariate") if scales[name].nunique() > 1]
+        grid = f"halving, keeping and doubling those of the {series(varied or ['fixed'])} terms"
+        grid += " in every combination" * (len(varied) > 1)
+    design = f"To assess sensitivity, we ran the analysis at {counted(len(scales), 'setting')} of the scales, {grid}."
+    results = [_best_models(result), *_ranges(result), *_outcome_tallies(result), _error(plan, result.settings)]
+    return " ".join([*methods(plan, result.dataset, result.settings), design]), " ".join(results)
+
+
+def number(log_value: float) -> str:
+    """exp(log_value) as a journal prints it."""
+    return _typeset(from_log(log_value))
+
+
+def _typeset(shown: str) -> str:
+    mantissa, _, exponent = shown.partition("e")
+    return f"{mantissa} \N{MULTIPLICATION SIGN} 10{exponent.translate(SUPERSCRIPTS)}" if exponent else mantissa
+
+
+def _in_words(shown: str) -> str:
+    return _typeset(shown).replace("<", "below ").replace(">", "above ")
+
+
+def _bayes_factor(row: Row, suffix: str = "") -> str:
+    """That of a row of a table, with its error if that is large, or as a bound if it is only that."""
+    bound = row.get(f"bound{suffix}")
+    if isinstance(bound, str):
+        return "unknown" if bound == "unknown" else _in_words(bounded(from_log(row[f"log_bf{suffix}"]), bound))
+    error = row[f"error{suffix}"]
+    return number(row[f"log_bf{suffix}"]) + (
+        f" ± {relative_error(error)}" if row["imprecise"] or error > VISIBLE_ERROR else ""
+    )
+
+
+def _posterior(model: Row) -> str:
+    return f"posterior probability {_in_words(bounded(probability(model['posterior']), model.get('bound_posterior')))}"
+
+
+def _most_probable(models: pd.DataFrame) -> str:
+    if "constraint_bound" in models and models["constraint_bound"].notna().any():
+        return "Leaving aside models with only an upper bound on their Bayes factor, the most probable was"
+    return "The most probable model was"
+
+
+def _best_model(result: Summary) -> Iterator[str]:
+    ranked = result.models.sort_values(["posterior", "log_bf"], ascending=False, kind="stable")
+    if len(ranked) == 1:
+        (only,) = ranked.to_dict("records")
+        value = _bayes_factor({**only, "log_bf": only["log_bf_intercept"], "bound": only.get("constraint_bound")})
+        yield f"The Bayes factor for “{only['name']}” over the intercept-only model was {value}."
+        return
+    if "constraint_bound" in ranked:
+        ranked = ranked[ranked["constraint_bound"].isna()]
+    if ranked.empty:
+        return
+    best, *others = ranked.head(2).assign(error=ranked["log_bf_error"]).to_dict("records")
+    before = f"prior probability {_in_words(prior(best['prior']))}"
+    second = "".join(f", followed by “{other['name']}” ({_posterior(other)})" for other in others)
+    yield f"{_most_probable(result.models)} “{best['name']}” ({before}, {_posterior(best)}){second}."
+    if best["name"] != (reference := result.plan.reference):
+        yield f"The Bayes factor for “{best['name']}” over the reference, “{reference}”, was {_bayes_factor(best)}."
+    elif others:
+        value = _bayes_factor({**others[0], "log_bf": -others[0]["log_bf"]})
+        yield f"The Bayes factor for “{reference}” over “{others[0]['name']}” was {value}."
+
+
+def _constraints(models: pd.DataFrame) -> Iterator[str]:
+    if "constraint_log_bf" not in models:
+        return
+    for row in models.dropna(subset="constraint_log_bf").to_dict("records"):
+        own = {key: row[f"constraint_{key}"] for key in ("log_bf", "error", "bound")}
+        after = bounded(probability(row["constraint_posterior_probability"]), own["bound"])
+        yield (
+            f"The constraint of “{row['name']}” had prior probability "
+            f"{_in_words(prior(row['constraint_prior_probability']))} and posterior probability {_in_words(after)}, "
+            f"so its Bayes factor over the unconstrained model was {_bayes_factor({**own, 'imprecise': False})}."
+        )
+
+
+def _inclusion(inclusion: pd.DataFrame) -> Iterator[str]:
+    defined = inclusion.dropna(subset="log_bf")
+    if defined.empty:
+        return
+    yield INCLUSION
+    strongest = defined[["log_bf", "log_bf_matched"]].max(axis=1).nlargest(MOST_NAMED - 2)
+    chosen = defined.index.isin(strongest.index) | defined.reindex(columns=["bound"])["bound"].notna()
+    named = defined if len(defined) <= MOST_NAMED else defined[chosen]
+    values = [
+        f"{_bayes_factor(row)} for {row['term']}"
+        + (f" ({number(-row['log_bf'])} to 1 against)" if row["log_bf"] < 0 and not row.get("bound") else "")
+        for row in named.to_dict("records")
+    ]
+    yield f"It was {series(values)}."
+    if len(rest := defined["log_bf"].drop(named.index)):
+        yield f"For the other {len(rest)} terms it lay between {number(rest.min())} and {number(rest.max())}."
+    differing = named[(named["log_bf_matched"] - named["log_bf"]).abs() > 1e-6]
+    matched = [f"{_bayes_factor(row, '_matched')} for {row['term']}" for row in differing.to_dict("records")]
+    if matched:
+        yield f"Across matched models, with the term's lower-order terms and no higher ones, it was {series(matched)}."
+
+
+def _side(names: Sequence[str]) -> str:
+    return f"“{names[0]}”" if len(names) == 1 else f"the set of {model_names(names)}"
+
+
+def _comparisons(result: Summary) -> Iterator[str]:
+    for row in result.comparisons.dropna(subset="log_bf").to_dict("records"):
+        yield (
+            f"In the comparison “{row['name']}”, the Bayes factor for {_side(row['h1'])} over {_side(row['h0'])} was "
+            f"{_bayes_factor(row)}."
+        )
+
+
+def _rule(plan: Plan, rule: Decision) -> str:
+    subject = f"the inclusion of {plan.variables.label(rule.inclusion)}" if rule.inclusion else f"“{rule.comparison}”"
+    thresholds = f"support above {NUMBER.text(rule.support)}, against below {NUMBER.text(rule.against)}"
+    return f"By the decision rule “{rule.name}” on {subject} ({thresholds}), the outcome was"
+
+
+def _outcome(outcome: str, undecidable: bool) -> str:
+    return "numerically undecidable" if undecidable else OUTCOMES[outcome]
+
+
+def _decisions(result: Summary) -> Iterator[str]:
+    for rule, row in zip(result.plan.decisions, result.decisions.to_dict("records"), strict=True):
+        yield f"{_rule(result.plan, rule)} {_outcome(row['outcome'], row['undecidable'])}."
+
+
+def _error(plan: Plan, fits: Sequence[Summary]) -> str:
+    errors = [fit.models[["error", "log_bf_error"]] for fit in fits]
+    errors += [fit.inclusion[["error", "error_matched"]] for fit in fits] + [fit.comparisons[["error"]] for fit in fits]
+    largest = max(np.nanmax(table.to_numpy(float), initial=1e-9) for table in errors)
+    exact = all((fit.models["method"] == "exact").all() for fit in fits) and not any(m.order for m in plan.models)
+    size = _in_words(relative_error(largest)) + ("" if exact else " (one standard error, for sampled values)")
+    missed = f", and some values missed the tolerance of {100 * plan.tolerance:g}%" * any(fit.imprecise for fit in fits)
+    return f"The largest relative numerical error of a Bayes factor was {size}{missed}."
+
+
+def _tally(counts: Counter[str]) -> str:
+    if len(counts) == 1:
+        return f"{next(iter(counts))} in every setting"
+    return series(f"{name} in {counted(count, 'setting')}" for name, count in counts.most_common())
+
+
+def _best_models(result: SensitivityResult) -> str:
+    best = Counter(f"“{setting.best}”" for setting in result.settings)
+    return f"{_most_probable(result.models)} {_tally(best)}."
+
+
+def _ranges(result: SensitivityResult) -> Iterator[str]:
+    summary = result.summary[result.summary["kind"] != "matched"].dropna(subset="min_log_bf")
+    open_ended = [
+        (kind, name)
+        for kind, table, key in (("inclusion", result.inclusion, "term"), ("comparison", result.comparisons, "name"))
+        if "bound" in table
+        for name in table[key][table["bound"].notna()].unique()
+    ]
+    summary = summary.loc[
+        np.array([pair not in open_ended for pair in zip(summary["kind"], summary["name"], strict=True)], bool)
+    ]
+    spans = {
+        (row["kind"], row["name"]): f"from {number(row['min_log_bf'])} to {number(row['max_log_bf'])}"
+        for row in summary.to_dict("records")
+    }
+    if terms := [f"{span} for {name}" for (kind, name), span in spans.items() if kind == "inclusion"]:
+        yield f"{INCLUSION} It ranged {series(terms)}."
+    for pair in result.plan.comparisons:
+        if span := spans.get(("comparison", pair.name)):
+            sides = f"{_side(pair.h1)} over {_side(pair.h0)}"
+            yield f"In the comparison “{pair.name}”, the Bayes factor for {sides} ranged {span}."
+    changing = summary[summary["direction_changes"]]
+    if len(changing):
+        subjects = _subjects(changing[["kind", "name"]].to_numpy())
+        yield f"The direction of the evidence depended on the scales for {subjects}."
+    elif spans:
+        yield "None of these Bayes factors changed direction."
+    if open_ended:
+        yield f"The Bayes factor for {_subjects(open_ended)} was known only as a bound in at least one setting."
+
+
+def _subjects(pairs: Iterable[Sequence[str]]) -> str:
+    return series(name if kind == "inclusion" else f"“{name}”" for kind, name in pairs)
+
+
+def _outcome_tallies(result: SensitivityResult) -> Iterator[str]:
+    decisions = result.decisions
+    for rule in result.plan.decisions:
+        rows = decisions[decisions["name"] == rule.name]
+        yield f"{_rule(result.plan, rule)} {_tally(Counter(map(_outcome, rows['outcome'], rows['undecidable'])))}."

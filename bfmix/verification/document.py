@@ -1,0 +1,44 @@
+"""The document of `bfmix verify`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from bfmix.report import provenance
+from bfmix.report.document import Column, Document, Table
+from bfmix.report.kinds import TEXT, Kind, counted
+from bfmix.verification.command import VerifyResult
+
+CSV_TABLES = ("differences",)
+LONGEST_VALUE = 200
+VALUE = Kind(lambda text: text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}...", numeric=False)
+
+
+def document(result: VerifyResult) -> Document:
+    plan, differences = result.saved.plan, result.differences
+    columns = (
+        Column("where", "Where", TEXT),
+        Column("saved", "Saved", VALUE),
+        Column("recomputed", "Recomputed", VALUE),
+        Column("allowed", "Allowed", Kind("{:.1e}".format)),
+    )
+    body = {"verified": result.verified, "digest": result.digest, "differences": differences}
+    return Document(
+        f"{provenance.title(plan)}: {'verified' if result.verified else 'NOT VERIFIED'}",
+        tuple(_facts(result)),
+        (Table(differences, "differences", "Differences", columns, long=True),),
+        provenance.payload("verify", plan, result.dataset, result.warnings, **body),
+        warnings=result.warnings,
+    )
+
+
+def _facts(result: VerifyResult) -> Iterator[tuple[str, str]]:
+    saved, dataset = result.saved, result.dataset
+    yield "Result", f"{saved.path.name}, of {saved.content['command']}"
+    if dataset:
+        same = dataset.sha256 == saved.content["provenance"].get("data_sha256")
+        yield "Data", f"{Path(dataset.source).name}, {'with the recorded hash' if same else 'with ANOTHER HASH'}"
+    yield "Digest", result.digest
+    if saved.plan.lock and result.verified:
+        yield from (fact for fact in provenance.lock_facts(saved.plan) if fact[0] != "Digest")
+    agreement = "every value agrees with its recomputation within numerical error"
+    yield "Outcome", agreement if result.verified else counted(len(result.found), "difference")
