@@ -23,17 +23,37 @@ SCAN = np.array(
 )
 _MIDDLE = int(np.searchsorted(SCAN, 0))
 CUT = 13.0  # fall in log density at which the grid of v ends
-MAX_NODES = 800
+
+# The grid along each axis, between whose nodes the log density is linear.
+FINE_WIDTHS = 2  # the nodes are evenly spaced for this many posterior SDs from the centre
+NODES_PER_WIDTH = 16  # over both sides: 8 nodes to an SD leave the log density 0.002 from its curve
+EXTRA_NODES = 40  # for the tails of a broad axis
+MAX_NODES = 800  # bounds the memory where a narrow axis drifts far with v
+
+# The coarse table that finds the range of v.
+COARSE_LEVELS = 25
+COARSE_NODES = 64
+COARSE_WIDTHS = 3
+MAX_V_OFFSET = 8  # the range reaches this far from the centre ...
+MAX_V_STEPS = 30  # ... or this many SDs of v
+MAX_V_STEP = 0.7  # with few rows, v is skewed and needs a step below its SD
+
+# How far a patch's log mass may exceed the normal approximation's, which skew and heavy tails make too low.
+MASS_ALLOWANCE = 2
+MASS_ALLOWANCE_PER_AXIS = 0.4
+SHRINKAGE_RANGE = (0.1, 0.9)  # outside it, the control variate would vary only far out in a tail
+MAX_QUADRATIC_AXES = 16  # with more, products with quadratic features would be too many to compute
 
 
 def _kernel(offsets: np.ndarray) -> np.ndarray:
-    """L and log Q are sums and differences of curves log(1 + g lambda), so such curves interpolate both closely."""
+    """The basis for interpolation: a constant and curves log(1 + g lambda), whose sums make up both L and log Q."""
     curves = np.log(np.exp(offsets)[..., None] + np.exp(SCAN))
     return np.concatenate([curves, np.ones_like(curves[..., :1])], axis=-1)
 
 
 @cache
 def _interpolator() -> np.ndarray:
+    """The matrix that turns values at `SCAN` into coefficients of the kernel's curves."""
     return np.linalg.pinv(_kernel(SCAN), rcond=1e-13)
 
 
@@ -77,10 +97,12 @@ def _run_around(heights: np.ndarray, middle: int) -> slice:
 
 def precision_step(target: Target) -> float:
     """The SD of v given t, which is a fine enough step for a grid of v."""
-    return min(math.sqrt(2 / target.df), 0.7)
+    return min(math.sqrt(2 / target.df), MAX_V_STEP)
 
 
 class Patch:
+    """The density that the one-axis curves through a peak give. `log_mass` is its guess at the peak's integral."""
+
     def __init__(self, target: Target, peak: Peak, v: np.ndarray | None = None) -> None:
         """`v` is the evenly spaced grid to use. Without it the patch finds its own."""
         self.centre, self.shape, self.axes = peak.t, target.df / 2, len(target)
@@ -93,8 +115,9 @@ class Patch:
         else:
             self._v, drift = v + math.log(residual), np.ptp(v) / 4
         # All g's drift with v, so their grids must stay fine over that range.
-        reach = 2 * np.maximum(peak.width, drift)
-        self._lay_grid(reach, min(int((reach / peak.width * np.arcsinh(SCAN[-1] / reach)).max() * 16) + 40, MAX_NODES))
+        reach = FINE_WIDTHS * np.maximum(peak.width, drift)
+        widths = (reach / peak.width * np.arcsinh(SCAN[-1] / reach)).max()
+        self._lay_grid(reach, min(int(widths * NODES_PER_WIDTH) + EXTRA_NODES, MAX_NODES))
 
         self._masses, heights = self._tabulate(self._v)
         self._normaliser = float(log_sum(heights))
@@ -102,7 +125,7 @@ class Patch:
         self.log_mass = self._normaliser + math.log(step) - self.shape * math.log(residual) - log_det / 2
         self.log_mass += self.shape * math.log(self.shape) - math.lgamma(self.shape)
         # A false peak of the summed curves must not draw the points away from other patches.
-        self.log_mass = min(self.log_mass, peak.log_mass + 2 + 0.4 * self.axes)
+        self.log_mass = min(self.log_mass, peak.log_mass + MASS_ALLOWANCE + MASS_ALLOWANCE_PER_AXIS * self.axes)
         rows = np.arange(self.axes * len(self._v)).reshape(self.axes, -1, 1)
         self._cumulative = (np.cumsum(self._masses, axis=2).clip(max=1) + rows).ravel()
         self._starts, self._lengths = self._nodes[:, :-1].ravel(), np.diff(self._nodes).ravel()
@@ -111,8 +134,8 @@ class Patch:
 
     def _find_range(self, peak: Peak, step: float) -> tuple[np.ndarray, float]:
         """The grid of v and its SD, from a coarse table."""
-        v = step * np.sinh(np.linspace(-1, 1, 25) * math.asinh(min(8 / step, 30)))
-        self._lay_grid(3 * peak.width, 64)
+        v = step * np.sinh(np.linspace(-1, 1, COARSE_LEVELS) * math.asinh(min(MAX_V_OFFSET / step, MAX_V_STEPS)))
+        self._lay_grid(COARSE_WIDTHS * peak.width, COARSE_NODES)
         heights = self._tabulate(v)[1]
         v = v[hill := _run_around(heights, len(v) // 2)]
         mass = np.exp(heights[hill] - heights[hill].max()) * np.gradient(v)
@@ -148,7 +171,8 @@ class Patch:
 
         # Terms interact through their shrinkage 1 / (1 + g lambda), which at the centre is L'' / L'.
         below, at, above = self._curves[:, _MIDDLE - 1 : _MIDDLE + 2, 0].T
-        kept = ((above - 2 * at + below) * 2 / _NEAR / np.maximum(above - below, 1e-9)).clip(0.1, 0.9)[:, None]
+        at_centre = (above - 2 * at + below) * 2 / _NEAR / np.maximum(above - below, 1e-9)
+        kept = at_centre.clip(*SHRINKAGE_RANGE)[:, None]
         shrinkage = kept / (kept + (1 - kept) * np.exp(middles))
         features: list[np.ndarray] = []
         for power in (shrinkage, shrinkage**2):
@@ -158,7 +182,8 @@ class Patch:
         self._features = np.concatenate(features)  # (2 axes, segments): orthonormal linear and quadratic ones
         means = (np.concatenate([self._masses] * 2) @ self._features[:, :, None])[..., 0]
         first, second = np.triu_indices(2 * self.axes, 1)
-        wanted = (first < self.axes) & (second != first + self.axes) & ((second < self.axes) | (self.axes <= 16))
+        affordable = (second < self.axes) | (self.axes <= MAX_QUADRATIC_AXES)
+        wanted = (first < self.axes) & (second != first + self.axes) & affordable
         self._pairs = first[wanted], second[wanted]
         products = (means * self._shares) @ means.T
         self.control_means = np.concatenate([means @ self._shares, products[self._pairs]])
@@ -170,11 +195,11 @@ class Patch:
         axes = np.arange(self.axes)[:, None]
         rows = axes * count + level
         wanted = rows + uniform[:, :-1].T
-        found = np.searchsorted(self._cumulative, wanted).clip(rows * segments, (rows + 1) * segments - 1)
-        fraction = (1 - (self._cumulative[found] - wanted) / (self._masses.ravel()[found] + 1e-300)).clip(
-            1e-9, 1 - 1e-9
-        )
-        at = found % segments + axes * segments
+        segment = np.searchsorted(self._cumulative, wanted).clip(rows * segments, (rows + 1) * segments - 1)
+        fraction = 1 - (self._cumulative[segment] - wanted) / (self._masses.ravel()[segment] + 1e-300)
+        fraction = fraction.clip(1e-9, 1 - 1e-9)
+        # Within its segment the density is exponential. Invert its CDF from the higher end, which cannot overflow.
+        at = segment % segments + axes * segments
         length, (rest, residual) = self._lengths.take(at), (slope.take(at) for _, slope in self._lines)
         rise = (rest - self.shape * np.exp(self._v)[level] * residual) * length
         drop = np.abs(rise) + 1e-12

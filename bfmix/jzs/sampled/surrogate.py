@@ -14,14 +14,25 @@ from bfmix.jzs.sampled.peaks import Peak, follow_ridge
 from bfmix.jzs.target import Target
 from bfmix.logs import log_sum
 
+# A patch on a ridge covers a stretch of v. Its one-axis curves hold for about a unit on either side.
+MAX_STRETCH = 2
+MAX_LEVELS = 6  # nodes of v in one patch, unless ...
+MIN_STRETCH = 0.15  # ... they lie so close that the ridge would need very many patches
+PATCH_CUT = 11  # fall in log mass below which a patch is left to the wide part
+NEGLIGIBLE_RATIO = 1e-12  # of a patch's density to the proposal's; its controls are 0 there
 
-def pooled_moments(shares: np.ndarray, parts: Sequence["Patch | Surrogate"]) -> tuple[np.ndarray, np.ndarray]:
-    means = np.array([part.mean for part in parts])
+
+def pooled_moments(shares: np.ndarray, densities: Sequence["Patch | Surrogate"]) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and covariance of a mixture of densities with these shares."""
+    means = np.array([density.mean for density in densities])
     offsets = means - shares @ means
-    return shares @ means, np.tensordot(shares, [part.covariance for part in parts], 1) + offsets.T * shares @ offsets
+    within = np.tensordot(shares, [density.covariance for density in densities], 1)
+    return shares @ means, within + offsets.T * shares @ offsets
 
 
 class Surrogate:
+    """A mixture of patches, in proportion to their masses."""
+
     def __init__(self, patches: Sequence[Patch]) -> None:
         self.patches = patches
         masses = np.array([patch.log_mass for patch in patches])
@@ -33,13 +44,15 @@ class Surrogate:
 
     @classmethod
     def around(cls, target: Target, peak: Peak, ridge: bool) -> "Surrogate":
+        """One patch at the peak, or a chain of them along the ridge through it."""
         if not ridge:
             return cls([Patch(target, peak)])
         step = precision_step(target)
-        levels = max(min(int(2 / step), 6), int(0.15 / step))
+        levels = max(min(int(MAX_STRETCH / step), MAX_LEVELS), int(MIN_STRETCH / step))
         stretch = (np.arange(levels) - (levels - 1) / 2) * step
         patches = [Patch(target, point, point.v + stretch) for point in follow_ridge(target, peak, levels * step)]
-        return cls([patch for patch in patches if patch.log_mass > max(other.log_mass for other in patches) - 11])
+        highest = max(patch.log_mass for patch in patches)
+        return cls([patch for patch in patches if patch.log_mass > highest - PATCH_CUT])
 
     def sample(self, uniform: np.ndarray) -> np.ndarray:
         """(points, axes) from (points, dimensions). The last coordinate picks the patch, and v within it."""
@@ -47,9 +60,9 @@ class Surrogate:
         chosen = np.searchsorted(ends, uniform[:, -1]).clip(max=len(ends) - 1)
         t = np.empty((len(uniform), self.dimensions - 1))
         for number in np.unique(chosen):
-            own = uniform[chosen == number]
-            own[:, -1] = 1 - (ends[number] - own[:, -1]) / self._shares[number]
-            t[chosen == number] = self.patches[number].sample(own)
+            rescaled = uniform[chosen == number]
+            rescaled[:, -1] = 1 - (ends[number] - rescaled[:, -1]) / self._shares[number]
+            t[chosen == number] = self.patches[number].sample(rescaled)
         return t
 
     def log_parts(self, t: np.ndarray) -> np.ndarray:
@@ -60,10 +73,10 @@ class Surrogate:
         return log_sum(self.log_parts(t), axis=0)
 
     def controls(self, t: np.ndarray, log_proposal: np.ndarray) -> np.ndarray:
-        """(controls, points), each with mean 0 under the proposal."""
+        """Control variates as (controls, points), each with mean 0 under the proposal."""
         total = np.zeros((len(self.control_means), len(t)))
         for patch, ratio in zip(self.patches, np.exp(self.log_parts(t) - log_proposal), strict=True):
-            near = np.flatnonzero(ratio > 1e-12)
-            own = slice(None) if 2 * len(near) > len(t) else near
-            total[:, own] += patch.controls(t[own]) * ratio[own]
+            near = np.flatnonzero(ratio > NEGLIGIBLE_RATIO)
+            reached = slice(None) if 2 * len(near) > len(t) else near
+            total[:, reached] += patch.controls(t[reached]) * ratio[reached]
         return total - self.control_means[:, None]
