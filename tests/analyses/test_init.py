@@ -138,3 +138,17 @@ def test_each_example_finds_its_data_when_copied(name):
     plan = load_plan(f"{name}.yaml")
     assert plan.data is None or load_dataset(plan.data, plan.recipe).account.used > 0
     assert all(Path(file).read_bytes() == content for file, content in example_files(name).items())
+
+
+def test_crossed_random_factors_keep_the_slopes_of_interactions():
+    frame = crossing(participant=range(6), word=[f"w{number}" for number in range(12)], a=["x", "y"], b=["u", "v"])
+    spec, _ = drafted(frame.assign(rt=noise(len(frame))))
+    assert {"a:b:participant", "a:b:word"} <= set(spec["space"]["full"].split(" + "))
+    assert "random" not in spec["scales"]  # which would cover the slopes too
+
+
+def test_a_slope_is_kept_when_each_person_has_only_some_levels():
+    frame = crossing(subject=range(12), dose=list("abcd"), trial=range(5))
+    frame = frame[(frame.dose.map("abcd".index) + frame.subject) % 4 < 2]
+    spec, _ = drafted(frame.assign(rt=noise(len(frame))), factors=["dose"])
+    assert spec["space"]["full"] == "dose + subject + dose:subject"

@@ -1,4 +1,8 @@
-"""The terms that the data can identify, in a space that runs in seconds."""
+"""The model space of a draft: every term that the design supports.
+
+No slope is left out for speed. Without it, the differences between people or items would count as evidence for the
+fixed effect.
+"""
 
 import itertools
 import math
@@ -11,8 +15,7 @@ from bfmix.analyses.init.roles import MOST_FACTORS, Roles
 from bfmix.analyses.init.survey import Profile, cell_count, determines
 from bfmix.models.formula import quoted
 
-_LEAST_COVERAGE = 0.75  # the share of a random factor's cells with data, for a slope
-_MOST_TERMS_VARIED = 6
+_MOST_TERMS_VARIED = 6  # with more, testing the slopes too would make hundreds of models
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,6 @@ class DraftSpace:
     varies: bool  # whether it has any term besides the random intercepts
     between: Sequence[str]  # the factors that are constant within the first random factor
     unreplicated: Sequence[str]  # slopes that cannot be told from the residual
-    left_out: Sequence[str]  # slopes that would slow a first run
 
 
 def propose_space(roles: Roles) -> DraftSpace:
@@ -31,21 +33,19 @@ def propose_space(roles: Roles) -> DraftSpace:
     fixed = [term for term in _terms(factors, highest) if _coverage(term, rows) == 1]
     fixed = [term for term in fixed if len(term) == 1 or cell_count(term, rows) < len(rows)]
     slopes: list[tuple[Profile, ...]] = []
-    unreplicated, left_out = [], []
+    unreplicated = []
     for unit in roles.random:
         within = [each for each in factors if not determines(unit, each, rows)]
         for term in _terms(within, highest):
             slope = (*term, unit)
-            if _coverage(slope, rows) < _LEAST_COVERAGE:
+            if _degrees_of_freedom(term, unit, rows) <= 0:
                 continue
             if cell_count(slope, rows) == len(rows):
                 unreplicated.append(slope)
-            elif len(term) > 1 and len(roles.random) > 1:
-                left_out.append(slope)
             else:
                 slopes.append(slope)
-        lines = [(each, unit) for each in roles.covariates]
-        slopes += [line for line in lines if cell_count(line, rows) > 2 * cell_count([unit], rows)]
+        if len(rows) > 2 * cell_count([unit], rows):  # a line through two rows leaves no residual
+            slopes += [(each, unit) for each in roles.covariates if not determines(unit, each, rows)]
 
     crossed = len(factors) > 1 and len(fixed) == 2 ** len(factors) - 1
     parts = [_spelt(factors, "*")] if crossed else [_spelt(term) for term in fixed]
@@ -57,12 +57,18 @@ def propose_space(roles: Roles) -> DraftSpace:
         varied > 0,
         [each.name for each in factors if roles.random and determines(roles.random[0], each, rows)],
         [_spelt(slope) for slope in unreplicated],
-        [_spelt(slope) for slope in left_out],
     )
 
 
 def _terms(factors: Sequence[Profile], highest: int) -> list[tuple[Profile, ...]]:
     return [term for order in range(1, highest + 1) for term in itertools.combinations(factors, order)]
+
+
+def _degrees_of_freedom(term: Sequence[Profile], unit: Profile, rows: np.ndarray) -> int:
+    """What a slope adds to its lower orders: (a - 1)(b - 1) = ab - a - b + 1, counting each unit's observed cells."""
+    return sum(
+        (-1) ** (len(term) - len(lower)) * cell_count([*lower, unit], rows) for lower in [(), *_terms(term, len(term))]
+    )
 
 
 def _coverage(term: Sequence[Profile], rows: np.ndarray) -> float:

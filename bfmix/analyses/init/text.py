@@ -16,7 +16,7 @@ from bfmix.data.recipe import ReadOptions
 _PLAIN = re.compile(r"(?!(?:true|false|yes|no|on|off|null)$)[A-Za-z_][\w./-]*", re.IGNORECASE | re.ASCII)
 _RULES = {
     "separate": "Models with and without each slope are averaged.",
-    "maximal": "Every model has all the slopes, as in JASP; `separate` tests them too, with many more models.",
+    "maximal": "Every model has all the slopes; `separate` tests them too, with many more models.",
 }
 
 
@@ -39,7 +39,7 @@ def spec_text(
         _space_lines(space, bool(roles.random)),
         [
             *_comment("The default prior scales. `bfmix sensitivity` shows how much they matter."),
-            "scales: {fixed: medium, random: nuisance, covariate: medium}",
+            "scales: {fixed: medium, covariate: medium}",
         ],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
@@ -84,13 +84,13 @@ def _variable_lines(roles: Roles, choices: Choices, space: DraftSpace, wide: Wid
     def declare(key: str, profiles: Sequence[Profile], guessed: bool, meaning: str) -> list[str]:
         notes = [f"#   {scalar(each.name)}: {_described(each, roles, key)}" for each in profiles]
         line = f"{key}: {_names(each.name for each in profiles)}"
-        return [f"{line}  # {'GUESS: ' * guessed}{meaning}", *notes] if profiles else []
+        return [f"{line}  # {'GUESS: ' if guessed else ''}{meaning}", *notes] if profiles else []
 
     def offer(key: str, profiles: Sequence[Profile]) -> list[str]:
         names = ", ".join(scalar(each.name) for each in profiles[:20])
         return _comment(f"Not used, but possible {key}: {names}.") if profiles else []
 
-    guess = "GUESS: " * (choices.response is None and wide is None)
+    guess = "GUESS: " if choices.response is None and wide is None else ""
     lines = [f"response: {scalar(roles.response.name)}  # {guess}the measure to explain"]
     lines += declare("random", roles.random, choices.random is None, "participants, items or other sampled units")
     lines += declare("factors", roles.factors, choices.factors is None, "fixed factors")
@@ -123,12 +123,10 @@ def _filter_lines(roles: Roles) -> list[str]:
 
 
 def _space_lines(space: DraftSpace, has_random: bool) -> list[str]:
-    notes = ["GUESS: the largest model that the data support."]
+    notes = ["GUESS: the largest model of the variables above that the data support."]
     if space.unreplicated:
         slopes = ", ".join(map(scalar, space.unreplicated))
         notes.append(f"With one row a cell, {slopes} cannot be told from the residual.")
-    if space.left_out:
-        notes.append(f"Left out for speed: {', '.join(map(scalar, space.left_out))}.")
     rule = f"  rule: {space.rule}" + (f"  # {_RULES[space.rule]}" if has_random else "")
     lines = [*_comment(" ".join(notes)), "space:", f"  full: {scalar(space.full)}", rule]
     return lines if space.varies else [*lines, "  test_intercepts: true  # there is nothing else to test"]
