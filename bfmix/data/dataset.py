@@ -19,6 +19,7 @@ class RowAccount:
     stacked: int | None = None  # rows after `wide`
     wide_columns: tuple[str, ...] = ()
     filtered: Mapping[str, int] = field(default_factory=dict)  # a filter, in words -> the rows that it removed
+    filter_reasons: Mapping[str, str] = field(default_factory=dict)  # the same filter -> what those rows were like
     missing: Mapping[str, int] = field(default_factory=dict)  # a column -> its missing values among filtered rows
     incomplete: int = 0  # rows dropped for a missing value in any column
     aggregated: int | None = None  # rows that went into `aggregate`

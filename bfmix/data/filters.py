@@ -13,6 +13,7 @@ from bfmix.data.recipe import Filter
 from bfmix.errors import DataError, SpecError, listing, nearest
 
 _BOUNDS = {"above": operator.gt, "below": operator.lt, "at_least": operator.ge, "at_most": operator.le}
+_FAILED_BOUNDS = {"above": "at most", "below": "at least", "at_least": "below", "at_most": "above"}
 _LARGEST_EXACT = 2**53
 
 
@@ -26,9 +27,22 @@ class Verdict:
 
 
 def describe(test: Filter) -> str:
+    """What the rows that a filter keeps have in common, as in "corr is 1". This names the filter in the JSON."""
     if test.test in _BOUNDS:
         return f"{test.column} {test.test.replace('_', ' ')} {test.values[0]}"
-    return f"{test.column} is {'not ' * (test.test == 'not')}{' or '.join(test.values)}"
+    return f"{test.column} {'is not' if test.test == 'not' else 'is'} {' or '.join(test.values)}"
+
+
+def describe_failure(test: Filter, cells: CellReader, removed: np.ndarray) -> str:
+    """What the rows that a filter removed have in common, as in "corr was not 1"."""
+    if test.test in _BOUNDS:
+        failure = f"{test.column} was {_FAILED_BOUNDS[test.test]} {test.values[0]}"
+        return f"{failure} or missing" if (cells.kinds(test.column, removed) == CellType.MISSING).any() else failure
+    if test.test == "not":
+        return f"{test.column} was {' or '.join(test.values)}"
+    if len(test.values) == 1:
+        return f"{test.column} was not {test.values[0]}"
+    return f"{test.column} was neither {' nor '.join(test.values)}"
 
 
 def judge(test: Filter, cells: CellReader) -> Verdict:
@@ -53,19 +67,24 @@ def judge(test: Filter, cells: CellReader) -> Verdict:
     return Verdict(test, (matches if test.test == "in" else ~matches) | undecided, undecided)
 
 
-def apply(verdicts: Sequence[Verdict], cells: CellReader, rows: np.ndarray) -> tuple[np.ndarray, dict[str, int]]:
-    """The rows that remain, and how many each filter removed from those that reached it."""
+def apply(
+    verdicts: Sequence[Verdict], cells: CellReader, rows: np.ndarray
+) -> tuple[np.ndarray, dict[str, int], dict[str, str]]:
+    """The rows that remain; and by filter, how many it removed from those that reached it, and why."""
     removed: dict[str, int] = {}
+    reasons: dict[str, str] = {}
     for verdict in verdicts:
-        kept = rows[verdict.passes[cells.table.columns[verdict.test.column].codes[rows]]]
+        passes = verdict.passes[cells.table.columns[verdict.test.column].codes[rows]]
+        kept = rows[passes]
         words = describe(verdict.test)
         removed[words] = removed.get(words, 0) + len(rows) - len(kept)
+        reasons.setdefault(words, describe_failure(verdict.test, cells, rows[~passes]))
         rows = kept
     for verdict in verdicts:
         if verdict.undecided.any():
             name = verdict.test.column
             cells.require_numbers(name, rows[verdict.undecided[cells.table.columns[name].codes[rows]]])
-    return rows, removed
+    return rows, removed, reasons
 
 
 def _matching(name: str, value: str, cells: CellReader) -> np.ndarray:

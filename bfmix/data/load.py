@@ -43,7 +43,7 @@ def load_groups(source: Source, recipe: Recipe, by: str) -> Iterator[tuple[str, 
     verdicts = [filters.judge(test, cells) for test in recipe.where]
     rows = np.arange(cells.table.size, dtype=np.int32)
     # A level that `where` excludes by name is no group.
-    rows, _ = filters.apply([each for each in verdicts if fold(each.test.column) == fold(by)], cells, rows)
+    rows, *_ = filters.apply([each for each in verdicts if fold(each.test.column) == fold(by)], cells, rows)
     missing = cells.missing_labels(by, rows)
     if missing.all():
         raise DataError(f'column "{by}" has no values to group by.', Place(reading.source))
@@ -113,7 +113,7 @@ def _complete_rows(
         columns = tuple(cells.stacked[1])
         read = 1 + int(np.count_nonzero(np.diff(rows // len(columns))))
         account = RowAccount(read=read, used=0, stacked=len(rows), wide_columns=columns)
-    rows, filtered = filters.apply(verdicts, cells, rows)
+    rows, filtered, reasons = filters.apply(verdicts, cells, rows)
     gaps = {}
     for name in (recipe.response, *recipe.variables.covariates):
         cells.require_numbers(name, rows)
@@ -122,11 +122,12 @@ def _complete_rows(
     missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
     complete = rows[~np.logical_or.reduce(list(gaps.values()))] if missing else rows
     if not len(complete):
-        causes = [f'the filter "{words}" removed {count:,}' for words, count in filtered.items() if count]
+        causes = [f"{reasons[words]} in {count:,}" for words, count in filtered.items() if count]
         causes += [f'column "{name}" is missing in {count:,}' for name, count in missing.items()]
         raise DataError(f"no rows are left: {', '.join(causes)}. Check the filters and the columns.", place)
     incomplete = len(rows) - len(complete)
-    return complete, replace(account, used=len(complete), filtered=filtered, missing=missing, incomplete=incomplete)
+    account = replace(account, filtered=filtered, filter_reasons=reasons)
+    return complete, replace(account, used=len(complete), missing=missing, incomplete=incomplete)
 
 
 def _transformed_response(cells: CellReader, recipe: Recipe, rows: np.ndarray) -> np.ndarray:

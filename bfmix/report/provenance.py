@@ -84,6 +84,20 @@ def rows_table(dataset: Dataset | None) -> Table:
     return Table(pd.DataFrame(steps, columns=["step", "detail", "rows"]), "rows")
 
 
+def exclusions(account: RowAccount) -> list[str]:
+    """What each filter removed, as in "excluded 1,474 rows (2.7%) in which corr was not 1"."""
+    total = account.read if account.stacked is None else account.stacked
+    return [
+        f"excluded {counted(rows, 'row')} ({_percentage(rows, total)}) in which {account.filter_reasons[test]}"
+        for test, rows in account.filtered.items()
+    ]
+
+
+def _percentage(rows: int, total: int) -> str:
+    percent = 100 * rows / total
+    return "<0.1%" if 0 < percent < 0.05 else f"{percent:.1f}%"
+
+
 def _data(plan: Plan, dataset: Dataset) -> dict[str, Any]:
     account = dataset.account
     return {
@@ -116,7 +130,7 @@ def _steps(account: RowAccount) -> Iterator[tuple[str, str | None, int]]:
     yield "read", None, account.read
     if account.stacked is not None:
         yield "stacked", ", ".join(account.wide_columns), account.stacked
-    yield from (("filtered", test, rows) for test, rows in account.filtered.items())
+    yield from (("filtered", account.filter_reasons[test], rows) for test, rows in account.filtered.items())
     yield from (("missing", column, rows) for column, rows in account.missing.items())
     yield "incomplete", None, account.incomplete
     if account.aggregated is not None:
@@ -128,7 +142,7 @@ def _rows_in_words(plan: Plan, account: RowAccount) -> str:
     parts = [f"{account.read:,} read"]
     if account.stacked is not None:
         parts.append(f"{account.stacked:,} after stacking")
-    parts += [f"{rows:,} removed by the filter {test}" for test, rows in account.filtered.items()]
+    parts += exclusions(account)
     if account.incomplete:
         columns = ", ".join(f"{rows:,} in {column}" for column, rows in account.missing.items() if rows)
         parts.append(f"{account.incomplete:,} dropped for missing values ({columns})")

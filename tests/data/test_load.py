@@ -44,7 +44,7 @@ def test_each_filter_has_its_count(load):
     [
         (TRIALS, {"where": [("a", "not", "x")]}, 'no row has "x" in column "a". Its values are "u", "v", "w"'),
         (TRIALS, {"where": [("y", "above", "1")]}, 'd.csv:7: "late"'),
-        (TRIALS, {"where": [("block", "above", "9")]}, 'no rows are left: the filter "block above 9" removed 6'),
+        (TRIALS, {"where": [("block", "above", "9")]}, "no rows are left: block was at most 9 or missing in 6"),
         ("a,y,c\nu,1,x\nv,2,X\nv,2,z\n", {"where": [("c", "not", "x")]}, "read.similar_labels"),
         ("a,y\nu,1\nv,1\n", {}, 'the response "y" is constant'),
         ("a,y\nu,0.1\nu,0.2\nv,0.15\n", {"aggregate": "mean"}, 'the response "y" is constant'),

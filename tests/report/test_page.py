@@ -67,7 +67,7 @@ def test_the_page_of_a_run(write_study, cli):
     assert finished.out.startswith("<!DOCTYPE html>")
     headings = re.findall("<h2>(.*)</h2>", finished.out)
     assert headings[-4:] == ["Account of the rows", "Specification audit", "Provenance", "Methods and results"]
-    assert "<td>Removed by the filter</td><td>rt above 3.5</td>" in finished.out
+    assert "<td>Excluded because</td><td>rt was at most 3.5</td>" in finished.out
     assert finished.out == cli("run", "spec.yaml", "--html", "-").out
 
 

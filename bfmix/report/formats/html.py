@@ -19,7 +19,7 @@ MOST_FOLDED_ROWS = 10_000
 ROW_STEPS = {
     "read": "Read",
     "stacked": "After stacking the columns",
-    "filtered": "Removed by the filter",
+    "filtered": "Excluded because",
     "missing": "With a missing value in",
     "incomplete": "Dropped for missing values",
     "aggregated": "Reduced to one row a cell",

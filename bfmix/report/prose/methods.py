@@ -7,7 +7,7 @@ from bfmix.inference.summary import Summary
 from bfmix.models.spaces import common_terms
 from bfmix.models.terms import Order, Term
 from bfmix.report.kinds import NUMBER, TERMS, counted, prior
-from bfmix.report.provenance import response_text
+from bfmix.report.provenance import exclusions, response_text
 from bfmix.spec.plan import Plan
 from bfmix.version import __version__
 
@@ -55,7 +55,7 @@ def series(items: Iterable[str], separator: str = ", ") -> str:
 
 def _rows(plan: Plan, dataset: Dataset) -> Iterator[str]:
     account = dataset.account
-    steps = [f"removed {counted(rows, 'row')} by the filter “{test}”" for test, rows in account.filtered.items()]
+    steps = exclusions(account)
     if account.stacked is not None:
         steps.insert(0, f"stacked {counted(len(account.wide_columns), 'column')} into {account.stacked:,} rows")
     if account.incomplete:
