@@ -1,0 +1,31 @@
+"""The engine for a normal response: Bayes factors and posterior draws under the JZS prior.
+
+It works on arrays alone, and never prints, reads a file or sees the spec. docs/method.md defines its symbols: each
+effect k has columns X_k and a variance ratio g_k, and the likelihood depends on the g's through L and Q.
+
+Start at `fit.fit_models`, which takes a `Design` and some models, and returns the `Evidence` for each.
+
+What is asked and answered
+    effects      a model as the engine takes it, the evidence for it, and the reasons to refuse it
+    fit          chooses each model's path, and fits it
+
+The data, reduced once for all models
+    cells        the count and the mean of each combination of predictors
+    coding       the columns of each effect
+    design       their cross-products, and the effects that cannot be told apart
+    strata       the ANOVA strata of an orthogonal design
+
+The integrand
+    prior        the prior of log g
+    evaluators   L and Q for a batch of g's
+    blocks       the elimination of one grouping factor, a block for each level
+    cholesky     many small Cholesky factors at once
+    target       the likelihood times the prior
+    sobol        scrambled quasi-random points
+
+The paths
+    exact/       sums on grids
+    sampled/     importance sampling, for any model
+    draws/       posterior draws, contrasts and order constraints
+    classical/   F tests and maximum likelihood
+"""

@@ -19,7 +19,10 @@ from bfmix.jzs.design import Design, diagonal_blocks
 from bfmix.models.effects import Effect
 
 MAX_TABLE = 16_000_000  # entries of the table that turns the sum over levels into one matrix product
-MAX_BLOCK_ENTRIES = 30_000_000
+MAX_BLOCK_ENTRIES = 30_000_000  # of all levels' blocks together, which bounds the memory
+EMPTY_DIRECTION = 1e-12  # an eigenvalue of a block this small beside its largest is a rounded 0
+CALL_OVERHEAD = 30_000  # rough nanoseconds a point, where each point needs its own calls to numpy
+TABLE_ENTRIES_A_NANOSECOND = 20  # the speed of the matrix product with the table
 
 
 def dense_cost(columns: int) -> float:
@@ -69,7 +72,7 @@ def _block_diagonal(blocks: np.ndarray) -> sparse.csr_array:
 
 
 class Blocks:
-    """R_i for each pattern of levels with the same Z_i'Z_i."""
+    """The factors R_i of a grouping's blocks. Levels with the same Z_i'Z_i form a *pattern*, and share one."""
 
     def __init__(self, design: Design, grouping: Grouping) -> None:
         self.effects = grouping.effects
@@ -88,11 +91,11 @@ class Blocks:
         self.owner = np.array(owner)  # the effect of each slot
 
         products = self.slots @ design.gram
-        own = diagonal_blocks(products @ self.slots.T, grouping.size)
-        keys = own.reshape(len(own), -1).view(f"V{own[0].nbytes}")[:, 0]
+        grams = diagonal_blocks(products @ self.slots.T, grouping.size)
+        keys = grams.reshape(len(grams), -1).view(f"V{grams[0].nbytes}")[:, 0]
         _, firsts, self.pattern, self.repeats = np.unique(keys, True, True, True)
-        values, vectors = np.linalg.eigh(own[firsts])
-        positive = values > 1e-12 * values[:, -1:]
+        values, vectors = np.linalg.eigh(grams[firsts])
+        positive = values > EMPTY_DIRECTION * values[:, -1:]
         self.rank = max(int(positive.sum(axis=1).max()), 1)
         roots = np.sqrt(np.where(positive, values, 0))[:, -self.rank :, None]
         directions = vectors.mT[:, -self.rank :]
@@ -126,17 +129,17 @@ class Complement:
         sparse_cost = 8 * float(np.square(np.diff(projected.indptr).astype(float)).sum()) + 6 * size**2
         full_cost = levels * rank * size * (size / 40 + rank + 2)
         self._table = None
-        if entries <= min(MAX_TABLE, 20 * (min(sparse_cost, full_cost) + 30_000)):
+        if entries <= min(MAX_TABLE, TABLE_ENTRIES_A_NANOSECOND * (min(sparse_cost, full_cost) + CALL_OVERHEAD)):
             self.projected = projected.toarray()
             self._table = self._tabulate(self.projected.reshape(levels, rank, size))
-            cost = entries / 20 + size**2
+            cost = entries / TABLE_ENTRIES_A_NANOSECOND + size**2
             rows, cols = np.tril_indices(size)
             self._unpack = np.empty((size, size), dtype=np.intp)
             self._unpack[rows, cols] = self._unpack[cols, rows] = np.arange(len(rows))
         else:
             is_sparse = sparse_cost < full_cost or levels * rank * size > MAX_BLOCK_ENTRIES
             self.projected = projected if is_sparse else projected.toarray()
-            cost = 30_000 + (sparse_cost if is_sparse else full_cost)
+            cost = CALL_OVERHEAD + (sparse_cost if is_sparse else full_cost)
         self.cost = cost + len(blocks.repeats) * (rank**3 / 3 + 10 * rank)
         self._outside = gram - self.projected.T @ self.projected
 
@@ -160,7 +163,7 @@ class Complement:
         return table.reshape(-1, len(rows))
 
     def at(self, whitener: np.ndarray) -> np.ndarray:
-        """(columns, columns, points), from the last result of `Blocks.factorise`."""
+        """X'V^-1 X as (columns, columns, points), from the last result of `Blocks.factorise`."""
         size, patterns = len(self._outside), len(self.blocks.repeats)
         if self._table is not None:
             inverses = packed_inverse(whitener).reshape(len(self._table), -1)

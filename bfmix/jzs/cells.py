@@ -10,7 +10,7 @@ from bfmix.codes import combine, representatives
 
 @dataclass(frozen=True)
 class Units:
-    """A standardised value v stands for `centre + spread * v`."""
+    """The mean and SD of a column. A standardised value v stands for `centre + spread * v`."""
 
     centre: float
     spread: float
@@ -29,14 +29,17 @@ class Units:
 
 @dataclass(frozen=True)
 class Cells:
-    """Sufficient statistics. The response and the covariates have mean 0 and variance 1 over the rows."""
+    """All that the models need of the rows. A cell is one observed combination of the predictors' values.
+
+    The response and the covariates are standardised to mean 0 and variance 1 over the rows.
+    """
 
     rows: int
-    counts: np.ndarray
-    means: np.ndarray
+    counts: np.ndarray  # of rows in each cell
+    means: np.ndarray  # of the response in each cell
     pure_error: float  # the sum of squares within cells
-    factors: Mapping[str, np.ndarray]
-    levels: Mapping[str, int]
+    factors: Mapping[str, np.ndarray]  # each cell's level
+    levels: Mapping[str, int]  # how many each factor has
     covariates: Mapping[str, np.ndarray]
     response_units: Units
     covariate_units: Mapping[str, Units]
@@ -45,11 +48,12 @@ class Cells:
         return len(self.counts)
 
     def classes(self, factors: Iterable[str]) -> np.ndarray:
-        """Each cell's observed combination of these factors."""
+        """For each cell, the number of its combination of these factors' levels."""
         return combine((self.factors[name] for name in sorted(factors)), len(self))
 
 
 def summarise(response: np.ndarray, factors: Mapping[str, np.ndarray], covariates: Mapping[str, np.ndarray]) -> Cells:
+    """Reduce the rows to their cells."""
     ranks = [np.unique(covariates[name], return_inverse=True)[1] for name in sorted(covariates)]
     cell = combine([*(factors[name] for name in sorted(factors)), *ranks], len(response))
     members = representatives(cell)

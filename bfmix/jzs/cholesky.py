@@ -49,7 +49,7 @@ def whiten(packed: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def packed_inverse(whitener: np.ndarray) -> np.ndarray:
-    """W'W, packed like the input of `whiten`."""
+    """The inverse W'W of each matrix, packed like the input of `whiten`."""
     size = len(whitener)
     packed = np.empty((size * (size + 1) // 2, whitener.shape[2]))
     for k in range(size):

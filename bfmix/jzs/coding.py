@@ -10,7 +10,7 @@ from scipy import sparse
 from bfmix.jzs.cells import Cells
 from bfmix.models.effects import Effect
 
-CHUNK_ENTRIES = 2_000_000
+CHUNK_ENTRIES = 2_000_000  # non-zero entries of X that are held at a time, which bounds the memory
 
 
 @cache
@@ -34,7 +34,11 @@ def contrasts(levels: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Coding:
-    """An effect's columns: `width` of them for each observed combination, or group, of its indicator factors."""
+    """The columns X_k of one effect.
+
+    A *group* is an observed combination of the effect's indicator factors, such as one participant. Each group has
+    `width` columns, one for each product of the other factors' contrasts.
+    """
 
     def __init__(self, effect: Effect, cells: Cells, groups: np.ndarray) -> None:
         self.effect = effect
@@ -50,19 +54,19 @@ class Coding:
         column, value = groups[:, None], slope[:, None]
         for name in self.effect.contrasts:
             levels, codes = self.cells.levels[name], factors[name]
-            own_column, own_value = contrasts(levels)
-            column = (column[:, :, None] * (levels - 1) + own_column[codes][:, None, :]).reshape(len(groups), -1)
-            value = (value[:, :, None] * own_value[codes][:, None, :]).reshape(len(groups), -1)
+            level_column, level_value = contrasts(levels)
+            column = (column[:, :, None] * (levels - 1) + level_column[codes][:, None, :]).reshape(len(groups), -1)
+            value = (value[:, :, None] * level_value[codes][:, None, :]).reshape(len(groups), -1)
         starts = np.arange(len(groups) + 1) * self.entries_a_row
         return sparse.csr_array((value.ravel(), column.ravel(), starts), shape=(len(groups), self.count))
 
-    def matrix(self, part: slice = slice(None)) -> sparse.csr_array:
-        """X_k, with one row a cell."""
-        groups = self.groups[part]
+    def matrix(self, cells: slice = slice(None)) -> sparse.csr_array:
+        """X_k, with one row for each of these cells."""
+        groups = self.groups[cells]
         slope = np.ones(len(groups))
         for name in self.effect.covariates:
-            slope = slope * self.cells.covariates[name][part]
-        return self.at(groups, {name: self.cells.factors[name][part] for name in self.effect.contrasts}, slope)
+            slope = slope * self.cells.covariates[name][cells]
+        return self.at(groups, {name: self.cells.factors[name][cells] for name in self.effect.contrasts}, slope)
 
 
 def cross_products(cells: Cells, codings: Sequence[Coding]) -> sparse.csr_array:
@@ -71,8 +75,8 @@ def cross_products(cells: Cells, codings: Sequence[Coding]) -> sparse.csr_array:
     gram = sparse.csr_array(([cells.pure_error], ([size - 1], [size - 1])), shape=(size, size))
     step = max(CHUNK_ENTRIES // (sum(coding.entries_a_row for coding in codings) + 2), 1)
     for start in range(0, len(cells), step):
-        part = slice(start, start + step)
-        last = sparse.csr_array(np.column_stack([np.ones_like(cells.means[part]), cells.means[part]]))
-        matrix = sparse.hstack([*(coding.matrix(part) for coding in codings), last], format="csr")
-        gram = gram + matrix.T.tocsr() @ (sparse.diags_array(cells.counts[part]) @ matrix)
+        chunk = slice(start, start + step)
+        last = sparse.csr_array(np.column_stack([np.ones_like(cells.means[chunk]), cells.means[chunk]]))
+        matrix = sparse.hstack([*(coding.matrix(chunk) for coding in codings), last], format="csr")
+        gram = gram + matrix.T.tocsr() @ (sparse.diags_array(cells.counts[chunk]) @ matrix)
     return gram

@@ -14,7 +14,12 @@ from bfmix.jzs.effects import MAX_DENSE_COLUMNS, DesignTooLarge, Scales
 from bfmix.jzs.strata import Strata, find_strata
 from bfmix.models.effects import Effect
 
-MAX_CONFOUNDING_WIDTH = 500
+MAX_CONFOUNDING_WIDTH = 500  # columns a group; the check for confounding inverts a matrix of this size
+# Each threshold below separates a true zero from rounding, which is near 1e-15 of the quantity that it is relative to.
+CONSTANT_SIZE = 1e-18  # a sum of squares, a row, of columns that only repeat the intercept
+SAME_DIRECTION = 1e-11  # the distance between the unit fingerprints of aliased effects
+NULL_EIGENVALUE = 1e-11  # over the largest eigenvalue of the same cross-products
+UNEXPLAINED_SHARE = 1e-9  # of the sum of squares of columns that others span
 
 Built = TypeVar("Built")
 
@@ -25,6 +30,8 @@ def canonical(effects: Iterable[Effect]) -> list[Effect]:
 
 
 class Design:
+    """The cells of one data set, with the columns of every effect that any of its models has."""
+
     def __init__(
         self,
         response: np.ndarray,
@@ -47,38 +54,43 @@ class Design:
         self._latest: dict[str, tuple[object, Any]] = {}
 
     def latest(self, kind: str, key: object, build: Callable[[], Built]) -> Built:
-        """Keep the last thing built of each kind, which the next model may need again."""
+        """The result of `build`, cached for the last key of each kind, since the next model often needs it too."""
         if kind not in self._latest or self._latest[kind][0] != key:
             self._latest[kind] = key, build()
         return self._latest[kind][1]
 
     @cached_property
     def strata(self) -> Strata | None:
-        """Those of the effects without covariates, if these are orthogonal."""
+        """The ANOVA strata of the effects without covariates, or None if these are not orthogonal."""
         return find_strata(self.cells, [effect for effect in self.effects if not effect.covariates])
 
     @cached_property
     def shares(self) -> np.ndarray:
+        """Each stratum's share of the total sum of squares."""
         assert self.strata is not None
         return self.strata.shares(self.cells.means[:, None], np.array([self.cells.pure_error]))[0]
 
     @cached_property
     def gram(self) -> sparse.csr_array:
-        """[X 1 y]'[X 1 y]; `columns` says where each effect is."""
+        """The cross-products [X 1 y]'[X 1 y]; `columns` says where each effect is."""
         return cross_products(self.cells, list(self.codings.values()))
 
     @cached_property
     def columns(self) -> Mapping[Effect, np.ndarray]:
+        """The positions of each effect's columns in X."""
         ends = np.cumsum([coding.count for coding in self.codings.values()], dtype=int)
         return {e: np.arange(end - self.codings[e].count, end) for e, end in zip(self.effects, ends, strict=True)}
 
     @cached_property
     def _representatives(self) -> Mapping[Effect, tuple[Effect, float] | None]:
-        """Each aliased effect's first twin, with c in X X' = c X_1 X_1' apart from the mean; None if X is constant."""
+        """For each aliased effect, the first effect that it repeats and the factor c, or None if it is constant.
+
+        X is an alias of X_1 if X X' = c X_1 X_1' apart from the mean. Products with a few random vectors test that.
+        """
         counts = self.cells.counts
         probes = np.random.default_rng(0).standard_normal((len(counts), 3)) * np.sqrt(counts)[:, None]
         probes -= np.outer(counts, probes.sum(axis=0) / self.cells.rows)
-        found: dict[Effect, tuple[Effect, float] | None] = {}
+        aliased: dict[Effect, tuple[Effect, float] | None] = {}
         distinct: list[tuple[Effect, np.ndarray, float]] = []
         for effect in self.effects:
             if effect.pooled:
@@ -86,16 +98,16 @@ class Design:
             image = self.codings[effect].matrix().T @ probes
             fingerprint = (image.T @ image).ravel()  # of X X'
             size = float(np.linalg.norm(fingerprint))
-            if size < 1e-18 * self.cells.rows:
-                found[effect] = None
+            if size < CONSTANT_SIZE * self.cells.rows:
+                aliased[effect] = None
                 continue
             for first, direction, first_size in distinct:
-                if np.abs(fingerprint / size - direction).max() < 1e-11:
-                    found[effect] = first, size / first_size
+                if np.abs(fingerprint / size - direction).max() < SAME_DIRECTION:
+                    aliased[effect] = first, size / first_size
                     break
             else:
                 distinct.append((effect, fingerprint / size, size))
-        return found
+        return aliased
 
     def twin(self, effect: Effect) -> tuple[Effect, float] | None:
         """The effect that stands for this one, with c; None if it only repeats the intercept."""
@@ -141,17 +153,19 @@ class Design:
         return products, mix.T @ products
 
     def _spanned_by(self, other: Effect) -> set[Effect]:
+        """The effects whose columns are combinations of the other effect's and the intercept."""
         coding, columns = self.codings[other], self.columns[other]
         if coding.width > MAX_CONFOUNDING_WIDTH:
             return set()
         products, total = self._mixtures
-        inverse = np.linalg.pinv(diagonal_blocks(self.gram[columns][:, columns], coding.width), 1e-11, hermitian=True)
+        blocks = diagonal_blocks(self.gram[columns][:, columns], coding.width)
+        inverse = np.linalg.pinv(blocks, NULL_EIGENVALUE, hermitian=True)
         cross = products[columns].reshape(coding.group_count, coding.width, -1)
         left = total - products[columns].T @ (inverse @ cross).reshape(len(columns), -1)
         unexplained = np.diag(left)
-        if left[-1, -1] > 1e-9 * total[-1, -1]:
+        if left[-1, -1] > UNEXPLAINED_SHARE * total[-1, -1]:
             unexplained = unexplained - left[-1] ** 2 / left[-1, -1]
-        return {e for k, e in enumerate(self.effects) if unexplained[k] <= 1e-9 * total[k, k]}
+        return {e for k, e in enumerate(self.effects) if unexplained[k] <= UNEXPLAINED_SHARE * total[k, k]}
 
 
 def diagonal_blocks(matrix: sparse.csr_array, size: int) -> np.ndarray:

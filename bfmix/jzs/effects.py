@@ -6,12 +6,16 @@ from typing import Literal
 
 from bfmix.models.effects import Effect
 
+MAX_DENSE_COLUMNS = 4000  # a matrix of this size holds 128 MB, and each point needs its Cholesky factor
+
 Scales = Mapping[Effect, float]
-"""A model, to the engine: its effects, each with the scale r of its g."""
+"""A model as the engine takes it: its effects, each with the scale r of its g."""
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """One model's Bayes factor, and how well it is known."""
+
     log_bf: float  # against the intercept-only model
     error: float  # a standard error when sampled, a bound when exact
     method: Literal["exact", "sampled"]
@@ -37,6 +41,3 @@ class CollinearCovariates(ModelError):
 
 class DesignTooLarge(ModelError):
     """The dense part of the design has more than `MAX_DENSE_COLUMNS` columns."""
-
-
-MAX_DENSE_COLUMNS = 4000

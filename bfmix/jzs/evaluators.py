@@ -8,22 +8,29 @@ from scipy import sparse
 
 from bfmix.jzs.blocks import Blocks, Complement, Grouping, choose_grouping, dense_cost
 from bfmix.jzs.cholesky import eliminate
-from bfmix.jzs.design import Design, canonical
+from bfmix.jzs.design import NULL_EIGENVALUE, Design, canonical
 from bfmix.jzs.effects import MAX_DENSE_COLUMNS, CollinearCovariates, DesignTooLarge
 from bfmix.models.effects import Effect
 
 EPSILON = float(np.finfo(float).eps)
 MAX_ROUNDING = 0.05  # in log S; a point with more gets NaN
-BATCH_ENTRIES = 250_000
+BATCH_ENTRIES = 250_000  # numbers in the working arrays of a batch: 2 MB, which stays in the cache
+LEAST_VARIANCE = 1e-3  # of a product of standardised covariates, below which collinearity is judged absolutely
+INVOLVED = 1e-3  # a column with this weight in a null vector is named as collinear
+POINT_OVERHEAD = 200  # rough nanoseconds that a point costs however small the model is
 
 
 class Values(NamedTuple):
+    """What the likelihood needs at each point."""
+
     log_det: np.ndarray  # L
     residual: np.ndarray  # Q
     rounding: np.ndarray  # the error that rounding may have put in log S
 
 
 class Evaluator(Protocol):
+    """A way to compute L and Q for one model."""
+
     axes: list[tuple[Effect, ...]]  # the effects of each g
     cost: float  # rough nanoseconds a point
 
@@ -35,10 +42,13 @@ def axes_of(effects: Sequence[Effect]) -> list[tuple[Effect, ...]]:
     """The effects of each g: the pooled ones together, then each fixed one, then each random one."""
     ordered = canonical(effects)
     pooled = tuple(effect for effect in ordered if effect.pooled)
-    return [pooled] * bool(pooled) + [(effect,) for effect in ordered if not effect.pooled]
+    single: list[tuple[Effect, ...]] = [(effect,) for effect in ordered if not effect.pooled]
+    return [pooled, *single] if pooled else single
 
 
 class StrataEvaluator:
+    """The evaluator for an orthogonal design, whose cost does not depend on the number of rows."""
+
     def __init__(self, design: Design, effects: Sequence[Effect]) -> None:
         assert design.strata is not None
         self.axes = axes_of(effects)
@@ -52,6 +62,7 @@ class StrataEvaluator:
 
 
 def grouping_of(design: Design, effects: Iterable[Effect]) -> Grouping:
+    """The grouping factor to eliminate in a model with these effects."""
     random = tuple(canonical(effect for effect in effects if effect.random))
     return design.latest("grouping", random, lambda: choose_grouping(design, random))
 
@@ -71,14 +82,17 @@ def pooled_whitener(design: Design, pooled: Sequence[Effect]) -> tuple[np.ndarra
     moments = design.gram[columns][:, columns].toarray() / design.cells.rows
     means = moments[-1, :-1]
     values, vectors = np.linalg.eigh(moments[:-1, :-1] - np.outer(means, means))
-    if values[0] < 1e-11 * max(values[-1], 1e-3):
-        involved = columns[:-1][np.abs(vectors[:, 0]) > 1e-3]
+    if values[0] < NULL_EIGENVALUE * max(values[-1], LEAST_VARIANCE):
+        involved = columns[:-1][np.abs(vectors[:, 0]) > INVOLVED]
         raise CollinearCovariates(0, tuple(e for e in pooled if np.isin(design.columns[e], involved).any()))
     return vectors / np.sqrt(values), means
 
 
 class BlockEvaluator:
-    """Eliminates the blocks, the other random columns, the fixed columns and the intercept in turn, which leaves Q."""
+    """The evaluator for any design.
+
+    It eliminates the blocks, the other random columns, the fixed columns and the intercept in turn, which leaves Q.
+    """
 
     def __init__(self, design: Design, effects: Sequence[Effect]) -> None:
         self.rows = design.cells.rows
@@ -96,7 +110,7 @@ class BlockEvaluator:
         self.gram = (self.basis.T @ design.gram @ self.basis).toarray()
         self._norms = np.diag(self.gram)[:, None]
         self.complement = None
-        self.cost = dense_cost(len(self.gram)) + 200
+        self.cost = dense_cost(len(self.gram)) + POINT_OVERHEAD
         entries = float(len(self.gram) ** 2)
         if grouping.effects:
             blocks = design.latest("blocks", self.axes[self.fixed_axes :], lambda: Blocks(design, grouping))
@@ -114,16 +128,16 @@ class BlockEvaluator:
         basis = sparse.csr_array((np.ones(len(columns)), (columns, np.arange(len(columns)))), (size, len(columns)))
         if pooled := [effect for effect in dense if effect.pooled]:
             whitener, means = pooled_whitener(design, pooled)
-            own = slice(self.crossed_columns, self.crossed_columns + len(means))
+            place = slice(self.crossed_columns, self.crossed_columns + len(means))
             mix = sparse.eye_array(len(columns), format="lil")
-            mix[own, own], mix[[-2], own] = whitener, -means @ whitener
+            mix[place, place], mix[[-2], place] = whitener, -means @ whitener
             basis = basis @ mix.tocsr()
         return basis
 
     def after_random(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """With V from the random effects alone: log det V, the growth of rounding, and [X 1 y]'V^-1 [X 1 y]."""
-        parts = [self._after_random(t[start : start + self.batch].T) for start in range(0, len(t), self.batch)]
-        log_det, growth, matrices = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+        batches = [self._after_random(t[start : start + self.batch].T) for start in range(0, len(t), self.batch)]
+        log_det, growth, matrices = (np.concatenate(field, axis=-1) for field in zip(*batches, strict=True))
         return log_det, growth, matrices
 
     def after_blocks(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -135,32 +149,34 @@ class BlockEvaluator:
 
     def _after_random(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         log_det, growth, matrices = self.after_blocks(t)
-        own_log_det, own_growth, matrices = self._penalise(matrices, t, slice(0, self.crossed_columns))
-        return log_det + own_log_det, growth + own_growth, matrices
+        crossed_log_det, crossed_growth, matrices = self._penalise(matrices, t, slice(0, self.crossed_columns))
+        return log_det + crossed_log_det, growth + crossed_growth, matrices
 
-    def _penalise(self, matrices: np.ndarray, t: np.ndarray, part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _penalise(
+        self, matrices: np.ndarray, t: np.ndarray, columns: slice
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Add 1/g to the leading columns and eliminate them: log det(I + G X'V^-1 X) = sum of log(g pivot)."""
-        own = t[self.column_axes[part]]
-        diagonal = np.arange(len(own))
-        matrices[diagonal, diagonal] += np.exp(-own)
-        pivots, rest = eliminate(matrices, len(own))
-        return (np.log(pivots) + own).sum(axis=0), (self._norms[part] / pivots).sum(axis=0), rest
+        log_g = t[self.column_axes[columns]]
+        diagonal = np.arange(len(log_g))
+        matrices[diagonal, diagonal] += np.exp(-log_g)
+        pivots, rest = eliminate(matrices, len(log_g))
+        return (np.log(pivots) + log_g).sum(axis=0), (self._norms[columns] / pivots).sum(axis=0), rest
 
     def __call__(self, t: np.ndarray) -> Values:
         size = max(4 * BATCH_ENTRIES // (len(self.gram) - self.crossed_columns) ** 2, 1)
         with np.errstate(all="ignore"):
-            parts = [self._evaluate(t[start : start + size]) for start in range(0, len(t), size)]
-        return Values(*np.concatenate(parts, axis=1))
+            batches = [self._evaluate(t[start : start + size]) for start in range(0, len(t), size)]
+        return Values(*np.concatenate(batches, axis=1))
 
     def _evaluate(self, t: np.ndarray) -> np.ndarray:
         # Neighbours that differ only in fixed g's, as in a scan, share the costly part.
         fresh = np.append(True, np.diff(t[:, self.fixed_axes :], axis=0).any(axis=1))
         log_det, growth, matrices = (np.take(x, np.cumsum(fresh) - 1, axis=-1) for x in self.after_random(t[fresh]))
-        own_log_det, own_growth, last = self.after_fixed(matrices, t)
+        fixed_log_det, fixed_growth, last = self.after_fixed(matrices, t)
         ones = last[0, 0] / self.rows
         residual = (last[1, 1] - last[1, 0] ** 2 / last[0, 0]) / self.rows
-        rounding = EPSILON * (growth + own_growth + 1 / ones + self.rows / residual)
-        values = np.array([log_det + own_log_det + np.log(ones), residual, rounding])
+        rounding = EPSILON * (growth + fixed_growth + 1 / ones + self.rows / residual)
+        values = np.array([log_det + fixed_log_det + np.log(ones), residual, rounding])
         return np.where((residual > 0) & (rounding < MAX_ROUNDING) & np.isfinite(values[0]), values, np.nan)
 
     def after_fixed(self, matrices: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

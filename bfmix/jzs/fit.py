@@ -20,6 +20,7 @@ from bfmix.parallel import map_tasks
 
 ACCURACY = 1e-10  # of each exact sum
 COARSER = 1e-8  # of the sums that they are compared with
+LEAST_POINTS = 400  # that any sampled model evaluates
 
 
 def _orthogonal(design: Design, models: Sequence[Scales]) -> tuple[Quadrature | None, np.ndarray]:
@@ -33,6 +34,7 @@ def _orthogonal(design: Design, models: Sequence[Scales]) -> tuple[Quadrature | 
 
 @contextmanager
 def _blaming(position: int) -> Iterator[None]:
+    """Attach a model's position to any refusal of it."""
     try:
         yield
     except ModelError as error:
@@ -59,17 +61,17 @@ def methods_for(design: Design, models: Sequence[Scales]) -> list[Literal["exact
 
 def _fit_exactly(design: Design, models: Sequence[Scales]) -> dict[int, Evidence]:
     """The evidence for those models, by position, that need no sampling."""
-    found = {position: Evidence(0.0, 0.0, "exact") for position, model in enumerate(models) if not model}
+    evidence_at = {position: Evidence(0.0, 0.0, "exact") for position, model in enumerate(models) if not model}
     quadrature, positions = _orthogonal(design, models)
     if quadrature is None or not len(positions):
-        return found
+        return evidence_at
     values = quadrature.log_bayes_factors(design.shares[None], ACCURACY)[0]
     if np.isinf(values).any():
         raise PerfectFit(int(positions[np.isinf(values).argmax()]))
     rounding = np.finfo(float).eps * (10 * design.cells.rows + 4 * np.abs(values))
     errors = np.abs(values - quadrature.log_bayes_factors(design.shares[None], COARSER)[0]) + ACCURACY + rounding
     pairs = zip(values.tolist(), errors.tolist(), strict=True)
-    return found | {
+    return evidence_at | {
         position: Evidence(*pair, "exact") for position, pair in zip(positions.tolist(), pairs, strict=True)
     }
 
@@ -82,7 +84,7 @@ def _sample(design: Design, aim: float, task: tuple[int, Scales]) -> Evidence:
 
 def _seconds(design: Design, tasks: Sequence[tuple[int, Scales]]) -> float:
     """A low guess at one model's time, so that a few very large models need not wait for the first."""
-    return 400e-9 * dense_cost(grouping_of(design, tasks[0][1]).dense) if tasks else 0.0
+    return LEAST_POINTS * 1e-9 * dense_cost(grouping_of(design, tasks[0][1]).dense) if tasks else 0.0
 
 
 def fit_models(
@@ -93,19 +95,22 @@ def fit_models(
     jobs: int | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> list[Evidence]:
-    """Each error aims at tolerance / sqrt 2, so that the Bayes factor between any two models meets the tolerance."""
+    """The evidence for each model against the intercept-only model.
+
+    Each error aims at tolerance / sqrt 2, so that the Bayes factor between any two models meets the tolerance.
+    """
     report = progress or (lambda _: None)
     with threadpool_limits(1):  # small solves gain nothing from threads, whose number would change the rounding
         merged = [design.merged(model) for model in models]
         _check_sizes(design, merged)
-        found = _fit_exactly(design, merged)
-        report(len(found))
+        evidence_at = _fit_exactly(design, merged)
+        report(len(evidence_at))
         # Neighbours with the same random effects share their blocks.
-        tasks = [(position, model) for position, model in enumerate(merged) if position not in found]
+        tasks = [(position, model) for position, model in enumerate(merged) if position not in evidence_at]
         tasks.sort(key=lambda task: canonical(effect for effect in task[1] if effect.random), reverse=True)
         sample, guess = partial(_sample, design, tolerance / math.sqrt(2)), _seconds(design, tasks)
         results = map_tasks(sample, tasks, jobs=jobs, seconds_each=guess)
         for (position, _), evidence in zip(tasks, results, strict=True):
-            found[position] = evidence
+            evidence_at[position] = evidence
             report(1)
-    return [found[position] for position in range(len(models))]
+    return [evidence_at[position] for position in range(len(models))]

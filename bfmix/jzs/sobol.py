@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-SCRAMBLES = 16
-MAX_POINTS = 2**18  # of one scramble
+SCRAMBLES = 16  # their spread is the error; with fewer, the error itself is too noisy
+MAX_POINTS = 2**18  # of one scramble: the stored direction numbers go no further
 
 
 @cache
 def _reversals() -> np.ndarray:
+    """Each 16-bit number with its bits in reverse order."""
     bits = np.arange(16, dtype=np.uint32)
     table = np.zeros(1, dtype=np.uint32)
     for bit in bits:
@@ -29,12 +30,13 @@ def _reverse(words: np.ndarray) -> np.ndarray:
 
 @cache
 def _directions() -> np.ndarray:
-    """(bits, dimensions), with the first binary digit in the lowest bit."""
+    """The direction numbers as (bits, dimensions), with the first binary digit in the lowest bit."""
     odd = np.load(Path(__file__).with_name("sobol_directions.npy"))
     return _reverse(odd << np.arange(31, 31 - len(odd), -1, dtype=np.uint32)[:, None])
 
 
 def _digits(start: int, stop: int, dimensions: int) -> np.ndarray:
+    """The unscrambled points from `start` to `stop`, with their bits in reverse order."""
     index, words = np.arange(start, stop, dtype=np.uint32), np.zeros((stop - start, dimensions), dtype=np.uint32)
     for bit in range((stop - 1).bit_length()):
         words ^= (index[:, None] >> bit & 1) * _directions()[bit, :dimensions]
@@ -49,7 +51,7 @@ class Sobol:
         self._offsets, self._factors = rng.integers(2**32, size=(2, SCRAMBLES, 1, dimensions), dtype=np.uint32)
 
     def points(self, start: int, stop: int) -> np.ndarray:
-        """(scrambles, points, dimensions), strictly between 0 and 1."""
+        """The points from `start` to `stop` as (scrambles, points, dimensions), strictly between 0 and 1."""
         # Sums and products carry only upwards, so each digit is flipped by a hash of the digits before it, which is
         # Owen's nested scramble (Laine and Karras, 2011; the multipliers are Vegdahl's).
         words = _digits(start, stop, self.dimensions)

@@ -18,19 +18,22 @@ from bfmix.codes import combine
 from bfmix.jzs.cells import Cells
 from bfmix.models.effects import Effect
 
-MAX_PARTITIONS = 1024
-MAX_PROBE_ENTRIES = 30_000_000
+MAX_PARTITIONS = 1024  # those of ten crossed factors; every pair of them is tested
+MAX_PROBE_ENTRIES = 30_000_000  # partitions times cells, which bounds the memory
 SAME = 1e-9  # fingerprints are of order 1 or more, and rounded near 1e-13
 
 
 @dataclass(frozen=True)
 class Strata:
-    """The last stratum is the residual, which no effect spans. It may have no degrees of freedom."""
+    """The strata of a design, which depend on its cell counts and not on the response.
+
+    The last stratum is the residual, which no effect spans. It may have no degrees of freedom.
+    """
 
     df: np.ndarray  # d_s
     coefficients: Mapping[Effect, np.ndarray]  # c_sk
     partitions: tuple[np.ndarray, ...]  # the class of each cell, for each stratum but the last; coarsest first
-    counts: np.ndarray
+    counts: np.ndarray  # of rows in each cell
 
     def shares(self, means: np.ndarray, pure_error: np.ndarray) -> np.ndarray:
         """SS_s over the total, as (data sets, strata), from cell means (cells, data sets) and the SS within cells."""
@@ -56,7 +59,7 @@ class _Lattice:
         self.probes = np.random.default_rng(0).standard_normal((2, len(counts))) * np.sqrt(counts)
         self.labels: list[np.ndarray] = []
         self.projections: list[np.ndarray] = []
-        self.own: list[float] = []
+        self.fingerprints: list[float] = []
 
     def add(self, labels: np.ndarray) -> int | None:
         """The partition's number, or None if its classes differ in size or there are too many partitions."""
@@ -66,30 +69,30 @@ class _Lattice:
         projection = np.array([np.bincount(labels, probe)[labels] for probe in self.probes])
         projection *= np.sqrt(self.counts) / sizes[0]
         fingerprint = float(projection[0] @ projection[1])
-        for number, known in enumerate(self.own):
+        for number, known in enumerate(self.fingerprints):
             if abs(known - fingerprint) < SAME:
                 return number
         self.labels.append(labels)
         self.projections.append(projection)
-        self.own.append(fingerprint)
-        return len(self.own) - 1
+        self.fingerprints.append(fingerprint)
+        return len(self.fingerprints) - 1
 
     def close(self) -> np.ndarray | None:
         """Add each product PQ. Return whether each partition is at most as fine as each other, if all commute."""
         while True:
             left, right = np.moveaxis(np.array(self.projections), 1, 0)
-            products, own = left @ right.T, np.array(self.own)
-            known = np.sort(own)
+            products, fingerprints = left @ right.T, np.array(self.fingerprints)
+            known = np.sort(fingerprints)
             above = np.searchsorted(known, products - SAME).clip(max=len(known) - 1)
             unknown = np.argwhere(np.abs(known[above] - products) >= SAME)
             if not len(unknown):
-                return np.abs(products - own[:, None]) < SAME
+                return np.abs(products - fingerprints[:, None]) < SAME
             first, second = unknown[0]
             # Where they commute, a class of one meets every class of the other within their common coarsening.
             lowest = np.full(self.labels[first].max() + 1, len(self.counts))
             np.minimum.at(lowest, self.labels[first], self.labels[second])
             number = self.add(combine([lowest[self.labels[first]]], len(self.counts)))
-            if number is None or abs(self.own[number] - products[first, second]) >= SAME:
+            if number is None or abs(self.fingerprints[number] - products[first, second]) >= SAME:
                 return None
 
 

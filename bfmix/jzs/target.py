@@ -15,11 +15,14 @@ LIMIT = 200.0  # on |t|; the prior alone leaves exp(-100) beyond it
 
 
 def has_strata(design: Design, effects: Sequence[Effect] | Scales) -> bool:
+    """Whether the likelihood of a model with these effects is a product over the design's ANOVA strata."""
     return design.strata is not None and not any(effect.covariates for effect in effects)
 
 
 @dataclass(frozen=True)
 class Target:
+    """One model's integrand. Its integral is the Bayes factor against the intercept-only model."""
+
     evaluator: Evaluator
     scales: np.ndarray  # r of each axis
     df: int  # N - 1
@@ -33,11 +36,12 @@ class Target:
         return len(self.scales)
 
     def values(self, t: np.ndarray) -> Values:
-        """For points of any shape (..., axes). NaN where rounding has destroyed them."""
+        """L and Q at points of any shape (..., axes). NaN where rounding has destroyed them."""
         flat = self.evaluator(t.reshape(-1, len(self)).clip(-LIMIT, LIMIT))
-        return Values(*(part.reshape(t.shape[:-1]) for part in flat))
+        return Values(*(field.reshape(t.shape[:-1]) for field in flat))
 
     def log_density(self, t: np.ndarray, values: Values) -> np.ndarray:
+        """The log integrand, which is -inf at a point that rounding has destroyed."""
         prior = log_prior(t.clip(min=-LIMIT), self.scales).sum(axis=-1)
         return np.nan_to_num(
             prior - (values.log_det + self.df * np.log(values.residual)) / 2, nan=-np.inf, neginf=-np.inf

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from bfmix.jzs.design import Design
+from bfmix.jzs.design import NULL_EIGENVALUE, Design
 from bfmix.jzs.evaluators import checked_grouping
 from bfmix.jzs.strata import Strata
 from bfmix.jzs.target import has_strata
 from bfmix.models.effects import Effect
+
+NO_VARIATION = 1e-13  # a share of the total sum of squares that is only rounding
 
 
 class NoFTest(Exception):
@@ -19,6 +21,8 @@ class NoFTest(Exception):
 
 @dataclass(frozen=True)
 class FTest:
+    """The F test of one effect."""
+
     effect: Effect
     f: float
     df: int
@@ -30,28 +34,31 @@ class FTest:
 def _test(
     effect: Effect, squares: float, df: float, error_squares: float, error_df: float, error: Effect | None
 ) -> FTest:
-    if error_squares < 1e-13:
+    if error_squares < NO_VARIATION:
         raise NoFTest("an error term has no variation.")
     f = float(squares / df / (error_squares / error_df))
     return FTest(effect, f, round(df), round(error_df), float(fdtrc(df, error_df, f)), error)
 
 
 def _by_strata(strata: Strata, shares: np.ndarray, effects: Sequence[Effect]) -> Iterator[FTest]:
-    """Each effect against the strata whose expected mean square lacks that effect and nothing else."""
+    """The tests of a balanced design.
+
+    An effect's error term is the strata whose expected mean square lacks that effect and nothing else.
+    """
     coefficients = np.array([strata.coefficients[effect] for effect in effects])
     spans = coefficients > 0
     for k, effect in enumerate(effects):
         inside = [j for j in range(len(effects)) if not (spans[j] & ~spans[k]).any() and (spans[j] != spans[k]).any()]
-        own = spans[k] & ~spans[inside].any(axis=0)
-        if not own.any():
+        tested = spans[k] & ~spans[inside].any(axis=0)
+        if not tested.any():
             continue
-        expected = np.where(np.arange(len(effects)) == k, 0, coefficients[:, own.argmax()])
+        expected = np.where(np.arange(len(effects)) == k, 0, coefficients[:, tested.argmax()])
         error = np.isclose(coefficients.T, expected).all(axis=1) & (strata.df > 0)
         if error.any():
             above = np.flatnonzero(expected)
             term = effects[above[spans[above].sum(axis=1).argmin()]] if len(above) else None
             yield _test(
-                effect, shares[own].sum(), strata.df[own].sum(), shares[error].sum(), strata.df[error].sum(), term
+                effect, shares[tested].sum(), strata.df[tested].sum(), shares[error].sum(), strata.df[error].sum(), term
             )
         elif not effect.random:
             raise NoFTest(
@@ -61,14 +68,14 @@ def _by_strata(strata: Strata, shares: np.ndarray, effects: Sequence[Effect]) ->
 
 
 def _type_two(design: Design, effects: Sequence[Effect]) -> Iterator[FTest]:
-    """Each effect after all those that do not contain it."""
+    """Type II tests, without random factors: each effect after all those that do not contain it."""
     checked_grouping(design, effects)
     size, rows = design.gram.shape[0], design.cells.rows
 
     def residual(kept: Sequence[Effect]) -> tuple[float, int]:
         columns = np.concatenate([*(design.columns[effect] for effect in kept), [size - 2, size - 1]])
         gram = design.gram[columns][:, columns].toarray() / rows
-        slopes, _, rank, _ = np.linalg.lstsq(gram[:-1, :-1], gram[:-1, -1], rcond=1e-11)
+        slopes, _, rank, _ = np.linalg.lstsq(gram[:-1, :-1], gram[:-1, -1], rcond=NULL_EIGENVALUE)
         return gram[-1, -1] - slopes @ gram[:-1, -1], rows - int(rank)
 
     error_squares, error_df = residual(effects)
@@ -82,6 +89,7 @@ def _type_two(design: Design, effects: Sequence[Effect]) -> Iterator[FTest]:
 
 
 def f_tests(design: Design, effects: Sequence[Effect]) -> list[FTest]:
+    """The test of each effect that has one. Raises `NoFTest` if the design allows none."""
     if design.strata and effects and has_strata(design, effects):
         # An alias, such as the slope of a between-participants factor, adds nothing to the term that it repeats.
         distinct = design.merged({effect: 1.0 for effect in effects if effect.random})

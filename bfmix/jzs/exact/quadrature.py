@@ -23,6 +23,11 @@ from bfmix.logs import log_sum
 MAX_DEPTH = 3  # nested sums over g, inside the one over v
 PERFECT = 1e-20  # a share of the total sum of squares that is only rounding
 CHUNK = 30_000  # grid points at a time, to stay in the cache
+MODELS_AT_A_TIME = 10_000  # bounds the memory of the (models, nodes) table
+FIRST_NODES = 24  # of v, before any interval is halved
+BEND = 2.5  # how far in log g past the last peak the nodes begin to spread out
+HEAVY_TAILED = 10  # a peak with a smaller shape may fall as slowly as the prior
+MARGIN = 2  # added to the cut where nodes are skipped, since several skipped nodes add up
 
 
 @cache
@@ -92,14 +97,15 @@ def prior_grid(
     peaks = np.maximum(x.max(axis=1) / df, base.max(axis=1))[spanned] / coefficients[spanned]
     peak = math.log(max(term.scale**2, peaks.max()))
     # The tail may fall as slowly as the prior's, exp(-t / 2). Past the last peak the nodes spread out to cover it.
-    bend = peak + 2.5
-    tail = 2 * cut if shape < 10 else gentle
+    bend = peak + BEND
+    tail = 2 * cut if shape < HEAVY_TAILED else gentle
     s = np.arange(math.floor(lowest / step), math.ceil(min(peak + tail, bend + math.log(tail)) / step) + 1) * step
     t = s + np.exp(s - bend)
     return np.exp(t), log_prior(t, term.scale) + np.log(step * (1 + np.exp(s - bend)))
 
 
 def _log_factor(df: float, x: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The log of one stratum's factor in the likelihood, where its lambda_s is `spread`."""
     return np.log(spread) * (-df / 2) - (x / 2) / spread
 
 
@@ -107,8 +113,8 @@ def _integrate(term: NestedSum, df: np.ndarray, x: np.ndarray, base: np.ndarray,
     """The log prior mean of the term's strata's factors, for each column of x_s and of lambda_s so far."""
     g, weights = prior_grid(term, df, x, base, cut)
     width = max(CHUNK // len(g), 1)
-    parts = (slice(start, start + width) for start in range(0, x.shape[1], width))
-    return np.concatenate([log_sum(log_summands(term, df, x[:, p], base[:, p], g, weights, cut), 0) for p in parts])
+    chunks = (slice(start, start + width) for start in range(0, x.shape[1], width))
+    return np.concatenate([log_sum(log_summands(term, df, x[:, c], base[:, c], g, weights, cut), 0) for c in chunks])
 
 
 def log_summands(
@@ -118,24 +124,24 @@ def log_summands(
     inner_rows = [np.searchsorted(term.strata, inner.strata) for inner in term.inner]
     shared = {int(row) for rows in inner_rows for row in rows}
     spreads = [base[row] + coefficient * g[:, None] for row, coefficient in enumerate(term.coefficients)]
-    own = weights[:, None]
+    outer = weights[:, None]
     for row in sorted(set(range(len(df))) - shared):
-        own = own + _log_factor(df[row], x[row], spreads[row])
+        outer = outer + _log_factor(df[row], x[row], spreads[row])
     if not term.inner:
-        return own
-    own = np.broadcast_to(own, spreads[0].shape)
+        return outer
+    outer = np.broadcast_to(outer, spreads[0].shape)
 
     def complete(nodes: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        total = own[nodes, columns]
+        total = outer[nodes, columns]
         for inner, rows in zip(term.inner, inner_rows, strict=True):
             inner_base = np.array([spreads[row][nodes, columns] for row in rows])
             total = total + _integrate(inner, df[rows], x[rows][:, columns], inner_base, cut)
         return total
 
     # An inner g can at best raise lambda_s to x_s / d_s. Skip the nodes that are negligible even then.
-    bound = own + sum(_log_factor(df[r], x[r], np.maximum(spreads[r], x[r] / df[r])) for r in sorted(shared))
+    bound = outer + sum(_log_factor(df[r], x[r], np.maximum(spreads[r], x[r] / df[r])) for r in sorted(shared))
     attained = complete(bound.argmax(axis=0), np.arange(x.shape[1]))
-    needed = np.nonzero(bound > attained - cut - 2)
+    needed = np.nonzero(bound > attained - cut - MARGIN)
     summands = np.full(bound.shape, -np.inf)
     summands[needed] = complete(*needed)
     return summands
@@ -171,10 +177,13 @@ class Quadrature:
         self.uses = np.array(list(users.values()), dtype=bool).reshape(len(users), len(models)).T
 
     def log_bayes_factors(self, shares: np.ndarray, accuracy: float) -> np.ndarray:
-        """(data sets, feasible models), from `Strata.shares`. Each sum errs by `accuracy`. Perfect fits give inf."""
+        """The log Bayes factors as (data sets, feasible models), from `Strata.shares`.
+
+        Each sum errs by `accuracy`. A perfect fit gives inf.
+        """
         models = np.flatnonzero(self.feasible)
-        parts = np.array_split(models, math.ceil(len(models) / 10_000))
-        return np.hstack([self._over_precision(shares, part, -math.log(accuracy)) for part in parts])
+        chunks = np.array_split(models, math.ceil(len(models) / MODELS_AT_A_TIME))
+        return np.hstack([self._over_precision(shares, chunk, -math.log(accuracy)) for chunk in chunks])
 
     def _over_precision(self, shares: np.ndarray, models: np.ndarray, cut: float) -> np.ndarray:
         shape = self.df.sum() / 2
@@ -188,13 +197,13 @@ class Quadrature:
 
         # Halve only the intervals that can matter. The log integrand less a v is convex in e^v, so over an interval
         # of length w it exceeds the larger of its ends by at most a w^2 / 8.
-        stride = 2 ** max(math.ceil(math.log2((highest - lowest) / step / 24)), 0)
+        stride = 2 ** max(math.ceil(math.log2((highest - lowest) / step / FIRST_NODES)), 0)
         nodes = np.arange(math.floor(lowest / step / stride), math.ceil(highest / step / stride) + 1) * stride
         values = self.log_integrand(shares, models, nodes * step, cut)
         while stride > 1:
             height = (values - values.max(axis=2, keepdims=True)).max(axis=(0, 1))
             bound = np.maximum(height[1:], height[:-1]) + shape * (stride * step) ** 2 / 8
-            added = nodes[:-1][(np.diff(nodes) == stride) & (bound > -cut - 2)] + stride // 2
+            added = nodes[:-1][(np.diff(nodes) == stride) & (bound > -cut - MARGIN)] + stride // 2
             values = np.concatenate([values, self.log_integrand(shares, models, added * step, cut)], axis=2)
             order = np.argsort(np.concatenate([nodes, added]))
             nodes, values, stride = np.concatenate([nodes, added])[order], values[:, :, order], stride // 2
@@ -204,14 +213,14 @@ class Quadrature:
         return np.where(diverges, np.inf, total + math.log(step) + shape * math.log(shape) - math.lgamma(shape))
 
     def log_integrand(self, shares: np.ndarray, models: np.ndarray, v: np.ndarray, cut: float) -> np.ndarray:
-        """(data sets, models, nodes), in logs."""
+        """The log of the integrand over v, as (data sets, models, nodes)."""
         x = shares[:, :, None] * (self.df.sum() * np.exp(v))
         needed = np.flatnonzero(self.uses[models].any(axis=0))
         tables = np.empty((len(shares), len(needed), len(v)))
         for position, number in enumerate(needed):
             strata = list(self.sums[number].strata)
-            own = np.moveaxis(x[:, strata], 1, 0).reshape(len(strata), -1)
-            table = _integrate(self.sums[number], self.df[strata], own, np.ones_like(own), cut)
+            x_of_sum = np.moveaxis(x[:, strata], 1, 0).reshape(len(strata), -1)
+            table = _integrate(self.sums[number], self.df[strata], x_of_sum, np.ones_like(x_of_sum), cut)
             tables[:, position] = table.reshape(len(shares), len(v))
         plain = (self.unspanned[models] & (self.df > 0)).astype(float)
         return self.df.sum() / 2 * v + self.uses[models][:, needed].astype(float) @ tables - plain @ x / 2
