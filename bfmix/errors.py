@@ -1,6 +1,7 @@
 """The errors that users see. Each says where, what was found and what to do."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -23,6 +24,12 @@ class BfmixError(Exception):
         super().__init__(message, place)
         self.message = message
         self.place = place
+
+    @property
+    def finding(self) -> str:
+        """The first sentence, which says what was found. A full stop within a quoted name does not end it."""
+        sentence = re.match(r'(?:"[^"]*"|.)*?(?=\.(?: |$)|$)', self.message, re.DOTALL)
+        return sentence[0] if sentence else self.message
 
     def __str__(self) -> str:
         return self.message if self.place is None else f"{self.place}: {self.message}"

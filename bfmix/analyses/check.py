@@ -9,23 +9,24 @@ import pandas as pd
 from bfmix.analyses.estimate.contrasts import contrast_lines
 from bfmix.data.dataset import Dataset
 from bfmix.data.sources import STANDARD_INPUT, source_files
-from bfmix.inference.audit import cell_counts, data_warnings, possible_cells, specification_audit
+from bfmix.inference.analysis import setup_warnings
+from bfmix.inference.audit import cell_counts, possible_cells, specification_audit
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
-from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
-from bfmix.inference.summary import planned_comparisons, planned_decisions, planned_models
-from bfmix.models.effects import Effect
-from bfmix.models.terms import Variables
-from bfmix.spec.load import load_plan
-from bfmix.spec.plan import Plan, scale_class
+from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data
+from bfmix.inference.planned import planned_comparisons, planned_decisions, planned_models, planned_terms
+from bfmix.inference.result import Result
+from bfmix.inference.watcher import PYTHON, Watcher, command
+from bfmix.spec.plan import Plan
 
 FACTOR_COLUMNS = ["name", "type", "count", "levels"]
 CELL_COLUMNS = ["factors", "cells", "empty", "min_rows", "max_rows"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CheckResult:
-    plan: Plan
+class CheckResult(Result):
+    """The plan as bfmix understood it, and the design of the data if there are any."""
+
     dataset: Dataset | None
     models: pd.DataFrame  # with data, each model's `method` too
     terms: pd.DataFrame
@@ -35,13 +36,12 @@ class CheckResult:
     cells: pd.DataFrame  # likewise: the balance of each crossing
     counts: pd.DataFrame  # likewise: the rows in each observed cell of the fixed factors
     audit: Mapping[str, tuple[str, ...]]
-    warnings: tuple[str, ...]
-    inputs: tuple[Path, ...]
 
     def __repr__(self) -> str:
         return f"<bfmix plan of {len(self.models):,} models: see .models, .terms, .factors, .cells, .warnings>"
 
 
+@command
 def check(
     spec: SpecSource,
     data: DataSource = None,
@@ -49,21 +49,18 @@ def check(
     scales: ScaleOverrides = (),
     tolerance: float | None = None,
     locked: bool = False,
+    watcher: Watcher = PYTHON,
 ) -> CheckResult:
     """Validate a spec, and its data if there are any yet."""
-    return check_plan(load_plan(spec, scales=scales, tolerance=tolerance, locked=locked), data)
-
-
-def check_plan(plan: Plan, data: DataSource = None) -> CheckResult:
+    plan = open_plan(spec, data, watcher, scales=scales, tolerance=tolerance, locked=locked)
     hypotheses = Hypotheses(plan)
     averaging = hypotheses.averaging
-    models, warnings = planned_models(plan, averaging), hypotheses.warnings
+    models = planned_models(plan, averaging)
     dataset = read_data(plan, data) if data is not None or _exists(plan.data) else None
-    if dataset:
-        fitter = Fitter(plan, dataset)
-        contrast_lines(plan, dataset)  # for its check of their levels
+    fitter = Fitter(plan, dataset) if dataset else None
+    if fitter:
+        contrast_lines(plan, fitter.dataset)  # for its check of their levels
         models["method"] = fitter.methods(plan)
-        warnings = (*dataset.warnings, *warnings, *data_warnings(plan, dataset, fitter.design))
     # Over the total, so that a term of every model gets exactly 1.
     prior_inclusion = [averaging.prior[has].sum() / averaging.prior.sum() for has in averaging.membership.T]
     return CheckResult(
@@ -77,30 +74,12 @@ def check_plan(plan: Plan, data: DataSource = None) -> CheckResult:
         cells=pd.DataFrame(_cells(plan, dataset) if dataset else [], columns=CELL_COLUMNS),
         counts=pd.DataFrame(_counts(plan, dataset) if dataset else [], columns=["cell", "rows"]),
         audit=specification_audit(plan, dataset),
-        warnings=(*plan.warnings, *warnings),
-        inputs=input_paths(plan, data),
+        warnings=setup_warnings(plan, hypotheses, fitter),
     )
-
-
-def planned_terms(plan: Plan) -> pd.DataFrame:
-    rows = [
-        (plan.variables.label(term), scale_class(effect), _coding(effect, plan.variables), plan.scale(term))
-        for term, effect in plan.effects.items()
-    ]
-    return pd.DataFrame(rows, columns=["term", "type", "coding", "scale"])
 
 
 def _exists(data: Path | None) -> bool:
     return str(data) == STANDARD_INPUT or any(file.exists() for file in source_files(data))
-
-
-def _coding(effect: Effect, variables: Variables) -> str:
-    parts = (
-        ("slope of", " x ", effect.covariates),
-        ("sums to zero over", ", ", effect.contrasts),
-        ("free for each", " x ", effect.indicators),
-    )
-    return "; ".join(f"{how} {joint.join(variables.ordered(frozenset(names)))}" for how, joint, names in parts if names)
 
 
 def _factors(plan: Plan, dataset: Dataset) -> list[tuple]:

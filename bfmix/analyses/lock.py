@@ -7,31 +7,28 @@ from typing import Literal
 
 from bfmix.errors import OutputError, Place, SpecError
 from bfmix.inference.hypotheses import Hypotheses
-from bfmix.inference.inputs import input_paths
-from bfmix.spec.load import load_plan
+from bfmix.inference.inputs import open_plan
+from bfmix.inference.result import Result
+from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.spec.lock import check_lock, lock_text, marked, refusal
-from bfmix.spec.plan import Plan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LockResult:
-    plan: Plan
+class LockResult(Result):
+    """The lock that now stands beside a spec."""
+
     path: Path
     digest: str
     action: Literal["written", "unchanged", "replaced"]
-    warnings: tuple[str, ...]
-    inputs: tuple[Path, ...]
 
     def __repr__(self) -> str:
         return f"<bfmix lock {self.path.name} with the digest {self.digest}>"
 
 
-def lock(spec: str | Path, *, force: bool = False) -> LockResult:
+@command
+def lock(spec: str | Path, *, force: bool = False, watcher: Watcher = PYTHON) -> LockResult:
     """Write the resolved plan beside the spec, with the suffix .lock. A lock that differs needs `force`."""
-    return lock_plan(load_plan(spec), force=force)
-
-
-def lock_plan(plan: Plan, *, force: bool = False) -> LockResult:
+    plan = open_plan(spec, None, watcher)
     path, earlier = plan.lock_file, plan.lock
     if path is None or path == plan.file:
         raise SpecError("a lock stands beside its spec. Save the spec as a .yaml file first.", Place(plan.source))
@@ -48,7 +45,7 @@ def lock_plan(plan: Plan, *, force: bool = False) -> LockResult:
         _write(path, lock_text(plan))
         plan = marked(plan, check_lock(plan))
     assert plan.lock and plan.lock.digest
-    return LockResult(plan, path, plan.lock.digest, action, (*warnings, *plan.warnings), input_paths(plan, None))
+    return LockResult(plan, path, plan.lock.digest, action, warnings=(*warnings, *plan.warnings))
 
 
 def _write(path: Path, text: str) -> None:

@@ -4,25 +4,24 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.run import RunResult, analyse, lock_warnings, warn_caller
 from bfmix.codes import representatives
 from bfmix.data.dataset import Dataset
-from bfmix.data.load import load_dataset
 from bfmix.errors import BfmixError, DataError, Place, suggestion
+from bfmix.inference.analysis import RunResult, analyse
 from bfmix.inference.decisions import settle
-from bfmix.inference.fitting import Fitter, Progress
+from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
-from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
+from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data
+from bfmix.inference.result import Result
 from bfmix.inference.status import Status
 from bfmix.inference.subset import subset
 from bfmix.inference.summary import Summary, summarise
+from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.parallel import map_tasks
-from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan
 
 EVERY_ONE_UP_TO = 200  # by default; in a larger sample the looks are
@@ -61,7 +60,7 @@ class Accrual:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SequentialResult:
+class SequentialResult(Result):
     """`models`, `inclusion`, `comparisons` and `decisions` stack the tables of all looks, under `participants`."""
 
     final: RunResult
@@ -73,17 +72,14 @@ class SequentialResult:
     comparisons: pd.DataFrame
     decisions: pd.DataFrame
     crossings: pd.DataFrame  # the first look at which each decision is past a threshold
-    warnings: tuple[str, ...]
-    inputs: tuple[Path, ...] = ()
-
-    @property
-    def plan(self) -> Plan:
-        return self.final.plan
 
     @property
     def status(self) -> Status:
         """A decision is required of the whole data, as in `run`."""
         return Status.IMPRECISE if self.looks["imprecise"].any() else self.final.status
+
+    def doubts(self) -> tuple[str, ...]:
+        return (*self.final.doubts(), *_numerical_warnings(self.looks))
 
     def __repr__(self) -> str:
         return f"<bfmix result for {len(self.looks):,} looks: see .looks, .inclusion, .comparisons, .crossings>"
@@ -98,6 +94,7 @@ class _Look:
     tables: Mapping[str, pd.DataFrame]
 
 
+@command
 def sequential(
     spec: SpecSource,
     data: DataSource = None,
@@ -110,32 +107,21 @@ def sequential(
     tolerance: float | None = None,
     locked: bool = False,
     jobs: int | None = None,
+    watcher: Watcher = PYTHON,
 ) -> SequentialResult:
     """Fit a spec's models to the first participants, and to more and more of them.
 
     They arrive in the file's order, or by their lowest value in the column `order`. `unit` is their random factor.
     """
-    plan = load_plan(spec, scales=scales, tolerance=tolerance, locked=locked)
-    result = trace(plan, data, Accrual(unit, order, minimum, step), jobs=jobs)
-    warn_caller([*lock_warnings(plan), *result.final.numerical_warnings(), *_numerical_warnings(result.looks)])
-    return replace(result, inputs=input_paths(plan, data))
-
-
-def trace(
-    plan: Plan, data: DataSource, accrual: Accrual, *, jobs: int | None = None, progress: Progress | None = None
-) -> SequentialResult:
-    accrual = _checked(accrual, plan)
-    source = plan.data if data is None else data
-    if accrual.order is not None and source is not None:
-        dataset = load_dataset(source, plan.recipe, [accrual.order])
-    else:
-        dataset = read_data(plan, data)
+    plan = open_plan(spec, data, watcher, scales=scales, tolerance=tolerance, locked=locked)
+    accrual = _checked(Accrual(unit, order, minimum, step), plan)
+    dataset = read_data(plan, data, [] if order is None else [order])
     arrival, names = _arrivals(dataset, accrual)
     if accrual.minimum > len(names):
         message = f"the minimum {accrual.minimum:,} is above the sample size, {len(names):,}. Lower it."
         raise BfmixError(message, Place("--minimum"))
     sizes = accrual.sizes(len(names))
-    final = analyse(plan, dataset, jobs=jobs, progress=progress)
+    final = analyse(plan, dataset, jobs=jobs, progress=watcher.progress)
     traced = np.sort(np.argsort(-final.models["posterior"].to_numpy(), kind="stable")[:MOST_MODELS])
     looks, reasons = [], []
     results = map_tasks(partial(_look, plan, Hypotheses(plan), dataset, arrival, traced), sizes, jobs=jobs)
@@ -144,8 +130,7 @@ def trace(
             reasons.append((size, look))
         else:
             looks.append(look)
-        if progress:
-            progress(done, len(sizes))
+        watcher.progress(done, len(sizes))
     looks.append(_reduced(final, len(names), len(arrival), traced))
 
     overview = pd.DataFrame(
@@ -157,7 +142,7 @@ def trace(
     crossings = _crossings(final.decisions, decisions)
     warnings = (*final.warnings, *_late_start(overview, skipped), *_numerical_warnings(overview))
     return SequentialResult(
-        final, accrual, overview, skipped, models, inclusion, comparisons, decisions, crossings, warnings
+        plan, final, accrual, overview, skipped, models, inclusion, comparisons, decisions, crossings, warnings=warnings
     )
 
 
@@ -201,7 +186,7 @@ def _look(
         fitter = Fitter(plan, subset(dataset, kept, plan.recipe.response), jobs=1)
         summary = summarise(plan, hypotheses, settle(plan, hypotheses, fitter.fit(plan), fitter))
     except DataError as error:
-        return error.message.split(". ")[0].removesuffix(".")  # the remedy after it is for whole files
+        return error.finding  # its remedy is for whole files
     return _reduced(summary, size, int(kept.sum()), traced)
 
 

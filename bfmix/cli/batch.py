@@ -37,17 +37,27 @@ def batch(
     output: "Output",
 ) -> int:
     """Apply one spec to many files, groups or responses."""
-    from bfmix.analyses.batch.command import prepare, run_batch
-    from bfmix.report.documents.batch import CSV_TABLES, document
-    from bfmix.spec.load import load_plan
+    import bfmix.report.documents.batch  # noqa: F401 (it registers the document)
+    from bfmix.analyses.batch.command import batch
+    from bfmix.cli.watching import watching
 
-    plan = load_plan(spec, scales=scale or (), tolerance=tolerance)
-    job = prepare(plan, data or None, by=by, responses=response or (), sensitivity=sensitivity, locked=locked)
-    output.check(job.inputs, CSV_TABLES)
     journal = open_journal(output, resume)
-    with output.progress("Analysing") as progress:
-        result = run_batch(job, journal, jobs=jobs, scheduler=scheduler, progress=progress)
-    output.deliver(document(result), job.inputs)
+    with watching(output, "Analysing") as watcher:
+        result = batch(
+            spec,
+            data or None,
+            by=by,
+            responses=response or (),
+            sensitivity=sensitivity,
+            scales=scale or (),
+            tolerance=tolerance,
+            locked=locked,
+            jobs=jobs,
+            scheduler=scheduler,
+            journal=journal,
+            watcher=watcher,
+        )
+    output.deliver(result)
     total, failed = len(result.analyses), len(result.failed)
     if resume and not output.quiet:
         tell(f"Resumed: {result.resumed:,} of {total:,} analyses were already finished.")

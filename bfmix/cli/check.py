@@ -17,14 +17,11 @@ def check(
     output: "Output",
 ) -> int:
     """Validate a spec and show its plan, with or without data."""
-    from bfmix.analyses.check import check_plan
-    from bfmix.inference.inputs import input_paths
-    from bfmix.inference.status import Status
-    from bfmix.report.documents.check import CSV_TABLES, document
-    from bfmix.spec.load import load_plan
+    import bfmix.report.documents.check  # noqa: F401 (it registers the document)
+    from bfmix.analyses.check import check
+    from bfmix.cli.watching import watching
 
-    plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
-    inputs = input_paths(plan, data)
-    output.check(inputs, CSV_TABLES)
-    output.deliver(document(check_plan(plan, data)), inputs)
-    return Status.DONE
+    with watching(output, "Checking") as watcher:
+        result = check(spec, data, scales=scale or (), tolerance=tolerance, locked=locked, watcher=watcher)
+    output.deliver(result)
+    return result.status

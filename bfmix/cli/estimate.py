@@ -31,19 +31,23 @@ def estimate(
     output: "Output",
 ) -> int:
     """Estimate effects, means, contrasts and individual effects."""
-    from bfmix.analyses.estimate.command import estimate_plan
-    from bfmix.inference.inputs import input_paths, read_data
-    from bfmix.report.documents.estimate import CSV_TABLES, document
-    from bfmix.spec.load import load_plan
+    import bfmix.report.documents.estimate  # noqa: F401 (it registers the document)
+    from bfmix.analyses.estimate.command import estimate
+    from bfmix.cli.watching import watching
 
-    plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
-    inputs = input_paths(plan, data)
     output = replace(output, draws=draws)
-    output.check(inputs, CSV_TABLES)
-    with output.progress("Estimating") as progress:
-        dataset = read_data(plan, data)
-        result = estimate_plan(
-            plan, dataset, model=model, conditional=conditional, samples=samples, jobs=jobs, progress=progress
+    with watching(output, "Estimating") as watcher:
+        result = estimate(
+            spec,
+            data,
+            model=model,
+            conditional=conditional,
+            samples=samples,
+            scales=scale or (),
+            tolerance=tolerance,
+            locked=locked,
+            jobs=jobs,
+            watcher=watcher,
         )
-    output.deliver(document(result), inputs)
+    output.deliver(result)
     return result.status

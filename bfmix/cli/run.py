@@ -22,16 +22,21 @@ def run(
     output: "Output",
 ) -> int:
     """Fit the models and report their Bayes factors."""
-    from bfmix.analyses.run import analyse
-    from bfmix.inference.inputs import input_paths, read_data
-    from bfmix.report.documents.run import CSV_TABLES, document
-    from bfmix.spec.load import load_plan
+    import bfmix.report.documents.run  # noqa: F401 (it registers the document)
+    from bfmix.analyses.run import run
+    from bfmix.cli.watching import watching
 
-    plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
-    inputs = input_paths(plan, data)
-    output.check(inputs, CSV_TABLES)
-    with output.progress("Fitting") as progress:
-        dataset = read_data(plan, data)
-        result = analyse(plan, dataset, jobs=jobs, criteria=criteria, classical=classical, progress=progress)
-    output.deliver(document(result), inputs)
+    with watching(output, "Fitting") as watcher:
+        result = run(
+            spec,
+            data,
+            scales=scale or (),
+            tolerance=tolerance,
+            locked=locked,
+            jobs=jobs,
+            criteria=criteria,
+            classical=classical,
+            watcher=watcher,
+        )
+    output.deliver(result)
     return result.status

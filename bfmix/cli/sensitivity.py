@@ -18,15 +18,13 @@ def sensitivity(
     output: "Output",
 ) -> int:
     """Rerun the analysis over a grid of prior scales."""
-    from bfmix.analyses.sensitivity import vary_scales
-    from bfmix.inference.inputs import input_paths, read_data
-    from bfmix.report.documents.sensitivity import CSV_TABLES, document
-    from bfmix.spec.load import load_plan
+    import bfmix.report.documents.sensitivity  # noqa: F401 (it registers the document)
+    from bfmix.analyses.sensitivity import sensitivity
+    from bfmix.cli.watching import watching
 
-    plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
-    inputs = input_paths(plan, data)
-    output.check(inputs, CSV_TABLES)
-    with output.progress("Fitting") as progress:
-        result = vary_scales(plan, read_data(plan, data), jobs=jobs, progress=progress)
-    output.deliver(document(result), inputs)
+    with watching(output, "Fitting") as watcher:
+        result = sensitivity(
+            spec, data, scales=scale or (), tolerance=tolerance, locked=locked, jobs=jobs, watcher=watcher
+        )
+    output.deliver(result)
     return result.status

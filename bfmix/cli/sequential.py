@@ -33,15 +33,23 @@ def sequential(
     output: "Output",
 ) -> int:
     """Trace the evidence as participants accrue."""
-    from bfmix.analyses.sequential import Accrual, trace
-    from bfmix.inference.inputs import input_paths
-    from bfmix.report.documents.sequential import CSV_TABLES, document
-    from bfmix.spec.load import load_plan
+    import bfmix.report.documents.sequential  # noqa: F401 (it registers the document)
+    from bfmix.analyses.sequential import sequential
+    from bfmix.cli.watching import watching
 
-    plan = load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked)
-    inputs = input_paths(plan, data)
-    output.check(inputs, CSV_TABLES)
-    with output.progress("Fitting") as progress:
-        result = trace(plan, data, Accrual(unit, order, minimum, step), jobs=jobs, progress=progress)
-    output.deliver(document(result, output.top), inputs)
+    with watching(output, "Fitting") as watcher:
+        result = sequential(
+            spec,
+            data,
+            order=order,
+            unit=unit,
+            minimum=minimum,
+            step=step,
+            scales=scale or (),
+            tolerance=tolerance,
+            locked=locked,
+            jobs=jobs,
+            watcher=watcher,
+        )
+    output.deliver(result)
     return result.status

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,24 +29,28 @@ def simulate(
     output: "Output",
 ) -> int:
     """Run a Monte Carlo study, or plan a sample size."""
-    from bfmix.analyses.simulate.command import prepare, run_experiment
-    from bfmix.inference.inputs import input_paths
-    from bfmix.report.documents.simulate import CSV_TABLES, document
+    import bfmix.report.documents.simulate  # noqa: F401 (it registers the document)
+    from bfmix.analyses.simulate.command import simulate
+    from bfmix.cli.watching import watching
     from bfmix.report.simulated_data import check_examples, save_examples
-    from bfmix.spec.load import load_plan
 
-    experiment = prepare(load_plan(spec, scales=scale or (), tolerance=tolerance, locked=locked))
-    inputs = input_paths(experiment.plan, None)
-    output.check(inputs, CSV_TABLES)
-    if save_data:
-        check_examples(experiment, save_data, inputs)
     journal = open_journal(output, resume)
-    with output.progress("Simulating") as progress:
-        result = run_experiment(experiment, journal, jobs=jobs, scheduler=scheduler, progress=progress)
+    checks = [partial(check_examples, save_data)] if save_data else []
+    with watching(output, "Simulating", *checks) as watcher:
+        result = simulate(
+            spec,
+            scales=scale or (),
+            tolerance=tolerance,
+            locked=locked,
+            jobs=jobs,
+            scheduler=scheduler,
+            journal=journal,
+            watcher=watcher,
+        )
     if save_data:
-        save_examples(experiment, save_data)
-    output.deliver(document(result), inputs)
+        save_examples(result.experiment, save_data)
+    output.deliver(result)
     journal.discard()
     if resume and not output.quiet:
-        tell(f"Resumed: {result.resumed:,} of {experiment.data_sets:,} data sets were already finished.")
+        tell(f"Resumed: {result.resumed:,} of {result.experiment.data_sets:,} data sets were already finished.")
     return result.status

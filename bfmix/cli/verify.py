@@ -22,15 +22,13 @@ def verify(
     output: "Output",
 ) -> int:
     """Recompute a saved result and compare."""
+    from bfmix.cli.watching import watching
     from bfmix.errors import listing
-    from bfmix.verification.command import open_result, recompute
-    from bfmix.verification.document import CSV_TABLES, document
+    from bfmix.verification.command import verify
 
-    saved = open_result(result, data)
-    output.check(saved.inputs, CSV_TABLES)
-    with output.progress("Recomputing") as progress:
-        outcome = recompute(saved, jobs=jobs, progress=progress)
-    output.deliver(document(outcome), saved.inputs)
+    with watching(output, "Recomputing") as watcher:
+        outcome = verify(result, data, jobs=jobs, watcher=watcher)
+    output.deliver(outcome)
     if not outcome.verified:
         tell(f"error: {result}: not verified. It differs in {listing((each.where for each in outcome.found), 3)}.")
     return outcome.status

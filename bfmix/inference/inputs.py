@@ -1,7 +1,8 @@
-"""Which data an analysis reads."""
+"""What a command is given: a spec, with the options that override it, and the data."""
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from bfmix.data.dataset import Dataset
 from bfmix.data.load import load_dataset
 from bfmix.data.sources import STANDARD_INPUT
 from bfmix.errors import Place, SpecError
+from bfmix.inference.watcher import Watcher
+from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan
 
 SpecSource = str | Path | Mapping[str, Any]
@@ -18,15 +21,32 @@ DataSource = str | Path | pd.DataFrame | None  # None stands for the spec's `dat
 ScaleOverrides = Sequence[str] | Mapping[str, object]
 
 
-def read_data(plan: Plan, data: DataSource) -> Dataset:
+def open_plan(
+    spec: SpecSource,
+    data: DataSource,
+    watcher: Watcher,
+    *,
+    scales: ScaleOverrides = (),
+    tolerance: float | None = None,
+    locked: bool = False,
+) -> Plan:
+    """The first step of a command: validate the spec, note the input files, and tell the watcher."""
+    plan = with_inputs(load_plan(spec, scales=scales, tolerance=tolerance, locked=locked), data)
+    watcher.starting(plan)
+    return plan
+
+
+def with_inputs(plan: Plan, *data: DataSource) -> Plan:
+    """The plan with the files that no output may overwrite. The spec's `data` is among them even when replaced."""
+    sources = [source for source in (plan.source, plan.lock_file, plan.data, *data) if isinstance(source, str | Path)]
+    paths = [Path(os.path.expanduser(source)) for source in sources]  # noqa: PTH111 (Path's raises for an unknown user)
+    absolute = (path if str(path) == STANDARD_INPUT else path.absolute() for path in paths)
+    return replace(plan, inputs=tuple(dict.fromkeys(absolute)))
+
+
+def read_data(plan: Plan, data: DataSource, extra_columns: Sequence[str] = ()) -> Dataset:
+    """The rows of `data`, or else of the spec's data. `extra_columns` are kept beside those that the spec names."""
     source = plan.data if data is None else data
     if source is None:
         raise SpecError("no data. Name the file after the spec, or add `data: FILE` to the spec.", Place(plan.source))
-    return load_dataset(source, plan.recipe)
-
-
-def input_paths(plan: Plan, data: DataSource) -> tuple[Path, ...]:
-    """The paths and globs that no output may overwrite. The spec's `data` is among them even when it is replaced."""
-    sources = [source for source in (plan.source, plan.lock_file, plan.data, data) if isinstance(source, str | Path)]
-    paths = [Path(os.path.expanduser(source)) for source in sources]  # noqa: PTH111 (Path's raises for an unknown user)
-    return tuple(path if str(path) == STANDARD_INPUT else path.absolute() for path in paths)
+    return load_dataset(source, plan.recipe, extra_columns)

@@ -26,6 +26,11 @@ class Journal:
         if resume and self._path and self._path.exists():
             self._index(self._path)
 
+    @classmethod
+    def at(cls, journal: "str | Path | Journal | None") -> "Journal":
+        """The journal that a command's function was given. One that is named by its path always resumes."""
+        return journal if isinstance(journal, Journal) else cls(journal, resume=True)
+
     def __contains__(self, key: str) -> bool:
         return key in self._offsets
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,11 @@ from bfmix.errors import listing
 from bfmix.inference.decisions import certain_outcome
 from bfmix.inference.fitting import CONSTRAINT_AIM, Fit
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.planned import planned_comparisons, planned_decisions, planned_models
+from bfmix.inference.result import Result
 from bfmix.inference.status import Status
 from bfmix.inference.weighing import Ratio, Weighing
 from bfmix.models.averaging import Averaging, Odds, Sides
-from bfmix.models.order import order_text
 from bfmix.spec.plan import Plan
 
 INCLUSION_FIELDS = {
@@ -33,8 +33,9 @@ Weighed = tuple[Odds, Ratio]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary:
-    plan: Plan
+class Summary(Result):
+    """The four tables of a plan that has been fitted at one setting of the scales."""
+
     models: pd.DataFrame
     inclusion: pd.DataFrame
     comparisons: pd.DataFrame
@@ -62,7 +63,10 @@ class Summary:
             return Status.IMPRECISE
         return Status.DONE if self.decisions["held"].all() else Status.NOT_HELD
 
-    def numerical_warnings(self) -> Iterator[str]:
+    def doubts(self) -> tuple[str, ...]:
+        return tuple(self._numerical_warnings())
+
+    def _numerical_warnings(self) -> Iterator[str]:
         if imprecise := self.imprecise:
             yield (
                 f"Not computed to the tolerance of {self.plan.tolerance:g}: {_by_kind(imprecise)}. Report these values "
@@ -108,28 +112,6 @@ def summarise(plan: Plan, hypotheses: Hypotheses, fit: Fit) -> Summary:
     if not fit.constraints:
         tables = [table.drop(columns=["bound", "bound_matched"], errors="ignore") for table in tables]
     return Summary(plan, *tables)
-
-
-def planned_models(plan: Plan, averaging: Averaging) -> pd.DataFrame:
-    labels = [plan.variables.label(term) for term in averaging.terms]
-    terms = [tuple(compress(labels, row)) for row in averaging.membership.tolist()]
-    table = pd.DataFrame({"name": [model.name for model in plan.models], "terms": terms, "prior": averaging.prior})
-    if any(model.order for model in plan.models):
-        table["order"] = pd.Series([model.order and order_text(model.order) for model in plan.models], dtype=object)
-    return table
-
-
-def planned_comparisons(plan: Plan) -> pd.DataFrame:
-    return pd.DataFrame([(pair.name, pair.h1, pair.h0) for pair in plan.comparisons], columns=["name", "h1", "h0"])
-
-
-def planned_decisions(plan: Plan) -> pd.DataFrame:
-    label = plan.variables.label
-    rows = [
-        (rule.name, rule.inclusion and label(rule.inclusion), rule.comparison, rule.support, rule.against, rule.require)
-        for rule in plan.decisions
-    ]
-    return pd.DataFrame(rows, columns=["name", "inclusion", "comparison", "support", "against", "require"])
 
 
 def _by_kind(names: dict[str, list[str]]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -34,6 +35,7 @@ class Table:
     order: Sequence[int] | None = None
     long: bool = False  # whether people may be shown only the first rows
     pinned: int | None = None  # a row that they see even then
+    first_rows: Callable[[int | None], list[int]] | None = None  # given `top`, chooses them if the start says little
 
     @property
     def visible(self) -> bool:
@@ -46,6 +48,9 @@ class Table:
     def split(self, top: int | None = None) -> tuple[list[int], list[int]]:
         """The rows that are shown first, and the rest."""
         rows = self.rows
+        if self.first_rows:
+            first = self.first_rows(top)
+            return first, sorted(set(rows).difference(first))
         if not self.long or (top is None and len(rows) <= SHORT_TABLE):
             return rows, []
         first, rest = rows[: top or DEFAULT_TOP], rows[top or DEFAULT_TOP :]
@@ -92,6 +97,12 @@ class Document:
                 explained.update(notes)
                 tables.append(replace(table, notes=(*table.notes, *notes)))
         return tables
+
+
+@singledispatch
+def document_of(result: object) -> Document:
+    """The document of a result. Each module of `documents` registers that of one type of result."""
+    raise TypeError(f"expected a result such as that of bfmix.run, not {type(result).__name__}")
 
 
 def values(column: pd.Series) -> list[Any]:

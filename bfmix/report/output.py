@@ -3,18 +3,18 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from bfmix.errors import OutputError
+from bfmix.errors import OutputError, Place
 from bfmix.files import STANDARD_OUTPUT, check_paths, write_together
-from bfmix.report.document import Document
+from bfmix.inference.result import Result
+from bfmix.report.document import Document, document_of
 from bfmix.report.formats import csv_text, json_text, markdown, terminal
-from bfmix.report.progress import progress_bar
+from bfmix.spec.plan import Plan
 from bfmix.streams import is_terminal, print_text, streams_are_joined, tell
 
 NARROWEST_SCREEN, WIDEST_SCREEN = 40, 100
@@ -33,12 +33,10 @@ class Output:
     quiet: bool = False
     draws: Path | None = None
 
-    def check(
-        self, inputs: Iterable[str | Path], csv_tables: Sequence[str] = (), figures: Sequence[str] = ("NAME",)
-    ) -> None:
-        """Refuse bad paths before the work starts. `csv_tables` names the tables that will be written.
+    def check(self, plan: Plan, tables: Sequence[str] = (), figures: Sequence[str] = ("NAME",)) -> None:
+        """Refuse paths that cannot or must not be written.
 
-        Which `figures` there are depends on the result, so until then one name stands for them all.
+        Which `tables` and `figures` there are depends on the result, so before the work only their folders are checked.
         """
         paths = list(filter(None, (self.json, self.markdown, self.html, self.draws)))
         if self.draws in STANDARD_OUTPUT:
@@ -52,17 +50,18 @@ class Output:
         if self.figures:
             paths += [self.figures / f"{name}.{self._figure_suffix}" for name in figures]
         if self.csv:
-            paths += [self.csv / f"{name}.csv" for name in (*csv_tables, "warnings")]
+            paths += [self.csv / f"{name}.csv" for name in (*tables, "warnings")]
             paths.append(self.csv / "provenance.json")
-        check_paths(paths, inputs, folders=list(filter(None, (self.csv, self.figures))))
+        for path in paths:
+            if plan.lock_file and not plan.lock and path.resolve() == plan.lock_file.resolve():
+                raise OutputError("the lock itself goes here. Choose another path.", Place(str(path)))
+        check_paths(paths, plan.inputs, folders=list(filter(None, (self.csv, self.figures))))
 
-    def progress(self, label: str) -> AbstractContextManager[Callable[[int, int], None] | None]:
-        return progress_bar(label) if is_terminal(sys.stderr) and not self.quiet else nullcontext()
-
-    def save(self, document: Document, inputs: Iterable[str | Path]) -> None:
+    def save(self, document: Document, plan: Plan) -> None:
+        """Write all the files that were asked for, or none. `plan` names the inputs, which are never overwritten."""
         figures = document.figures() if self.figures else ()
         tables = [table.name for table in document.tables if table.name]
-        self.check(inputs, tables, [figure.name for figure in figures])
+        self.check(plan, tables, [figure.name for figure in figures])
         files = {path: text.encode() for path, text in self._files(document)}
         if self.figures and figures:
             from bfmix.report.figures.render import render
@@ -73,9 +72,10 @@ class Output:
             tell(f"warning: this result has no figures, so nothing was written to {self.figures}.")
         write_together(files)
 
-    def deliver(self, document: Document, inputs: Iterable[str | Path]) -> None:
+    def deliver(self, result: Result) -> None:
         """Write the files, then print."""
-        self.save(document, inputs)
+        document = document_of(result)
+        self.save(document, result.plan)
         printed = not (self.quiet or any(path in STANDARD_OUTPUT for path in (self.json, self.markdown, self.html)))
         if printed:
             show(document, self.top)

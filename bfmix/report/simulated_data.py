@@ -1,26 +1,26 @@
 """The example data sets of `bfmix simulate --save-data`."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
-from bfmix.analyses.simulate.command import Experiment
+from bfmix.analyses.simulate.command import Experiment, prepare
 from bfmix.analyses.simulate.tables import design_frame
 from bfmix.errors import OutputError, Place
 from bfmix.files import STANDARD_OUTPUT, check_paths, write_together
 from bfmix.report.formats import csv_text
+from bfmix.spec.plan import Plan
 
 INDEX = "simulated_index.csv"
 MAX_ROWS = 10_000_000  # in all files
 
 
-def check_examples(experiment: Experiment, folder: Path, inputs: Iterable[str | Path]) -> None:
+def check_examples(folder: Path, plan: Plan) -> None:
     """Refuse before the work starts."""
-    place = Place("--save-data")
+    experiment, place = prepare(plan), Place("--save-data")
     if folder in STANDARD_OUTPUT:
         raise OutputError("this writes one file a cell, so it needs a folder.", place)
     if (rows := sum(cell.study.rows for cell in experiment.cells)) > MAX_ROWS:
         raise OutputError(f"this would write {rows:,} rows; the limit is {MAX_ROWS:,}. Simulate fewer cells.", place)
-    check_paths([folder / name for name in (INDEX, *_names(experiment))], inputs, folders=[folder])
+    check_paths([folder / name for name in (INDEX, *_names(experiment))], plan.inputs, folders=[folder])
 
 
 def save_examples(experiment: Experiment, folder: Path) -> None:

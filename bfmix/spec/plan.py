@@ -171,6 +171,7 @@ class Plan:
     warnings: tuple[str, ...] = ()  # about departures from the lock, and parts of the spec that have no effect
     file: Path | None = field(default=None, compare=False)  # of the spec, unless it is a mapping
     lock: LockCheck | None = field(default=None, compare=False)  # None if there is no lock
+    inputs: tuple[Path, ...] = field(default=(), compare=False)  # the command's files, which no output may overwrite
 
     @property
     def lock_file(self) -> Path | None:

@@ -9,16 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from bfmix.analyses.run import analyse
-from bfmix.analyses.sensitivity import vary_scales
 from bfmix.data.dataset import Dataset
 from bfmix.data.load import load_dataset, source_files
 from bfmix.data.sources import read_bytes
 from bfmix.errors import BfmixError, DataError, Place, SpecError
+from bfmix.inference.analysis import analyse
 from bfmix.inference.fitting import Progress
-from bfmix.inference.inputs import DataSource, input_paths
+from bfmix.inference.inputs import DataSource, with_inputs
 from bfmix.inference.pointer import find_data
+from bfmix.inference.result import Result
+from bfmix.inference.scale_grid import vary_scales
 from bfmix.inference.status import Status
+from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.spec.digest import plan_digest
 from bfmix.spec.load import load_plan
 from bfmix.spec.lock import marked
@@ -38,18 +40,15 @@ class SavedResult:
     plan: Plan
     sources: tuple[str | Path | pd.DataFrame, ...]  # the data, or the files that may be the data
 
-    @property
-    def inputs(self) -> tuple[Path, ...]:
-        return (self.path.absolute(), *(path for source in self.sources for path in input_paths(self.plan, source)))
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class VerifyResult:
+class VerifyResult(Result):
+    """Whether a saved result agrees with its recomputation. It is true exactly when it does."""
+
     saved: SavedResult
     dataset: Dataset | None  # None if the plan cannot read the data
     digest: str  # of the plan in the result
     found: tuple[Difference, ...]
-    warnings: tuple[str, ...]
 
     @property
     def verified(self) -> bool:
@@ -64,10 +63,6 @@ class VerifyResult:
     def status(self) -> Status:
         return Status.DONE if self.verified else Status.NOT_HELD
 
-    @property
-    def inputs(self) -> tuple[Path, ...]:
-        return self.saved.inputs
-
     def __bool__(self) -> bool:
         return self.verified
 
@@ -75,12 +70,17 @@ class VerifyResult:
         return "<bfmix: verified>" if self.verified else "<bfmix: NOT verified: see .differences>"
 
 
-def verify(result: str | Path, data: DataSource = None, *, jobs: int | None = None) -> VerifyResult:
+@command
+def verify(
+    result: str | Path, data: DataSource = None, *, jobs: int | None = None, watcher: Watcher = PYTHON
+) -> VerifyResult:
     """Recompute a JSON result of `run` or `sensitivity`. See `verified` and `differences` of what comes back."""
-    return recompute(open_result(result, data), jobs=jobs)
+    saved = _open_result(result, data)
+    watcher.starting(saved.plan)
+    return _recompute(saved, jobs, watcher.progress)
 
 
-def open_result(result: str | Path, data: DataSource = None) -> SavedResult:
+def _open_result(result: str | Path, data: DataSource = None) -> SavedResult:
     path, place = Path(result), Place(str(result))
     content = _read(path, place)
     provenance = content["provenance"]
@@ -89,16 +89,16 @@ def open_result(result: str | Path, data: DataSource = None) -> SavedResult:
     except SpecError as error:
         raise BfmixError(f"the plan in this result is not valid, so it was edited or damaged: {error}", place) from None
     if data is not None:
-        return SavedResult(path, content, plan, (data,))
+        return SavedResult(path, content, with_inputs(plan, path, data), (data,))
     if not isinstance(pointer := provenance.get("data_path"), str):
         raise DataError("this result's data did not come from a file. Give them after the result.", place)
     if not (sources := find_data(pointer, path.parent)):
         message = f'cannot find "{pointer}" near the result or in the working directory. Name it after the result.'
         raise DataError(message, place)
-    return SavedResult(path, content, plan, tuple(sources))
+    return SavedResult(path, content, with_inputs(plan, path, *sources), tuple(sources))
 
 
-def recompute(saved: SavedResult, *, jobs: int | None = None, progress: Progress | None = None) -> VerifyResult:
+def _recompute(saved: SavedResult, jobs: int | None, progress: Progress) -> VerifyResult:
     provenance = saved.content["provenance"]
     digest, release, sha256 = plan_digest(provenance["spec"]), provenance.get("bfmix"), provenance.get("data_sha256")
     found = list(_lock_differences(saved.plan.lock, digest))
@@ -108,14 +108,14 @@ def recompute(saved: SavedResult, *, jobs: int | None = None, progress: Progress
     dataset = _load(saved, sha256)
     if isinstance(dataset, DataError):
         found.append(Difference("data", "readable by the plan", str(dataset)))
-        return VerifyResult(saved, None, digest, tuple(found), tuple(warnings))
+        return VerifyResult(saved.plan, saved, None, digest, tuple(found), warnings=tuple(warnings))
     fresh = _fresh_content(saved, dataset, jobs, progress)
     changed = list(differences(_body(saved.content), _body(fresh), same_release=release == __version__))
     if dataset.sha256 != sha256:
         found.append(Difference("provenance.data_sha256", sha256, dataset.sha256))
         same = " They give the same results, as when only line endings or unused columns differ." * (not changed)
         warnings.append(f"These are not the data that the result was made from: their hash differs.{same}")
-    return VerifyResult(saved, dataset, digest, (*found, *changed), tuple(warnings))
+    return VerifyResult(saved.plan, saved, dataset, digest, (*found, *changed), warnings=tuple(warnings))
 
 
 def _read(path: Path, place: Place) -> dict[str, Any]:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table
+from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.kinds import TEXT, Kind, counted
 from bfmix.verification.command import VerifyResult
 
-CSV_TABLES = ("differences",)
 LONGEST_VALUE = 200
 VALUE = Kind(lambda text: text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}...", numeric=False)
 
 
+@document_of.register
 def document(result: VerifyResult) -> Document:
     plan, differences = result.saved.plan, result.differences
     columns = (

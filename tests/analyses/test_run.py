@@ -8,8 +8,8 @@ from pytest import approx
 from scipy import integrate, stats
 
 import bfmix
-from bfmix.analyses.run import analyse
 from bfmix.inference import fitting
+from bfmix.inference.analysis import analyse
 from bfmix.inference.inputs import read_data
 from bfmix.jzs.effects import Evidence
 from bfmix.models.terms import Order

@@ -62,8 +62,6 @@ def test_python_and_the_command_write_the_same_files_in_any_folder(write_study, 
     assert Path("a.md").read_text() == Path("b.md").read_text()
     assert all(path.read_text() == Path("b", path.name).read_text() for path in Path("a").iterdir())
     assert str(folder) not in bfmix.to_json(result)
-    declared = sys.modules[f"bfmix.report.documents.{command}"].CSV_TABLES
-    assert {path.stem for path in Path("a").glob("*.csv")} <= {*declared, "warnings"}
     with pytest.raises(bfmix.OutputError, match="never overwrites"):
         bfmix.save(result, json="trials.csv")
 

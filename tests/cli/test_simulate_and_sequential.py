@@ -83,7 +83,7 @@ def test_sequential_ends_at_the_result_of_run(write_study, cli):
     done = cli("sequential", "spec.yaml", "--csv", "tables", "--figures", "figures", "--top", 2)
     first = pd.read_csv("tables/crossings.csv")["participants"][0]
     assert any(line.split()[:1] == [str(first)] and line.endswith("effect") for line in done.out.splitlines())
-    assert "of 11 looks" in done.out
+    assert "of 11 rows" in done.out
     assert {path.stem for path in Path("figures").iterdir()} >= {"inclusion", "comparisons", "models"}
 
 

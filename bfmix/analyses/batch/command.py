@@ -9,15 +9,15 @@ import pandas as pd
 
 from bfmix.analyses.batch.parts import BatchData, Part, Parts, named_sources, response_plans
 from bfmix.analyses.batch.task import RESULT_COLUMNS, Outcome, Task, failure, perform
-from bfmix.analyses.run import lock_warnings, warn_caller
-from bfmix.analyses.sensitivity import scales_frame
 from bfmix.data.read import Source
 from bfmix.errors import DataError, listing
-from bfmix.inference.fitting import Progress
 from bfmix.inference.hypotheses import Hypotheses
-from bfmix.inference.inputs import ScaleOverrides, SpecSource, input_paths
+from bfmix.inference.inputs import ScaleOverrides, SpecSource, with_inputs
 from bfmix.inference.journal import Journal, journal_key
+from bfmix.inference.result import Result
+from bfmix.inference.scale_grid import scales_frame
 from bfmix.inference.status import Status
+from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.parallel import map_tasks
 from bfmix.spec.grid import sensitivity_settings
 from bfmix.spec.load import load_plan
@@ -39,19 +39,15 @@ class BatchJob:
     by: str | None
     sensitivity: bool
 
-    @property
-    def inputs(self) -> tuple[Path, ...]:
-        return tuple(dict.fromkeys(path for each in self.sources.values() for path in input_paths(self.plan, each)))
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BatchResult:
+class BatchResult(Result):
+    """The results of all the analyses of a batch, in one tidy table."""
+
     job: BatchJob
     analyses: pd.DataFrame  # one row an analysis, failed ones included
     results: pd.DataFrame  # one row a Bayes factor
-    warnings: tuple[str, ...]
     resumed: int  # the analyses taken from the journal
-    inputs: tuple[Path, ...]
 
     @property
     def models(self) -> pd.DataFrame:
@@ -77,6 +73,11 @@ class BatchResult:
     def status(self) -> Status:
         return max(map(Status, self.analyses["status"]), key=SEVERITY.index)
 
+    def doubts(self) -> tuple[str, ...]:
+        if self.status not in (Status.WRONG_INPUT, Status.IMPRECISE):
+            return ()
+        return tuple(warning for warning in self.warnings if warning not in self.plan.warnings)
+
     def _kind(self, kind: str) -> pd.DataFrame:
         unused = ["prior", "posterior"] if kind == "decision" else ["outcome"]
         return self.results[self.results["kind"] == kind].drop(columns=["kind", *unused]).reset_index(drop=True)
@@ -85,6 +86,7 @@ class BatchResult:
         return f"<bfmix batch of {len(self.analyses):,} analyses, {len(self.failed):,} failed: see .results, .analyses>"
 
 
+@command
 def batch(
     spec: SpecSource,
     data: BatchData = None,
@@ -97,7 +99,8 @@ def batch(
     locked: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
-    journal: str | Path | None = None,
+    journal: str | Path | Journal | None = None,
+    watcher: Watcher = PYTHON,
 ) -> BatchResult:
     """Analyse each file, each level of `by` and each response on its own. `results` is one tidy DataFrame.
 
@@ -106,14 +109,12 @@ def batch(
     """
     plan = load_plan(spec, scales=scales, tolerance=tolerance)
     responses = [responses] if isinstance(responses, str) else responses
-    job = prepare(plan, data, by=by, responses=responses, sensitivity=sensitivity, locked=locked)
-    result = run_batch(job, Journal(journal, resume=True), jobs=jobs, scheduler=scheduler)
-    if lock_warnings(job.plan) or result.status in (Status.WRONG_INPUT, Status.IMPRECISE):
-        warn_caller(result.warnings)
-    return result
+    job = _prepare(plan, data, by=by, responses=responses, sensitivity=sensitivity, locked=locked)
+    watcher.starting(job.plan)
+    return _run_batch(job, Journal.at(journal), jobs, scheduler, watcher)
 
 
-def prepare(
+def _prepare(
     plan: Plan, data: BatchData, *, by: str | None, responses: Sequence[str], sensitivity: bool, locked: bool
 ) -> BatchJob:
     """Everything that can be refused before any data are read."""
@@ -125,25 +126,19 @@ def prepare(
     plan = marked(plans[0], worst)
     if locked:
         require_lock(plan)
+    sources = named_sources(plan, data)
     # The plan's own warnings are given once, not by each analysis.
-    return BatchJob(
-        plan, tuple(replace(each, warnings=()) for each in plans), named_sources(plan, data), by, sensitivity
-    )
+    silent_plans = tuple(replace(each, warnings=()) for each in plans)
+    return BatchJob(with_inputs(plan, *sources.values()), silent_plans, sources, by, sensitivity)
 
 
-def run_batch(
-    job: BatchJob,
-    journal: Journal,
-    *,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
+def _run_batch(
+    job: BatchJob, journal: Journal, jobs: int | None, scheduler: str | None, watcher: Watcher
 ) -> BatchResult:
-    report = progress or (lambda done, total: None)
     reader, parts = Parts(job.sources, job.plans, job.by), []
     for part in reader.survey():
         parts.append(part)
-        report(0, len(parts))
+        watcher.progress(0, len(parts))
     plan_keys = {plan.recipe.response: journal_key(resolved_spec(plan), job.by, job.sensitivity) for plan in job.plans}
     keys = [journal_key(plan_keys[part.plan.recipe.response], part.sha256, part.group) for part in parts]
     outcomes: list[Any] = [
@@ -164,7 +159,7 @@ def run_batch(
             outcomes[pending[position]] = outcome
             if outcome["failure"] is None:
                 journal.put(keys[pending[position]], outcome)
-            report(len(parts) - len(pending) + position + 1, len(parts))
+            watcher.progress(len(parts) - len(pending) + position + 1, len(parts))
     return _gather(job, parts, outcomes, resumed)
 
 
@@ -203,12 +198,12 @@ def _gather(job: BatchJob, parts: Sequence[Part], outcomes: Sequence[Outcome], r
     ]
     overview = pd.DataFrame(analyses, columns=[*LABELS, "status", "failure", *ROW_COUNTS, "data_sha256"])
     return BatchResult(
+        job.plan,
         job,
         overview.astype(dict.fromkeys(ROW_COUNTS, "Int64")),
         _with_scales(job, pd.DataFrame(results, columns=[*LABELS, "setting", *RESULT_COLUMNS])),
-        (*job.plan.warnings, *failures, *warnings),
         resumed,
-        job.inputs,
+        warnings=(*job.plan.warnings, *failures, *warnings),
     )
 
 

@@ -7,10 +7,10 @@ from typing import Any, TypedDict
 
 import pandas as pd
 
-from bfmix.analyses.run import analyse
-from bfmix.analyses.sensitivity import vary_scales
 from bfmix.data.dataset import Dataset
 from bfmix.errors import BfmixError, DataError
+from bfmix.inference.analysis import analyse
+from bfmix.inference.scale_grid import vary_scales
 from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary
 from bfmix.spec.plan import Plan

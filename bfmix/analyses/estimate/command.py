@@ -1,9 +1,8 @@
 """After the test: how much, which way and for whom."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,24 +14,23 @@ from bfmix.analyses.estimate.model_average import ModelAverage, allot, needed_dr
 from bfmix.analyses.estimate.observed import Residuals, residuals
 from bfmix.analyses.estimate.quantities import Block, Quantities
 from bfmix.analyses.estimate.tables import block_table, draws_frame, joined
-from bfmix.analyses.run import lock_warnings, warn_caller
 from bfmix.data.dataset import Dataset
 from bfmix.errors import listing
-from bfmix.inference.audit import data_warnings
-from bfmix.inference.fitting import Fitter, Progress, counter
-from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, input_paths, read_data
+from bfmix.inference.analysis import setup_warnings
+from bfmix.inference.fitting import Fitter, counter
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data
+from bfmix.inference.result import Result
 from bfmix.inference.status import Status
-from bfmix.spec.load import load_plan
-from bfmix.spec.plan import Plan
+from bfmix.inference.watcher import PYTHON, Watcher, command
 
 TABLES = ("effects", "means", "variation", "r_squared", "individuals", "contrasts")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EstimateResult:
+class EstimateResult(Result):
     """Each table has the posterior `mean`, `sd`, `median`, `lower` and `upper`, and the same `standardised_`."""
 
-    plan: Plan
     dataset: Dataset
     model: str | None  # None for an average over the models
     conditional: bool  # whether a term's rows average over only the models that have it
@@ -46,9 +44,7 @@ class EstimateResult:
     contrasts: pd.DataFrame
     residuals: Residuals
     imprecision: tuple[str, ...]
-    warnings: tuple[str, ...]
     _draws: Callable[[], pd.DataFrame] = field(kw_only=True)
-    inputs: tuple[Path, ...] = ()
 
     @cached_property
     def draws(self) -> pd.DataFrame:
@@ -59,10 +55,14 @@ class EstimateResult:
     def status(self) -> Status:
         return Status.IMPRECISE if self.imprecision else Status.DONE
 
+    def doubts(self) -> tuple[str, ...]:
+        return self.imprecision
+
     def __repr__(self) -> str:
         return f"<bfmix estimates from {self.samples:,} draws: see {', '.join(f'.{name}' for name in TABLES)}, .draws>"
 
 
+@command
 def estimate(
     spec: SpecSource,
     data: DataSource = None,
@@ -74,33 +74,18 @@ def estimate(
     tolerance: float | None = None,
     locked: bool = False,
     jobs: int | None = None,
+    watcher: Watcher = PYTHON,
 ) -> EstimateResult:
     """Posterior effects, means, variation, individual effects and contrasts: under `model`, or averaged over all.
 
     With `conditional`, each term's estimates average over only the models that have that term.
     """
-    plan = load_plan(spec, scales=scales, tolerance=tolerance, locked=locked)
-    result = estimate_plan(
-        plan, read_data(plan, data), model=model, conditional=conditional, samples=samples, jobs=jobs
-    )
-    warn_caller([*lock_warnings(plan), *result.imprecision])
-    return replace(result, inputs=input_paths(plan, data))
-
-
-def estimate_plan(
-    plan: Plan,
-    dataset: Dataset,
-    *,
-    model: str | None = None,
-    conditional: bool = False,
-    samples: int | None = None,
-    jobs: int | None = None,
-    progress: Progress | None = None,
-) -> EstimateResult:
+    plan = open_plan(spec, data, watcher, scales=scales, tolerance=tolerance, locked=locked)
+    dataset = read_data(plan, data)
     check_samples(samples)
     used = plan if model is None else one_model(plan, model, conditional)
     lines = contrast_lines(plan, dataset)
-    fitter = Fitter(used, dataset, jobs=jobs, progress=progress)
+    fitter = Fitter(used, dataset, jobs=jobs, progress=watcher.progress)
     basis = Basis(used, fitter.fit(used))
 
     readouts = [fitter.reader.read(line.cells, line.weights[None]) for line in lines]
@@ -118,7 +103,7 @@ def estimate_plan(
     mixtures = {
         source: ModelAverage(allot(own, count), _rows(quantities, sources, source)) for source, own in weights.items()
     }
-    advance = counter(progress, int(needed_draws(list(mixtures.values())).sum()))
+    advance = counter(watcher.progress, int(needed_draws(list(mixtures.values())).sum()))
     with threadpool_limits(1):  # the number of threads would change the rounding
         found, vector = sample(used, fitter, quantities, list(mixtures.values()), advance)
     values = dict(zip(mixtures, found, strict=True))
@@ -148,9 +133,7 @@ def estimate_plan(
         residuals=residuals(dataset, fitter.design, vector),
         imprecision=imprecision,
         warnings=(
-            *plan.warnings,
-            *dataset.warnings,
-            *data_warnings(plan, dataset, fitter.design),
+            *setup_warnings(plan, Hypotheses(plan), fitter),
             *basis.warnings(),
             *(
                 [f"Some estimates are left out, since they are too many: {listing(quantities.omitted)}."]

@@ -9,8 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.run import lock_warnings, warn_caller
-from bfmix.analyses.sensitivity import scales_frame
 from bfmix.analyses.simulate.crossing import Cell, check_size, cross_cells
 from bfmix.analyses.simulate.evidence import layout
 from bfmix.analyses.simulate.generator import generate
@@ -18,15 +16,18 @@ from bfmix.analyses.simulate.planning import plan_sizes
 from bfmix.analyses.simulate.tables import Tables
 from bfmix.analyses.simulate.work import pieces, work
 from bfmix.errors import Place, SpecError, listing
+from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.audit import data_warnings
-from bfmix.inference.fitting import Fitter, Progress
+from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
-from bfmix.inference.inputs import ScaleOverrides, SpecSource, input_paths
+from bfmix.inference.inputs import ScaleOverrides, SpecSource, open_plan
 from bfmix.inference.journal import Journal, journal_key
+from bfmix.inference.result import Result
+from bfmix.inference.scale_grid import scales_frame
 from bfmix.inference.status import Status
+from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.parallel import map_tasks
 from bfmix.spec.grid import sensitivity_settings
-from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan, Simulation
 from bfmix.spec.resolved import resolved_spec
 
@@ -52,7 +53,7 @@ class Experiment:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SimulationResult:
+class SimulationResult(Result):
     """Each table has a row for each cell and setting, and for each model, term or decision."""
 
     experiment: Experiment
@@ -66,12 +67,6 @@ class SimulationResult:
     planning: pd.DataFrame
     imprecise: int  # data sets in which a Bayes factor missed the tolerance
     resumed: int  # data sets that an earlier run had finished
-    warnings: tuple[str, ...]
-    inputs: tuple[Path, ...]
-
-    @property
-    def plan(self) -> Plan:
-        return self.experiment.plan
 
     @property
     def scales(self) -> pd.DataFrame:
@@ -85,10 +80,14 @@ class SimulationResult:
         """One of the data sets that were analysed."""
         return self.experiment.data(cell, replication)
 
+    def doubts(self) -> tuple[str, ...]:
+        return tuple(_numerical_warnings(self.plan, self.imprecise))
+
     def __repr__(self) -> str:
         return f"<bfmix simulation of {len(self.experiment.cells):,} cells: see .cells, .models, .decisions, .planning>"
 
 
+@command
 def simulate(
     spec: SpecSource,
     *,
@@ -97,20 +96,20 @@ def simulate(
     locked: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
-    journal: str | Path | None = None,
+    journal: str | Path | Journal | None = None,
+    watcher: Watcher = PYTHON,
 ) -> SimulationResult:
     """Run the study under a spec's `simulate`, at each setting under its `sensitivity`.
 
     `scheduler` is the address of a Dask cluster. `journal` is a file that keeps finished work, and from which a
     second call resumes.
     """
-    plan = load_plan(spec, scales=scales, tolerance=tolerance, locked=locked)
-    result = run_experiment(prepare(plan), Journal(journal, resume=True), jobs=jobs, scheduler=scheduler)
-    warn_caller([*lock_warnings(plan), *_numerical_warnings(plan, result.imprecise)])
-    return result
+    experiment = prepare(open_plan(spec, None, watcher, scales=scales, tolerance=tolerance, locked=locked))
+    return _run_experiment(experiment, Journal.at(journal), jobs, scheduler, watcher)
 
 
 def prepare(plan: Plan) -> Experiment:
+    """Everything that can be refused before any data set is made."""
     simulation = plan.simulation
     if simulation is None:
         example = "simulate: {participants: [20, 40], trials: 10, within: {cond: 2}, effects: {cond: [0, 0.5]}}"
@@ -124,13 +123,8 @@ def prepare(plan: Plan) -> Experiment:
     return Experiment(plan, simulation, cells, settings)
 
 
-def run_experiment(
-    experiment: Experiment,
-    journal: Journal,
-    *,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
+def _run_experiment(
+    experiment: Experiment, journal: Journal, jobs: int | None, scheduler: str | None, watcher: Watcher
 ) -> SimulationResult:
     plan, cells = experiment.plan, experiment.cells
     hypotheses = Hypotheses(plan)
@@ -142,25 +136,23 @@ def run_experiment(
             parts.append({key: np.array(values) for key, values in part.items()})
             done += len(part["error"])
             resumed += earlier * len(part["error"])
-            if progress:
-                progress(done, experiment.data_sets)
+            watcher.progress(done, experiment.data_sets)
         found = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
         imprecise += int(np.count_nonzero(~(found["error"] <= plan.tolerance)))
         tables.add(position, found)
     frames = tables.frames()
     return SimulationResult(
+        plan,
         experiment,
         **frames,
         planning=plan_sizes(frames["decisions"], experiment.simulation.target),
         imprecise=imprecise,
         resumed=resumed,
         warnings=(
-            *plan.warnings,
-            *hypotheses.warnings,
+            *setup_warnings(plan, hypotheses, None),
             *_design_warnings(experiment),
             *_numerical_warnings(plan, imprecise),
         ),
-        inputs=input_paths(plan, None),
     )
 
 

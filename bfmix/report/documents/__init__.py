@@ -1,0 +1,1 @@
+"""One document for each type of result, registered with `bfmix.report.document.document_of`. Start at `run`."""

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.batch.command import LABELS, BatchResult
-from bfmix.analyses.check import planned_terms
+from bfmix.inference.planned import planned_terms
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table, values
+from bfmix.report.document import Column, Document, Table, document_of, values
 from bfmix.report.documents.run import IMPRECISE, imprecision_note
 from bfmix.report.figures.batch import batch_figures
 from bfmix.report.kinds import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, Kind, bounded, counted, some
 from bfmix.report.plan import scales_table, space_facts
 
-CSV_TABLES = ("results", "analyses")
 ANALYSIS = [*LABELS, "setting"]
 
 
+@document_of.register
 def document(result: BatchResult) -> Document:
     job, plan = result.job, result.job.plan
     labels = _labels(result)

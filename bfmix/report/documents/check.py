@@ -2,15 +2,15 @@
 
 from bfmix.analyses.check import CheckResult
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table
+from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.documents.run import decisions_table
 from bfmix.report.kinds import COUNT, LIST, NAMES, NUMBER, PRIOR, TERMS, TEXT, Kind, counted, some
 from bfmix.report.plan import audit_frame, audit_table, reference_row
 
-CSV_TABLES = ("rows", "factors", "cells", "counts", "terms", "models", "comparisons", "decisions", "audit")
 PATHS = {"exact": "integrated exactly, by quadrature", "sampled": "sampled, by quasi-Monte Carlo"}
 
 
+@document_of.register
 def document(result: CheckResult) -> Document:
     plan, dataset = result.plan, result.dataset
     audit = audit_frame(result.audit)

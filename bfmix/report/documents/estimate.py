@@ -6,18 +6,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.check import planned_terms
 from bfmix.analyses.estimate.command import TABLES, EstimateResult
 from bfmix.analyses.estimate.summaries import LEVEL
+from bfmix.inference.planned import planned_terms
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table
+from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.documents.run import IMPRECISE, imprecision_note
 from bfmix.report.figures.estimate import estimate_figures
 from bfmix.report.kinds import BAYES_FACTOR, DECIMAL, ERROR, PROBABILITY, TEXT, Kind, counted, significant
 from bfmix.report.plan import scales_table
 
 RESIDUAL_TABLES = ("checks", "quantiles", "bins")
-CSV_TABLES = ("rows", "models", *TABLES, *(f"residual_{name}" for name in RESIDUAL_TABLES))
 HEADINGS = {
     "mean": "Mean",
     "sd": "SD",
@@ -30,6 +29,7 @@ TWO_DECIMALS = Kind("{:z,.2f}".format)
 TERM, LEVEL_NAME = Column("term", "Term", TEXT), Column("level", "Level", TEXT)
 
 
+@document_of.register
 def document(result: EstimateResult) -> Document:
     plan, dataset = result.plan, result.dataset
     frames = {name: getattr(result, name) for name in ("models", *TABLES)}

@@ -4,15 +4,15 @@ import pandas as pd
 
 from bfmix.analyses.lock import LockResult
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table
+from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.kinds import TEXT
 from bfmix.spec.digest import plan_facts
 from bfmix.spec.resolved import resolved_spec
 
-CSV_TABLES = ("facts",)
 ACTIONS = {"written": "written", "unchanged": "already holds this plan", "replaced": "replaced"}
 
 
+@document_of.register
 def document(result: LockResult) -> Document:
     plan = result.plan
     frozen = pd.DataFrame(plan_facts(resolved_spec(plan)).items(), columns=["subject", "value"])

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.check import planned_terms
-from bfmix.analyses.run import RunResult
+from bfmix.inference.analysis import RunResult
 from bfmix.inference.classical import Classical
+from bfmix.inference.planned import planned_terms
 from bfmix.inference.summary import Summary
 from bfmix.report import provenance
 from bfmix.report.bounds import BoundedTable, bound_note
-from bfmix.report.document import Column, Document, Table
+from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.figures.run import run_figures
 from bfmix.report.formats.json_text import records
 from bfmix.report.kinds import (
@@ -34,11 +34,11 @@ from bfmix.report.kinds import (
 from bfmix.report.plan import audit_frame, audit_notes, legend_table, reference_row, scales_table
 from bfmix.report.prose.write_up import run_write_up
 
-CSV_TABLES = ("rows", "terms", "models", "inclusion", "comparisons", "decisions", "audit", "criteria", "classical")
 IMPRECISE = Column("imprecise", "", FLAG)
 SMALL_PROBABILITY = Kind(lambda value: probability(value) if value >= 0.1 or not value else from_log(math.log(value)))
 
 
+@document_of.register
 def document(result: RunResult) -> Document:
     plan, dataset = result.plan, result.dataset
     terms, audit = planned_terms(plan), audit_frame(result.audit)
@@ -46,13 +46,7 @@ def document(result: RunResult) -> Document:
         provenance.rows_table(dataset),
         Table(terms, "terms"),
         scales_table(terms),
-        legend_table(plan, result.models),
-        models_table(result),
-        constraints_table(result.models),
-        inclusion_table(result.inclusion),
-        comparisons_table(result.comparisons),
-        Table(result.decisions, "decisions"),
-        decisions_table(result.decisions),
+        *summary_tables(result),
         Table(audit, "audit"),
     ]
     body: dict[str, Any] = {**summary_payload(result), "terms": terms, "audit": audit}
@@ -77,6 +71,18 @@ def document(result: RunResult) -> Document:
         figures=lambda: run_figures(result),
         write_up=lambda: run_write_up(result),
     )
+
+
+def summary_tables(summary: Summary) -> list[Table]:
+    return [
+        legend_table(summary.plan, summary.models),
+        models_table(summary),
+        constraints_table(summary.models),
+        inclusion_table(summary.inclusion),
+        comparisons_table(summary.comparisons),
+        Table(summary.decisions, "decisions"),
+        decisions_table(summary.decisions),
+    ]
 
 
 def summary_payload(summary: Summary) -> dict[str, pd.DataFrame]:

@@ -6,23 +6,23 @@ from itertools import repeat
 
 import pandas as pd
 
-from bfmix.analyses.check import planned_terms
-from bfmix.analyses.sensitivity import SensitivityResult
+from bfmix.inference.planned import planned_terms
+from bfmix.inference.scale_grid import SensitivityResult
 from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table, values
-from bfmix.report.documents.run import IMPRECISE, imprecision_note, summary_payload
+from bfmix.report.document import Column, Document, Table, document_of, values
+from bfmix.report.documents.run import IMPRECISE, imprecision_note, summary_payload, summary_tables
 from bfmix.report.figures.sensitivity import sensitivity_figures
 from bfmix.report.kinds import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, YES_NO, Kind, bounded
 from bfmix.report.plan import scales_table
 from bfmix.report.prose.write_up import sensitivity_write_up
 
-CSV_TABLES = ("rows", "summary", "settings", "models", "inclusion", "comparisons", "decisions")
 MOST_SETTINGS = 27  # shown whole: three scales at three values
 MOST_BAYES_FACTORS = 8  # beside each setting; with more, the ranges say enough
 
 
+@document_of.register
 def document(result: SensitivityResult) -> Document:
     plan, dataset, scales = result.plan, result.dataset, result.scales
     varied = [name for name in scales.columns[1:] if scales[name].nunique() > 1]
@@ -58,6 +58,15 @@ def document(result: SensitivityResult) -> Document:
         warnings=result.warnings,
         figures=lambda: sensitivity_figures(result),
         write_up=lambda: sensitivity_write_up(result),
+    )
+
+
+@document_of.register
+def setting_document(setting: Summary) -> Document:
+    """One of a result's `settings`. Its JSON is its entry in that of the whole result."""
+    tables = scales_table(planned_terms(setting.plan)), *summary_tables(setting)
+    return Document(
+        f"{provenance.title(setting.plan)}: one setting of the scales", (), tables, _setting_payload(setting)
     )
 
 

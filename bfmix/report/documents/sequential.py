@@ -7,21 +7,21 @@ from itertools import repeat
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.check import planned_terms
 from bfmix.analyses.sequential import MOST_MODELS, TRACED, SequentialResult
+from bfmix.inference.planned import planned_terms
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table, values
+from bfmix.report.document import Column, Document, Table, document_of, values
 from bfmix.report.documents.run import IMPRECISE, imprecision_note, summary_payload
 from bfmix.report.figures.sequential import sequential_figures
 from bfmix.report.kinds import BAYES_FACTOR, COUNT, FINE_BAYES_FACTOR, NUMBER, TEXT, Kind, bounded, counted
 from bfmix.report.plan import scales_table
 
 RESULT_TABLES = ("looks", "skipped", *TRACED, "crossings")
-CSV_TABLES = ("rows", *RESULT_TABLES)
 SHOWN_LOOKS = 15
 
 
-def document(result: SequentialResult, shown_looks: int | None = None) -> Document:
+@document_of.register
+def document(result: SequentialResult) -> Document:
     plan, dataset, accrual = result.plan, result.final.dataset, result.accrual
     sizes = result.looks["participants"]
     order = f"by {accrual.order}" if accrual.order else "in the file's order"
@@ -34,7 +34,7 @@ def document(result: SequentialResult, shown_looks: int | None = None) -> Docume
     tables = (
         provenance.rows_table(dataset),
         scales_table(planned_terms(plan)),
-        _trace_table(result, shown_looks or SHOWN_LOOKS),
+        _trace_table(result),
         _crossings_table(result),
         *(Table(frame, name) for name, frame in frames.items()),
     )
@@ -50,7 +50,7 @@ def document(result: SequentialResult, shown_looks: int | None = None) -> Docume
     )
 
 
-def _trace_table(result: SequentialResult, shown_looks: int) -> Table:
+def _trace_table(result: SequentialResult) -> Table:
     """A row for each look. A cut table shows the crossings and an even spread, since its start says little."""
     looks, crossings = result.looks.copy(), result.crossings.dropna(subset="participants")
     columns = [Column("participants", "N", COUNT)]
@@ -61,12 +61,14 @@ def _trace_table(result: SequentialResult, shown_looks: int) -> Table:
             columns.append(Column(f"{table} {name}", f"BF {name}", Kind(str)))
     looks["crossed"] = [", ".join(crossings["name"][crossings["participants"] == n]) for n in looks["participants"]]
     columns += [Column("best", "Best model", TEXT), Column("crossed", "First crossing", TEXT), IMPRECISE]
-    spread = np.linspace(len(looks) - 1, 0, min(shown_looks, len(looks))).round().astype(int)
-    chosen = sorted({*spread.tolist(), *np.flatnonzero(looks["crossed"] != "").tolist()})
-    notes = ["BF above 1 favours the models with the term, or a comparison's H1.", *imprecision_note(looks)]
-    if len(chosen) < len(looks):
-        notes.insert(0, f"{len(chosen):,} of {len(looks):,} looks; --top N or --all shows more.")
-    return Table(looks, None, "Evidence by sample size", tuple(columns), tuple(notes), chosen)
+    crossed = np.flatnonzero(looks["crossed"] != "").tolist()
+
+    def first_rows(top: int | None) -> list[int]:
+        spread = np.linspace(len(looks) - 1, 0, min(top or SHOWN_LOOKS, len(looks))).round().astype(int)
+        return sorted({*spread.tolist(), *crossed})
+
+    notes = "BF above 1 favours the models with the term, or a comparison's H1.", *imprecision_note(looks)
+    return Table(looks, None, "Evidence by sample size", tuple(columns), notes, first_rows=first_rows)
 
 
 def _crossings_table(result: SequentialResult) -> Table:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bfmix.analyses.check import planned_terms
 from bfmix.analyses.simulate.command import SimulationResult
 from bfmix.analyses.simulate.planning import MARGIN
+from bfmix.inference.planned import planned_terms
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table
+from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.documents.simulation_json import simulation_body
 from bfmix.report.figures.simulate import simulation_figures
 from bfmix.report.kinds import BAYES_FACTOR, COUNT, DECIMAL, NUMBER, PROBABILITY, TEXT, Kind, counted
@@ -16,7 +16,6 @@ from bfmix.report.plan import legend_table, scales_table, space_facts
 from bfmix.report.simulation_axes import axis_label, axis_values, design_axes, varied_axes
 
 RESULT_TABLES = ("cells", "models", "inclusion", "comparisons", "decisions", "planning", "sequential", "stopping")
-CSV_TABLES = ("settings", *RESULT_TABLES)
 MOST_MODEL_COLUMNS = 8
 SHORT_NAME = 10  # characters; longer names are numbered in headings
 QUANTILES = {"q05": "5%", "q25": "25%", "q50": "Median", "q75": "75%", "q95": "95%"}
@@ -31,6 +30,7 @@ RATES = (
 MISLEADING = "Misleading is support when H0 is true, or evidence against when H1 is."
 
 
+@document_of.register
 def document(result: SimulationResult) -> Document:
     plan = result.plan
     models = pd.DataFrame(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.sensitivity import SensitivityResult
+from bfmix.inference.scale_grid import SensitivityResult
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.kinds import NUMBER

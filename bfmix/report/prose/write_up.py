@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.run import RunResult
-from bfmix.analyses.sensitivity import SensitivityResult
+from bfmix.inference.analysis import RunResult
+from bfmix.inference.scale_grid import SensitivityResult
 from bfmix.inference.summary import Summary
 from bfmix.report.kinds import NUMBER, bounded, counted, from_log, model_names, prior, probability, relative_error
 from bfmix.report.prose.methods import MOST_NAMED, methods, series

@@ -1,0 +1,56 @@
+"""One analysis: a plan and its rows to posterior probabilities and Bayes factors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from bfmix.data.dataset import Dataset
+from bfmix.inference.audit import data_warnings, specification_audit
+from bfmix.inference.classical import Classical, classical_tests, information_criteria
+from bfmix.inference.decisions import settle
+from bfmix.inference.fitting import Fitter, Progress
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.summary import Summary, summarise
+from bfmix.spec.plan import Plan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RunResult(Summary):
+    """The tables of one analysis, with the rows that they rest on."""
+
+    dataset: Dataset
+    audit: Mapping[str, tuple[str, ...]]  # a poorly specified model -> the reasons
+    criteria: pd.DataFrame | None = None
+    classical: Classical | None = None
+
+
+def analyse(
+    plan: Plan,
+    dataset: Dataset,
+    *,
+    jobs: int | None = None,
+    criteria: bool = False,
+    classical: bool = False,
+    progress: Progress | None = None,
+) -> RunResult:
+    """Fit the plan's models to rows that have been read."""
+    hypotheses = Hypotheses(plan)
+    fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
+    summary = summarise(plan, hypotheses, settle(plan, hypotheses, fitter.fit(plan), fitter))
+    warnings = (*setup_warnings(plan, hypotheses, fitter), *summary.doubts(), *summary.unmet_requirements())
+    return RunResult(
+        **vars(replace(summary, warnings=warnings)),
+        dataset=dataset,
+        audit=specification_audit(plan, dataset),
+        criteria=information_criteria(plan, fitter) if criteria else None,
+        classical=classical_tests(plan, fitter) if classical else None,
+    )
+
+
+def setup_warnings(plan: Plan, hypotheses: Hypotheses, fitter: Fitter | None) -> tuple[str, ...]:
+    """The warnings that need no fit, which every command gives. Without data there is no fitter."""
+    if fitter is None:
+        return (*plan.warnings, *hypotheses.warnings)
+    dataset = fitter.dataset
+    return (*plan.warnings, *dataset.warnings, *hypotheses.warnings, *data_warnings(plan, dataset, fitter.design))

@@ -1,0 +1,50 @@
+"""The tables of a plan that need no data: its models, terms, comparisons and decisions."""
+
+from itertools import compress
+
+import pandas as pd
+
+from bfmix.models.averaging import Averaging
+from bfmix.models.effects import Effect
+from bfmix.models.order import order_text
+from bfmix.models.terms import Variables
+from bfmix.spec.plan import Plan, scale_class
+
+
+def planned_models(plan: Plan, averaging: Averaging) -> pd.DataFrame:
+    labels = [plan.variables.label(term) for term in averaging.terms]
+    terms = [tuple(compress(labels, row)) for row in averaging.membership.tolist()]
+    table = pd.DataFrame({"name": [model.name for model in plan.models], "terms": terms, "prior": averaging.prior})
+    if any(model.order for model in plan.models):
+        table["order"] = pd.Series([model.order and order_text(model.order) for model in plan.models], dtype=object)
+    return table
+
+
+def planned_comparisons(plan: Plan) -> pd.DataFrame:
+    return pd.DataFrame([(pair.name, pair.h1, pair.h0) for pair in plan.comparisons], columns=["name", "h1", "h0"])
+
+
+def planned_decisions(plan: Plan) -> pd.DataFrame:
+    label = plan.variables.label
+    rows = [
+        (rule.name, rule.inclusion and label(rule.inclusion), rule.comparison, rule.support, rule.against, rule.require)
+        for rule in plan.decisions
+    ]
+    return pd.DataFrame(rows, columns=["name", "inclusion", "comparison", "support", "against", "require"])
+
+
+def planned_terms(plan: Plan) -> pd.DataFrame:
+    rows = [
+        (plan.variables.label(term), scale_class(effect), _coding(effect, plan.variables), plan.scale(term))
+        for term, effect in plan.effects.items()
+    ]
+    return pd.DataFrame(rows, columns=["term", "type", "coding", "scale"])
+
+
+def _coding(effect: Effect, variables: Variables) -> str:
+    parts = (
+        ("slope of", " x ", effect.covariates),
+        ("sums to zero over", ", ", effect.contrasts),
+        ("free for each", " x ", effect.indicators),
+    )
+    return "; ".join(f"{how} {joint.join(variables.ordered(frozenset(names)))}" for how, joint, names in parts if names)

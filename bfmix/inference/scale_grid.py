@@ -1,0 +1,122 @@
+"""The same analysis over a grid of prior scales."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bfmix.data.dataset import Dataset
+from bfmix.inference.analysis import setup_warnings
+from bfmix.inference.decisions import settle
+from bfmix.inference.fitting import Fitter, Progress
+from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.result import Result
+from bfmix.inference.status import Status
+from bfmix.inference.summary import Summary, summarise
+from bfmix.spec.grid import sensitivity_settings
+from bfmix.spec.plan import Plan
+
+RANGE_COLUMNS = ["kind", "name", "min_log_bf", "max_log_bf", "error", "direction_changes", "imprecise"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SensitivityResult(Result):
+    """`models`, `inclusion`, `comparisons` and `decisions` stack the tables of all settings, numbered from 1."""
+
+    dataset: Dataset
+    settings: tuple[Summary, ...]
+    summary: pd.DataFrame  # the range of each Bayes factor
+
+    @property
+    def scales(self) -> pd.DataFrame:
+        """The scales of each setting. A term's own scale is in the column `terms.TERM`."""
+        return scales_frame([setting.plan for setting in self.settings])
+
+    @property
+    def models(self) -> pd.DataFrame:
+        return _stack([setting.models for setting in self.settings])
+
+    @property
+    def inclusion(self) -> pd.DataFrame:
+        return _stack([setting.inclusion for setting in self.settings])
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        return _stack([setting.comparisons for setting in self.settings])
+
+    @property
+    def decisions(self) -> pd.DataFrame:
+        return _stack([setting.decisions for setting in self.settings])
+
+    @property
+    def status(self) -> Status:
+        """A decision is required at the spec's own scales only, so here no outcome is a failure."""
+        imprecise = any(setting.status == Status.IMPRECISE for setting in self.settings)
+        return Status.IMPRECISE if imprecise else Status.DONE
+
+    def doubts(self) -> tuple[str, ...]:
+        return tuple(_numerical_warnings(self.settings))
+
+    def __repr__(self) -> str:
+        return f"<bfmix result for {len(self.settings):,} settings: see .summary, .scales, .models, .inclusion>"
+
+
+def vary_scales(
+    plan: Plan, dataset: Dataset, *, jobs: int | None = None, progress: Progress | None = None
+) -> SensitivityResult:
+    """Fit the plan's models, to rows that have been read, at each setting of its grid."""
+    hypotheses = Hypotheses(plan)
+    plans = [replace(plan, scales=scales) for scales in sensitivity_settings(plan)]
+    fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
+    settings = tuple(
+        summarise(setting, hypotheses, settle(setting, hypotheses, fit, fitter))
+        for setting, fit in zip(plans, fitter.fit_each(plans), strict=True)
+    )
+    warnings = (*setup_warnings(plan, hypotheses, fitter), *_numerical_warnings(settings))
+    return SensitivityResult(plan, dataset, settings, _ranges(settings), warnings=warnings)
+
+
+def scales_frame(plans: Sequence[Plan]) -> pd.DataFrame:
+    """One numbered row for each of some plans that differ only in their scales."""
+    own = [term for term in plans[0].effects if any(term in plan.scales.terms for plan in plans)]
+    columns = {"setting": np.arange(len(plans)) + 1.0}
+    for kind in "fixed", "random", "covariate":
+        columns[kind] = np.array([getattr(plan.scales, kind) for plan in plans], float)
+    for term in own:
+        columns[f"terms.{plans[0].variables.label(term)}"] = np.array([plan.scale(term) for plan in plans], float)
+    return pd.DataFrame(columns).astype({"setting": int})
+
+
+def _ranges(settings: Sequence[Summary]) -> pd.DataFrame:
+    inclusion, comparisons = [each.inclusion for each in settings], [each.comparisons for each in settings]
+    rows = []
+    for kind, tables, suffix in (
+        ("inclusion", inclusion, ""),
+        ("matched", inclusion, "_matched"),
+        ("comparison", comparisons, ""),
+    ):
+        log_bf, error = (np.array([table[field + suffix] for table in tables]) for field in ("log_bf", "error"))
+        imprecise = error.max(axis=0) > settings[0].plan.tolerance
+        if f"bound{suffix}" in tables[0]:  # a range that rests on a bound is not known either
+            imprecise |= np.any([table[f"bound{suffix}"].notna() for table in tables], axis=0)
+        for name, low, high, worst, flag in zip(
+            tables[0].iloc[:, 0], log_bf.min(axis=0), log_bf.max(axis=0), error.max(axis=0), imprecise, strict=True
+        ):
+            rows.append((kind, name, low, high, worst, low < 0 < high, flag))
+    return pd.DataFrame(rows, columns=RANGE_COLUMNS)
+
+
+def _numerical_warnings(settings: Sequence[Summary]) -> list[str]:
+    """Each message once, with the settings to which it applies."""
+    numbers: dict[str, list[str]] = {}
+    for number, setting in enumerate(settings, 1):
+        for message in setting.doubts():
+            numbers.setdefault(message, []).append(str(number))
+    return [f"Setting {', '.join(found)}: {message}" for message, found in numbers.items()]
+
+
+def _stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    stacked = pd.concat(tables, ignore_index=True)
+    stacked.insert(0, "setting", np.repeat(np.arange(len(tables)) + 1, len(tables[0])))
+    return stacked
