@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from bfmix.analyses.estimate.contrasts import contrast_lines
 from bfmix.data.dataset import Dataset
 from bfmix.data.sources import STANDARD_INPUT, source_files
 from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.audit import cell_counts, possible_cells, specification_audit
+from bfmix.inference.estimates.contrasts import contrast_lines
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data

@@ -4,7 +4,7 @@ import pytest
 
 import bfmix
 from bfmix.analyses.estimate.command import TABLES
-from bfmix.analyses.estimate.summaries import summarise_draws
+from bfmix.inference.estimates.summaries import summarise_draws
 from tests.analyses import estimate_designs
 
 # Mean, SD, 2.5% and 97.5% from posterior() of R's BayesFactor 0.9.12-4.4: 400,000 iterations, or 200,000 for `within`.

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from bfmix.analyses.estimate.basis import Basis, Source, check_samples, draw_count, one_model
-from bfmix.analyses.estimate.contrasts import choose_model, contrast_lines, contrast_tests
-from bfmix.analyses.estimate.model_average import ModelAverage, allot, needed_draws, sample
-from bfmix.analyses.estimate.observed import Residuals, residuals
-from bfmix.analyses.estimate.quantities import Block, Quantities
-from bfmix.analyses.estimate.tables import block_table, draws_frame, joined
 from bfmix.data.dataset import Dataset
 from bfmix.errors import listing
 from bfmix.inference.analysis import setup_warnings
+from bfmix.inference.estimates.basis import Basis, Source, check_samples, draw_count, one_model
+from bfmix.inference.estimates.contrasts import choose_model, contrast_lines, contrast_tests
+from bfmix.inference.estimates.model_average import ModelAverage, allot, needed_draws, sample
+from bfmix.inference.estimates.observed import Residuals, residuals
+from bfmix.inference.estimates.quantities import Block, Quantities
+from bfmix.inference.estimates.tables import block_table, draws_frame, joined
 from bfmix.inference.fitting import Fitter, counter
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data

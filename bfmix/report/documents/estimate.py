@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.estimate.command import TABLES, EstimateResult
-from bfmix.analyses.estimate.summaries import LEVEL
+from bfmix.inference.estimates.summaries import LEVEL
 from bfmix.inference.planned import planned_terms
 from bfmix.report import provenance
 from bfmix.report.document import Column, Document, Table, document_of

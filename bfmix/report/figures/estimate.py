@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.estimate.command import EstimateResult
-from bfmix.analyses.estimate.observed import Residuals
-from bfmix.analyses.estimate.summaries import LEVEL
+from bfmix.inference.estimates.observed import Residuals
+from bfmix.inference.estimates.summaries import LEVEL
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.provenance import response_text

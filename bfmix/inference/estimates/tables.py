@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.estimate.quantities import Block
-from bfmix.analyses.estimate.summaries import STATISTICS, summarise_draws
+from bfmix.inference.estimates.quantities import Block
+from bfmix.inference.estimates.summaries import STATISTICS, summarise_draws
 
 CHUNK_VALUES = 200_000
 STANDARDISED = tuple(f"standardised_{name}" for name in STATISTICS)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bfmix.analyses.estimate.quantities import Quantities
+from bfmix.inference.estimates.quantities import Quantities
 from bfmix.inference.fitting import Fitter, unconstrained_scales
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.draws.grid_posterior import GridPosterior

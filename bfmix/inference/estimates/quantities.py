@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bfmix.analyses.estimate.observed import observed_cells
 from bfmix.codes import representatives
+from bfmix.inference.estimates.observed import observed_cells
 from bfmix.inference.fitting import Fitter
 from bfmix.jzs.draws.posterior import Draws
 from bfmix.jzs.draws.readout import POPULATION, Readout, stacked

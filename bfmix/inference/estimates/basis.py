@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.estimate.quantities import Block
 from bfmix.errors import BfmixError, Place, SpecError, listing, suggestion
+from bfmix.inference.estimates.quantities import Block
 from bfmix.inference.fitting import Fit
 from bfmix.jzs.draws.posterior import draw_cost
 from bfmix.jzs.sobol import SCRAMBLES
