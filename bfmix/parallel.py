@@ -1,7 +1,9 @@
 """Spread tasks over the cores or over a Dask cluster, without paying for workers on small jobs."""
 
 import math
+import os
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -10,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bfmix.errors import BfmixError, Place
 
@@ -21,6 +23,25 @@ WORTHWHILE = 1.2  # seconds of remaining work that repay starting workers
 WARM_UP = 0.15  # seconds of work here before judging the rest
 CHUNK_SECONDS = 0.3
 CLUSTER_PATIENCE = 15  # seconds to wait for a scheduler and for its first worker
+PARENT_POLL = 0.2  # seconds between a worker's checks that its parent is alive
+
+_BLAS_LIMIT = threading.RLock()  # held by the thread that has lowered the limit
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS to one thread. Small solves gain nothing from more, and would round differently.
+
+    The limit may belong to the whole process, so threads that have to lower it take turns. Where it is 1 already, as
+    in the command line and in workers, they run side by side.
+    """
+    with _BLAS_LIMIT:
+        blas = ThreadpoolController().select(user_api="blas")
+        if any(library.num_threads != 1 for library in blas.lib_controllers):
+            with blas.limit(limits=1):
+                yield
+            return
+    yield
 
 
 def map_tasks(
@@ -50,25 +71,55 @@ def map_tasks(
 
 
 def _run_chunk(function: Callable[[Task], Result], chunk: Sequence[Task]) -> list[Result]:
-    with threadpool_limits(1):
+    with one_blas_thread():
         return [function(task) for task in chunk]
 
 
 def _in_workers(
     function: Callable[[Task], Result], tasks: Sequence[Task], wanted: range, jobs: int | None, seconds_each: float
 ) -> Iterator[Result]:
+    from concurrent.futures import BrokenExecutor
+
     import joblib
 
     workers = min(jobs or joblib.cpu_count(), joblib.cpu_count(), len(wanted))
     size = max(min(math.ceil(CHUNK_SECONDS / seconds_each), len(wanted) // (4 * workers)), 1)
     chunks = ([tasks[k] for k in wanted[start : start + size]] for start in range(0, len(wanted), size))
-    with joblib.parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="joblib")  # it remarks on the tasks that an error or Ctrl-C cancels
+    with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_follow_parent, initargs=(os.getpid(),)):
         parallel = joblib.Parallel(workers, return_as="generator", batch_size=1)
+    try:
         with _interrupts_ignored():
             finished = parallel(joblib.delayed(_run_chunk)(function, chunk) for chunk in chunks)
         for results in finished:
-            yield from results
+            try:
+                yield from results
+            except GeneratorExit:  # the caller met an error or Ctrl-C
+                with warnings.catch_warnings(action="ignore"):  # joblib remarks on the tasks that this cancels
+                    finished.close()
+                raise
+    except BrokenExecutor:
+        raise BfmixError(
+            "a worker process was killed, most likely because memory ran out. Run again with --jobs 1."
+        ) from None
+
+
+def _follow_parent(parent_id: int) -> None:
+    """Make this worker end when its parent does. A parent that is killed cannot stop its workers itself."""
+
+    def watch() -> None:
+        if sys.platform == "win32":  # where an orphan keeps its parent's id
+            import multiprocessing
+
+            parent = multiprocessing.parent_process()
+            if parent is None or parent.sentinel is None:
+                return
+            parent.join()
+        else:
+            while os.getppid() == parent_id:
+                time.sleep(PARENT_POLL)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -2,9 +2,10 @@
 
 import gc
 import os
+import signal
 import sys
 
-INTERRUPTED = 130
+INTERRUPTED, TERMINATED = 130, 143  # as a shell reports SIGINT and SIGTERM
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -15,6 +16,8 @@ def main() -> int:
         os.environ.setdefault(name, "1")
     # Imports make many objects and no garbage, so frequent collections only cost time.
     gc.set_threshold(500_000)
+    # Leaving by an exception stops the workers and removes unfinished files, which the default action would not.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
 
     try:
         from bfmix.cli.app import invoke

@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
+import numpy as np
+
 from bfmix.inference.result import Result
 from bfmix.spec.plan import Plan
 
@@ -34,12 +36,18 @@ class Watcher:
 PYTHON = Watcher()
 
 
+def default_float_errors() -> np.errstate:
+    """numpy's own treatment of floating-point errors, whatever the caller has set. Tiny weights underflow by design."""
+    return np.errstate(all="warn", under="ignore")
+
+
 def command(function: Callable[Options, AnyResult]) -> Callable[Options, AnyResult]:
     """Mark a command's function, which takes the keyword `watcher`. What all commands do around their work is here."""
 
     @functools.wraps(function)
     def watched(*arguments: Options.args, **options: Options.kwargs) -> AnyResult:
-        result = function(*arguments, **options)
+        with default_float_errors():
+            result = function(*arguments, **options)
         cast(Watcher, options.get("watcher", PYTHON)).finished(result)
         return result
 
