@@ -10,7 +10,6 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Evidence, Scales
@@ -18,6 +17,7 @@ from bfmix.jzs.evaluators import BlockEvaluator
 from bfmix.jzs.sampled.sampling import evidence_of, integrate
 from bfmix.jzs.target import Target
 from bfmix.models.effects import Effect
+from bfmix.parallel import one_blas_thread
 
 Weights = Mapping[Effect, np.ndarray]
 """c: a weight for each column of some fixed effects without covariates. None is all zero."""
@@ -45,7 +45,7 @@ class _ContrastEvaluator(BlockEvaluator):
 def null_evidence(design: Design, model: Scales, weights: Weights, tolerance: float) -> Evidence:
     """The evidence for the model given c'theta = 0, against the intercept alone, like that of `fit_models`."""
     merged = {**design.merged({e: r for e, r in model.items() if e not in weights}), **{e: model[e] for e in weights}}
-    with threadpool_limits(1):
+    with one_blas_thread():
         target = Target.of(design, merged, _ContrastEvaluator(design, merged, weights))
         found = evidence_of(integrate(target, tolerance / math.sqrt(2)))
     # Under the prior each effect adds an independent Cauchy variable to c'theta.

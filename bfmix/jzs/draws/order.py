@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
-from threadpoolctl import threadpool_limits
 
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.draws.order_prior import Pair, Probability, prior_probability
@@ -16,6 +15,7 @@ from bfmix.jzs.draws.readout import POPULATION, Reader, Readout, stacked
 from bfmix.jzs.effects import Scales
 from bfmix.jzs.sampled.sampling import CAUTION
 from bfmix.jzs.sobol import SCRAMBLES
+from bfmix.parallel import one_blas_thread
 
 AIM = 0.005  # the usual standard error of the log Bayes factor
 WORK = 8e8  # rough nanoseconds of draws, at the usual aim
@@ -65,7 +65,7 @@ def constraint_evidence(design: Design, model: Scales, constraint: Constraint, a
     """None if the prior probability is too small to compute."""
     rng = np.random.default_rng(zlib.crc32(repr((canonical(model), constraint.pairs, constraint.each)).encode()))
     work = WORK * min(max(AIM / aim, 1) ** 2, MOST_EFFORT)
-    with threadpool_limits(1):
+    with one_blas_thread():
         prior = prior_probability(design, model, constraint.pairs, constraint.differences, aim / 2, work / 2, rng)
         if prior is None:
             return None
