@@ -1,8 +1,8 @@
 """From a plan and its rows to each model's Bayes factor against the intercept-only model."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,8 +10,8 @@ import numpy as np
 from bfmix.data.dataset import Dataset
 from bfmix.errors import DataError, Place, SpecError, listing
 from bfmix.inference.levels import models_place, order_pairs
-from bfmix.jzs.design import Design
-from bfmix.jzs.draws.order import AIM, Constraint, ConstraintEvidence, constraint_evidence
+from bfmix.inference.subset import subset
+from bfmix.jzs.draws.order import AIM, Constraint, ConstraintEvidence
 from bfmix.jzs.draws.readout import Reader
 from bfmix.jzs.effects import (
     MAX_DENSE_COLUMNS,
@@ -22,13 +22,14 @@ from bfmix.jzs.effects import (
     PerfectFit,
     Scales,
 )
-from bfmix.jzs.fit import fit_models, methods_for
+from bfmix.jzs.engine import Engine, Rows
+from bfmix.jzs.normal import NormalEngine
 from bfmix.models.effects import Effect
 from bfmix.models.terms import Model, Order
 from bfmix.parallel import map_tasks
 from bfmix.spec.plan import Plan
 
-CONSTRAINT_AIM = AIM / 0.001  # over the tolerance
+CONSTRAINT_AIM = AIM / 0.001  # the error of an order's Bayes factor, as a multiple of the tolerance
 
 Progress = Callable[[int, int], None]
 """Called with the steps done and their total."""
@@ -43,8 +44,8 @@ class Fit:
 
     @cached_property
     def log_bf(self) -> np.ndarray:
-        own = self._of_constraints(lambda constraint: constraint.log_bf)
-        return np.array([model.log_bf for model in self.evidence]) + own
+        of_orders = self._of_constraints(lambda constraint: constraint.log_bf)
+        return np.array([model.log_bf for model in self.evidence]) + of_orders
 
     @cached_property
     def fitted_error(self) -> np.ndarray:
@@ -72,15 +73,18 @@ class Fit:
 
 
 class Fitter:
-    """One reading of the rows, which serves any plan with the same terms: other scales, tolerances or fewer models."""
+    """Fits models to one data set, with the engine that the plan calls for.
+
+    The rows are reduced once, and then serve any plan with the same terms: other scales, tolerances or fewer models.
+    """
 
     def __init__(self, plan: Plan, dataset: Dataset, *, jobs: int | None = None, progress: Progress | None = None):
         self.dataset = dataset
         self._jobs = jobs
         self._progress = progress
-        codes = {name: factor.codes for name, factor in dataset.factors.items()}
         with self.explaining(plan, ()):
-            self.design = Design(dataset.response, codes, dataset.covariates, plan.effects.values())
+            self.engine = _engine_type(plan)(_engine_rows(dataset), plan.effects.values())
+        self.design = self.engine.design
         self.reader = Reader(self.design, plan.variables.random)
         self.constraints: dict[Order, Constraint] = {
             model.order: Constraint.of(self.reader, order_pairs(plan, model, dataset), model.order.each)
@@ -98,32 +102,32 @@ class Fitter:
         known: dict[object, int] = {}
         positions: list[list[int]] = [[] for _ in plans]
         constrained: dict[tuple[int, Order], Model] = {}
-        for plan, found in zip(plans, positions, strict=True):
+        for plan, requested in zip(plans, positions, strict=True):
             for model, scales in zip(plan.models, unconstrained_scales(plan), strict=True):
-                found.append(known.setdefault((model.terms, *scales.values()), len(requests)))
-                if found[-1] == len(requests):
+                requested.append(known.setdefault((model.terms, *scales.values()), len(requests)))
+                if requested[-1] == len(requests):
                     models.append(model)
                     requests.append(scales)
                 if model.order:
-                    constrained[found[-1], model.order] = model
+                    constrained[requested[-1], model.order] = model
         with self.explaining(plans[0], models):
             progress = counter(self._progress, len(requests) + len(constrained))
-            evidence = fit_models(self.design, requests, plans[0].tolerance, jobs=self._jobs, progress=progress)
+            evidence = self.engine.fit(requests, plans[0].tolerance, jobs=self._jobs, progress=progress)
         tasks = [(model, requests[position]) for (position, _), model in constrained.items()]
         orders = dict(zip(constrained, self._weigh_orders(plans[0], tasks, progress), strict=True))
         return [
             Fit(
-                tuple(evidence[position] for position in found),
-                {k: orders[found[k], model.order] for k, model in enumerate(plan.models) if model.order},
+                tuple(evidence[position] for position in requested),
+                {k: orders[requested[k], model.order] for k, model in enumerate(plan.models) if model.order},
             )
-            for plan, found in zip(plans, positions, strict=True)
+            for plan, requested in zip(plans, positions, strict=True)
         ]
 
     def _weigh_orders(
         self, plan: Plan, models: Sequence[tuple[Model, Scales]], advance: Callable[[int], None] | None
     ) -> Iterator[ConstraintEvidence]:
         tasks = [(scales, self.constraints[model.order]) for model, scales in models if model.order]
-        results = map_tasks(partial(_weigh, self.design, CONSTRAINT_AIM * plan.tolerance), tasks, jobs=self._jobs)
+        results = map_tasks(partial(_weigh, self.engine, CONSTRAINT_AIM * plan.tolerance), tasks, jobs=self._jobs)
         with self.explaining(plan, ()):
             for (model, _), result in zip(models, results, strict=True):
                 if result is None:
@@ -136,17 +140,50 @@ class Fitter:
     def methods(self, plan: Plan) -> list[str]:
         """Which path each model will take, without fitting."""
         with self.explaining(plan, plan.models):
-            methods = methods_for(self.design, unconstrained_scales(plan))
+            methods = self.engine.methods(unconstrained_scales(plan))
         return ["sampled" if model.order else method for model, method in zip(plan.models, methods, strict=True)]
 
-    @contextmanager
-    def explaining(self, plan: Plan, models: Sequence[Model]) -> Iterator[None]:
+    def explaining(self, plan: Plan, models: Sequence[Model]) -> AbstractContextManager[None]:
         """Turn the engine's refusal of one of `models` into a message about columns."""
-        try:
-            yield
-        except ModelError as error:
-            model = models[min(error.model, len(models) - 1)] if models else None
-            raise DataError(_explanation(error, plan, model, self.dataset), Place(self.dataset.source)) from None
+        return _explaining(plan, models, self.dataset)
+
+
+def fit_responses(plans: Sequence[Plan], layout: Dataset, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Log Bayes factors and their errors, as (responses, plans, models), of many responses on the same rows.
+
+    The plans differ only in their scales. `responses` is (responses, rows), with NaN where a row is lost.
+    """
+    plan = plans[0]
+    models = [scales for each in plans for scales in model_scales(each)]
+    if np.isnan(responses).any():
+        datasets = (subset(replace(layout, response=y), ~np.isnan(y), plan.recipe.response) for y in responses)
+        batches = [(dataset, dataset.response[None]) for dataset in datasets]
+    else:
+        batches = [(layout, responses)]
+    results = []
+    for dataset, batch in batches:
+        with _explaining(plan, plan.models * len(plans), dataset):
+            results.append(_engine_type(plan).fit_responses(_engine_rows(dataset), batch, models, plan.tolerance))
+    log_bf, error = np.concatenate(results, axis=1).reshape(2, len(responses), len(plans), -1)
+    return log_bf, error
+
+
+def _engine_type(plan: Plan) -> type[Engine]:
+    """The one place where an engine is chosen."""
+    return NormalEngine
+
+
+def _engine_rows(dataset: Dataset) -> Rows:
+    return Rows(dataset.response, {name: factor.codes for name, factor in dataset.factors.items()}, dataset.covariates)
+
+
+@contextmanager
+def _explaining(plan: Plan, models: Sequence[Model], dataset: Dataset) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        model = models[min(error.model, len(models) - 1)] if models else None
+        raise DataError(_explanation(error, plan, model, dataset), Place(dataset.source)) from None
 
 
 def model_scales(plan: Plan) -> list[Scales]:
@@ -159,6 +196,7 @@ def model_scales(plan: Plan) -> list[Scales]:
 
 
 def unconstrained_scales(plan: Plan) -> list[Scales]:
+    """Each model as the engine takes it, leaving aside any order constraint."""
     coded = [(term, effect, plan.scale(term)) for term, effect in plan.effects.items()]
     return [{effect: scale for term, effect, scale in coded if term in model.terms} for model in plan.models]
 
@@ -167,11 +205,12 @@ def effect_label(plan: Plan, effect: Effect) -> str:
     return plan.variables.label(frozenset(effect.factors + effect.covariates))
 
 
-def _weigh(design: Design, aim: float, task: tuple[Scales, Constraint]) -> ConstraintEvidence | None:
-    return constraint_evidence(design, *task, aim)
+def _weigh(engine: Engine, aim: float, task: tuple[Scales, Constraint]) -> ConstraintEvidence | None:
+    return engine.order_evidence(*task, aim)
 
 
 def counter(progress: Progress | None, total: int) -> Callable[[int], None] | None:
+    """A function that adds finished steps to a running count, and reports it."""
     if progress is None:
         return None
     done = 0

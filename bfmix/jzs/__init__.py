@@ -3,9 +3,12 @@
 It works on arrays alone, and never prints, reads a file or sees the spec. docs/method.md defines its symbols: each
 effect k has columns X_k and a variance ratio g_k, and the likelihood depends on the g's through L and Q.
 
-Start at `fit.fit_models`, which takes a `Design` and some models, and returns the `Evidence` for each.
+Start at `engine.Engine`, which lists what can be asked. Then read `fit.fit_models`, which takes a `Design` and some
+models, and returns the `Evidence` for each.
 
 What is asked and answered
+    engine       the interface, with one implementation for each family of responses
+    normal       that for a normal response
     effects      a model as the engine takes it, the evidence for it, and the reasons to refuse it
     fit          chooses each model's path, and fits it
 

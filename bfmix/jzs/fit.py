@@ -7,7 +7,6 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bfmix.jzs.blocks import dense_cost
 from bfmix.jzs.design import Design, canonical
@@ -16,7 +15,7 @@ from bfmix.jzs.evaluators import checked_grouping, grouping_of
 from bfmix.jzs.exact.quadrature import Quadrature
 from bfmix.jzs.sampled.sampling import sample_evidence
 from bfmix.jzs.target import has_strata
-from bfmix.parallel import map_tasks
+from bfmix.parallel import map_tasks, one_blas_thread
 
 ACCURACY = 1e-10  # of each exact sum
 COARSER = 1e-8  # of the sums that they are compared with
@@ -76,6 +75,23 @@ def _fit_exactly(design: Design, models: Sequence[Scales]) -> dict[int, Evidence
     }
 
 
+def fit_responses_exactly(
+    design: Design, means: np.ndarray, pure_error: np.ndarray, models: Sequence[Scales], accuracy: float
+) -> np.ndarray | None:
+    """Log Bayes factors, as (responses, models), of many responses on one design; None unless all sums are exact.
+
+    `means` is (cells, responses), and `pure_error` is each response's sum of squares within cells.
+    """
+    merged = [design.merged(model) for model in models]
+    quadrature, positions = _orthogonal(design, merged)
+    if len(positions) < sum(1 for model in merged if model):
+        return None
+    log_bf = np.zeros((len(pure_error), len(models)))
+    if quadrature is not None and design.strata is not None:
+        log_bf[:, positions] = quadrature.log_bayes_factors(design.strata.shares(means, pure_error), accuracy)
+    return log_bf
+
+
 def _sample(design: Design, aim: float, task: tuple[int, Scales]) -> Evidence:
     position, model = task
     with _blaming(position):
@@ -100,7 +116,7 @@ def fit_models(
     Each error aims at tolerance / sqrt 2, so that the Bayes factor between any two models meets the tolerance.
     """
     report = progress or (lambda _: None)
-    with threadpool_limits(1):  # small solves gain nothing from threads, whose number would change the rounding
+    with one_blas_thread():  # small solves gain nothing from threads, whose number would change the rounding
         merged = [design.merged(model) for model in models]
         _check_sizes(design, merged)
         evidence_at = _fit_exactly(design, merged)

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from bfmix.data.dataset import Dataset
 from bfmix.errors import listing
@@ -23,6 +22,7 @@ from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_
 from bfmix.inference.result import Result
 from bfmix.inference.status import Status
 from bfmix.inference.watcher import PYTHON, Watcher, command
+from bfmix.parallel import one_blas_thread
 
 TABLES = ("effects", "means", "variation", "r_squared", "individuals", "contrasts")
 
@@ -104,7 +104,7 @@ def estimate(
         source: ModelAverage(allot(own, count), _rows(quantities, sources, source)) for source, own in weights.items()
     }
     advance = counter(watcher.progress, int(needed_draws(list(mixtures.values())).sum()))
-    with threadpool_limits(1):  # the number of threads would change the rounding
+    with one_blas_thread():  # the number of threads would change the rounding
         found, vector = sample(used, fitter, quantities, list(mixtures.values()), advance)
     values = dict(zip(mixtures, found, strict=True))
 

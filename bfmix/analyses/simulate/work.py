@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bfmix.analyses.simulate.crossing import Cell
 from bfmix.analyses.simulate.evidence import log_bayes_factors
 from bfmix.analyses.simulate.generator import responses
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.parallel import one_blas_thread
 from bfmix.spec.plan import Decision, Plan
 
 MOST_DATA_SETS = 250  # in one piece
@@ -43,7 +43,7 @@ def outcomes(decision: Decision, log_bf: np.ndarray) -> np.ndarray:
 
 def work(settings: Sequence[Plan], seed: int, piece: Piece) -> dict[str, Any]:
     """Lists with an entry for each data set, as the journal keeps them. `error` is each one's largest."""
-    with threadpool_limits(1):  # the number of threads would change the rounding
+    with one_blas_thread():  # the number of threads would change the rounding
         y = responses(piece.cell.study, seed, piece.replications)
         if piece.cell.looks:
             return _until_decided(piece.cell, y, settings)

@@ -14,9 +14,10 @@ from bfmix.errors import SpecError
 from bfmix.inference.fitting import Fit, Fitter, unconstrained_scales
 from bfmix.inference.levels import level_code, level_codes
 from bfmix.jzs.design import Design
-from bfmix.jzs.draws.contrast import Weights, null_evidence
+from bfmix.jzs.draws.contrast import Weights
 from bfmix.jzs.draws.readout import Readout
 from bfmix.jzs.effects import Evidence, Scales
+from bfmix.jzs.engine import Engine
 from bfmix.parallel import map_tasks
 from bfmix.spec.plan import Contrast, Plan
 
@@ -99,7 +100,7 @@ def contrast_tests(
             tasks[position] = scales, {effect: own[: len(design.columns[effect])] for effect, own in weights.items()}
     log_bf, error = np.full((2, len(lines)), np.nan)
     with fitter.explaining(plan, ()):
-        nulls = map_tasks(partial(_null, design, plan.tolerance), list(tasks.values()), jobs=jobs)
+        nulls = map_tasks(partial(_null, fitter.engine, plan.tolerance), list(tasks.values()), jobs=jobs)
         for position, null in zip(tasks, nulls, strict=True):
             whole = fit.evidence[models[position]]
             log_bf[position], error[position] = whole.log_bf - null.log_bf, math.hypot(whole.error, null.error)
@@ -135,5 +136,5 @@ def _obstacle(plan: Plan, design: Design, model: int, weights: Weights) -> str |
     return None
 
 
-def _null(design: Design, tolerance: float, task: tuple[Scales, Weights]) -> Evidence:
-    return null_evidence(design, *task, tolerance)
+def _null(engine: Engine, tolerance: float, task: tuple[Scales, Weights]) -> Evidence:
+    return engine.null_evidence(*task, tolerance)

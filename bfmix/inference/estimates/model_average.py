@@ -8,15 +8,12 @@ import numpy as np
 
 from bfmix.inference.estimates.quantities import Quantities
 from bfmix.inference.fitting import Fitter, unconstrained_scales
-from bfmix.jzs.design import Design, canonical
-from bfmix.jzs.draws.grid_posterior import GridPosterior
+from bfmix.jzs.design import canonical
 from bfmix.jzs.draws.order import satisfying
-from bfmix.jzs.draws.posterior import Conditional, Draws, Posterior, chunk_size
-from bfmix.jzs.effects import DesignTooLarge, Scales
+from bfmix.jzs.draws.posterior import Draws, chunk_size
 from bfmix.spec.plan import Plan
 
 LARGEST_CHUNK = 512
-CHEAP = 3e4  # rough nanoseconds for one g, up to which every draw can have its own
 
 Chunk = tuple[np.ndarray, np.ndarray, Draws]
 """Each draw's model, its number among that model's draws, and the draws."""
@@ -70,38 +67,21 @@ def _chunks(plan: Plan, fitter: Fitter, counts: np.ndarray, size: int) -> Iterat
         zip(drawn, unconstrained_scales(replace(plan, models=tuple(plan.models[k] for k in drawn))), strict=True)
     )
     free = [k for k in drawn if plan.models[k].order is None]
-    if together := _together(fitter.design, [scales[k] for k in free]):
-        yield from _from_grid(*together, np.array(free), counts[free], size)
+    owners = np.repeat(np.arange(len(free)), counts[free])
+    together = fitter.engine.draw_together([scales[k] for k in free], owners, size)
+    if together is not None:
+        numbers = np.arange(len(owners)) - (counts[free].cumsum() - counts[free])[owners]
+        for start, draws in zip(range(0, len(owners), size), together, strict=True):
+            yield np.array(free)[owners[start : start + size]], numbers[start : start + size], draws
         drawn = [k for k in drawn if plan.models[k].order]
     for k in sorted(drawn, key=lambda k: canonical(effect for effect in scales[k] if effect.random)):
         order = plan.models[k].order
         rng = np.random.default_rng(zlib.crc32(repr((canonical(scales[k]), order)).encode()))
         with fitter.explaining(plan, [plan.models[k]]):
-            posterior = Posterior(fitter.design, scales[k])
+            posterior = fitter.engine.posterior(scales[k])
         if order:
             parts = satisfying(posterior, fitter.constraints[order], counts[k], rng)
         else:
-            numbers = np.split(np.arange(counts[k]), range(size, counts[k], size))
-            parts = ((number, posterior.draws(len(number), rng)) for number in numbers)
+            batches = np.split(np.arange(counts[k]), range(size, counts[k], size))
+            parts = ((number, posterior.draws(len(number), rng)) for number in batches)
         yield from ((np.full(len(number), k), number, draws) for number, draws in parts)
-
-
-def _together(design: Design, models: Sequence[Scales]) -> tuple[GridPosterior, Conditional] | None:
-    """In an orthogonal design one evaluator serves all the models, since a term that is absent has g = 0."""
-    if (grid := GridPosterior.of(design, models)) is None:
-        return None
-    try:
-        conditional = Conditional(design, grid.effects)
-    except DesignTooLarge:
-        return None
-    return (grid, conditional) if conditional.evaluator.cost < CHEAP else None
-
-
-def _from_grid(
-    grid: GridPosterior, conditional: Conditional, models: np.ndarray, counts: np.ndarray, size: int
-) -> Iterator[Chunk]:
-    rng, own = np.random.default_rng(1), np.repeat(np.arange(len(models)), counts)
-    number = np.arange(len(own)) - (counts.cumsum() - counts)[own]
-    t = grid.draws(own, rng)
-    for part in (slice(start, start + size) for start in range(0, len(own), size)):
-        yield models[own[part]], number[part], conditional.draws(t[part], 1, rng)

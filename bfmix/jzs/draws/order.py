@@ -12,6 +12,7 @@ from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.draws.order_prior import Pair, Probability, prior_probability
 from bfmix.jzs.draws.posterior import Draws, Posterior, chunk_size
 from bfmix.jzs.draws.readout import POPULATION, Reader, Readout, stacked
+from bfmix.jzs.draws.sampler import Sampler
 from bfmix.jzs.effects import Scales
 from bfmix.jzs.sampled.sampling import CAUTION
 from bfmix.jzs.sobol import SCRAMBLES
@@ -74,7 +75,7 @@ def constraint_evidence(design: Design, model: Scales, constraint: Constraint, a
 
 
 def satisfying(
-    posterior: Posterior, constraint: Constraint, count: int, rng: np.random.Generator
+    posterior: Sampler, constraint: Constraint, count: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, Draws]]:
     """Draws in which the constraint holds, with the positions that they fill.
 
@@ -96,7 +97,7 @@ def _chunk(constraint: Constraint) -> int:
 
 
 def _posterior_probability(
-    posterior: Posterior, constraint: Constraint, aim: float, work: float, rng: np.random.Generator
+    posterior: Sampler, constraint: Constraint, aim: float, work: float, rng: np.random.Generator
 ) -> tuple[Probability, bool]:
     """The share of draws in which the constraint holds or, if those are too few, its upper confidence limit."""
     size, hits, count = _chunk(constraint), np.zeros(SCRAMBLES), 0
