@@ -13,6 +13,7 @@ from bfmix.inference.audit import cell_counts, possible_cells, specification_aud
 from bfmix.inference.estimates.contrasts import contrast_lines
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.identification import require_identified_decisions, unidentified_comparisons, unidentified_terms
 from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data
 from bfmix.inference.planned import planned_comparisons, planned_decisions, planned_models, planned_terms
 from bfmix.inference.result import Result
@@ -58,17 +59,23 @@ def check(
     models = planned_models(plan, averaging)
     dataset = read_data(plan, data) if data is not None or _exists(plan.data) else None
     fitter = Fitter(plan, dataset) if dataset else None
+    unidentified: tuple[str, ...] = ()
     if fitter:
+        require_identified_decisions(plan, fitter.design)
+        unidentified = unidentified_terms(plan, fitter.design)
         contrast_lines(plan, fitter.dataset)  # for its check of their levels
         models["method"] = fitter.methods(plan)
     # Over the total, so that a term of every model gets exactly 1.
     prior_inclusion = [averaging.prior[has].sum() / averaging.prior.sum() for has in averaging.membership.T]
+    terms, comparisons = planned_terms(plan), planned_comparisons(plan)
     return CheckResult(
         plan,
         dataset,
         models,
-        terms=planned_terms(plan).assign(prior=prior_inclusion),
-        comparisons=planned_comparisons(plan),
+        terms=terms.assign(prior=prior_inclusion, unidentified=terms["term"].isin(unidentified)),
+        comparisons=comparisons.assign(
+            unidentified=comparisons["name"].isin(unidentified_comparisons(plan, unidentified))
+        ),
         decisions=planned_decisions(plan),
         factors=pd.DataFrame(_factors(plan, dataset) if dataset else [], columns=FACTOR_COLUMNS),
         cells=pd.DataFrame(_cells(plan, dataset) if dataset else [], columns=CELL_COLUMNS),

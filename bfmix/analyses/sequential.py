@@ -15,6 +15,7 @@ from bfmix.inference.analysis import RunResult, analyse
 from bfmix.inference.decisions import settle
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.identification import unidentified_terms
 from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data
 from bfmix.inference.result import Result
 from bfmix.inference.status import Status
@@ -35,6 +36,7 @@ TRACED = {
     "decisions": ["name", "log_bf", "error", "outcome", "undecidable"],
 }
 BOUNDS = ["bound", "bound_matched", "bound_posterior"]  # only with order constraints
+MARKS = ["tied_with", "unidentified"]
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,10 @@ def sequential(
     final = analyse(plan, dataset, jobs=jobs, progress=watcher.progress)
     traced = np.sort(np.argsort(-final.models["posterior"].to_numpy(), kind="stable")[:MOST_MODELS])
     looks, reasons = [], []
-    results = map_tasks(partial(_look, plan, Hypotheses(plan), dataset, arrival, traced), sizes, jobs=jobs)
+    unidentified = final.inclusion["term"][final.inclusion["unidentified"]].tolist()
+    results = map_tasks(
+        partial(_look, plan, Hypotheses(plan), dataset, arrival, traced, unidentified), sizes, jobs=jobs
+    )
     for done, (size, look) in enumerate(zip(sizes, results, strict=True), 1):
         if isinstance(look, str):
             reasons.append((size, look))
@@ -174,9 +179,18 @@ def _arrivals(dataset: Dataset, accrual: Accrual) -> tuple[np.ndarray, np.ndarra
 
 
 def _look(
-    plan: Plan, hypotheses: Hypotheses, dataset: Dataset, arrival: np.ndarray, traced: np.ndarray, size: int
+    plan: Plan,
+    hypotheses: Hypotheses,
+    dataset: Dataset,
+    arrival: np.ndarray,
+    traced: np.ndarray,
+    unidentified: Sequence[str],
+    size: int,
 ) -> _Look | str:
-    """The result for the first participants, or the reason why there is none."""
+    """The result for the first participants, or the reason why there is none.
+
+    `unidentified` has the terms that even the whole data cannot identify.
+    """
     kept = arrival < size
     for name in plan.variables.factors:  # with a level missing, the models would be other hypotheses
         factor = dataset.factors[name]
@@ -184,14 +198,17 @@ def _look(
             return f'not every level of "{name}" has appeared'
     try:
         fitter = Fitter(plan, subset(dataset, kept, plan.recipe.response), jobs=1)
-        summary = summarise(plan, hypotheses, settle(plan, hypotheses, fitter.fit(plan), fitter))
+        for term in unidentified_terms(plan, fitter.design):
+            if term in hypotheses.inclusion and term not in unidentified:  # or its prior alone could cross a threshold
+                return f'"{term}" is not yet identified'
+        summary = summarise(plan, hypotheses, settle(plan, hypotheses, fitter.fit(plan), fitter), unidentified)
     except DataError as error:
         return error.finding  # its remedy is for whole files
     return _reduced(summary, size, int(kept.sum()), traced)
 
 
 def _reduced(summary: Summary, participants: int, rows: int, traced: np.ndarray) -> _Look:
-    tables = {name: getattr(summary, name).filter([*columns, *BOUNDS]) for name, columns in TRACED.items()}
+    tables = {name: getattr(summary, name).filter([*columns, *BOUNDS, *MARKS]) for name, columns in TRACED.items()}
     tables["models"] = tables["models"].iloc[traced]
     return _Look(participants, rows, summary.best, summary.status == Status.IMPRECISE, tables)
 

@@ -11,6 +11,7 @@ from bfmix.inference.classical import Classical, classical_tests, information_cr
 from bfmix.inference.decisions import settle
 from bfmix.inference.fitting import Fitter, Progress
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.identification import require_identified_decisions, unidentified_terms
 from bfmix.inference.summary import Summary, summarise
 from bfmix.spec.plan import Plan
 
@@ -37,7 +38,9 @@ def analyse(
     """Fit the plan's models to rows that have been read."""
     hypotheses = Hypotheses(plan)
     fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
-    summary = summarise(plan, hypotheses, settle(plan, hypotheses, fitter.fit(plan), fitter))
+    require_identified_decisions(plan, fitter.design)
+    fit = settle(plan, hypotheses, fitter.fit(plan), fitter)
+    summary = summarise(plan, hypotheses, fit, unidentified_terms(plan, fitter.design))
     warnings = (*setup_warnings(plan, hypotheses, fitter), *summary.doubts(), *summary.unmet_requirements())
     return RunResult(
         **vars(replace(summary, warnings=warnings)),

@@ -9,6 +9,7 @@ import pandas as pd
 from bfmix.data.dataset import Dataset
 from bfmix.errors import listing
 from bfmix.inference.fitting import effect_label
+from bfmix.inference.identification import identification_warnings
 from bfmix.jzs.design import Design
 from bfmix.models.audit import poor_specification
 from bfmix.models.terms import Term
@@ -20,6 +21,7 @@ def data_warnings(plan: Plan, dataset: Dataset, design: Design) -> tuple[str, ..
     return (
         *_unreplicated(plan, dataset),
         *between_slopes.values(),
+        *identification_warnings(plan, dataset, design, explained=between_slopes),
         *_confounded(plan, dataset, design, explained=set(between_slopes)),
     )
 

@@ -11,6 +11,7 @@ from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.decisions import settle
 from bfmix.inference.fitting import Fitter, Progress
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.identification import require_identified_decisions, unidentified_terms
 from bfmix.inference.result import Result
 from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary, summarise
@@ -18,6 +19,7 @@ from bfmix.spec.grid import sensitivity_settings
 from bfmix.spec.plan import Plan
 
 RANGE_COLUMNS = ["kind", "name", "min_log_bf", "max_log_bf", "error", "direction_changes", "imprecise"]
+MARK_COLUMNS = ["tied_with", "unidentified"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,8 +71,10 @@ def vary_scales(
     hypotheses = Hypotheses(plan)
     plans = [replace(plan, scales=scales) for scales in sensitivity_settings(plan)]
     fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
+    require_identified_decisions(plan, fitter.design)
+    unidentified = unidentified_terms(plan, fitter.design)
     settings = tuple(
-        summarise(setting, hypotheses, settle(setting, hypotheses, fit, fitter))
+        summarise(setting, hypotheses, settle(setting, hypotheses, fit, fitter), unidentified)
         for setting, fit in zip(plans, fitter.fit_each(plans), strict=True)
     )
     warnings = (*setup_warnings(plan, hypotheses, fitter), *_numerical_warnings(settings))
@@ -100,11 +104,14 @@ def _ranges(settings: Sequence[Summary]) -> pd.DataFrame:
         imprecise = error.max(axis=0) > settings[0].plan.tolerance
         if f"bound{suffix}" in tables[0]:  # a range that rests on a bound is not known either
             imprecise |= np.any([table[f"bound{suffix}"].notna() for table in tables], axis=0)
-        for name, low, high, worst, flag in zip(
-            tables[0].iloc[:, 0], log_bf.min(axis=0), log_bf.max(axis=0), error.max(axis=0), imprecise, strict=True
+        lowest, highest, worst = log_bf.min(axis=0), log_bf.max(axis=0), error.max(axis=0)
+        names = tables[0]["name" if kind == "comparison" else "term"]
+        for row, low, high, largest_error, flag, name in zip(
+            tables[0].to_dict("records"), lowest, highest, worst, imprecise, names, strict=True
         ):
-            rows.append((kind, name, low, high, worst, low < 0 < high, flag))
-    return pd.DataFrame(rows, columns=RANGE_COLUMNS)
+            marks = row.get("tied_with", ()), row["unidentified"]
+            rows.append((kind, name, low, high, largest_error, low < 0 < high, flag, *marks))
+    return pd.DataFrame(rows, columns=[*RANGE_COLUMNS, *MARK_COLUMNS])
 
 
 def _numerical_warnings(settings: Sequence[Summary]) -> list[str]:

@@ -1,6 +1,6 @@
 """From the models' evidence to the tables of results. In a DataFrame, what is undefined is NaN."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from bfmix.errors import listing
 from bfmix.inference.decisions import certain_outcome
 from bfmix.inference.fitting import CONSTRAINT_AIM, Fit
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.identification import unidentified_comparisons
 from bfmix.inference.planned import planned_comparisons, planned_decisions, planned_models
 from bfmix.inference.result import Result
 from bfmix.inference.status import Status
@@ -96,22 +97,36 @@ class Summary(Result):
         return f"<bfmix result for {len(self.models):,} models: see .models, .inclusion, .comparisons, .decisions>"
 
 
-def summarise(plan: Plan, hypotheses: Hypotheses, fit: Fit) -> Summary:
-    """With order constraints, the tables gain columns that say which values are only bounds."""
+def summarise(plan: Plan, hypotheses: Hypotheses, fit: Fit, unidentified: Collection[str] = ()) -> Summary:
+    """The tables of a fit. `unidentified` has the labels of the terms that its data cannot identify.
+
+    With order constraints, the tables gain columns that say which values are only bounds.
+    """
     weighing = Weighing(hypotheses.averaging, fit)
 
     def weigh(sides: dict[str, Sides]) -> list[Weighed]:
         return [weighing.odds(pair) for pair in sides.values()]
 
+    inclusion = _inclusion(plan, list(hypotheses.inclusion), weigh(hypotheses.inclusion), weigh(hypotheses.matched))
+    comparisons = _comparisons(plan, weigh(hypotheses.comparisons))
     tables = [
         _models(plan, hypotheses.averaging, weighing),
-        _inclusion(plan, list(hypotheses.inclusion), weigh(hypotheses.inclusion), weigh(hypotheses.matched)),
-        _comparisons(plan, weigh(hypotheses.comparisons)),
+        inclusion.assign(
+            tied_with=tied_with(plan, hypotheses.averaging), unidentified=inclusion["term"].isin(unidentified)
+        ),
+        comparisons.assign(unidentified=comparisons["name"].isin(unidentified_comparisons(plan, unidentified))),
         _decisions(plan, weigh(hypotheses.decisions)),
     ]
     if not fit.constraints:
         tables = [table.drop(columns=["bound", "bound_matched"], errors="ignore") for table in tables]
     return Summary(plan, *tables)
+
+
+def tied_with(plan: Plan, averaging: Averaging) -> pd.Series:
+    """For each varying term, the labels of the other terms that are in the same models."""
+    tied, label = averaging.tied_sets(), plan.variables.label
+    others = [tuple(label(other) for other in tied[term] if other != term) for term in averaging.varying]
+    return pd.Series(others, dtype=object)
 
 
 def _by_kind(names: dict[str, list[str]]) -> str:

@@ -68,12 +68,29 @@ class Averaging:
         random = self._variables.random_part
         keep = np.ones(len(self.prior), bool)
         for relative in self._open:
-            if random(relative) == random(term):
-                if relative < term:
-                    keep &= self._has[relative]
-                elif relative > term:
-                    keep &= ~self._has[relative]
+            if relative < term and random(relative) == random(term):
+                keep &= self._has[relative]
+        for relative in self.higher_relatives(term):
+            keep &= ~self._has[relative]
         return self._sides(keep & self._has[term], keep & ~self._has[term])
+
+    def higher_relatives(self, term: Term) -> list[Term]:
+        """The terms under test that contain this one and have the same random factors."""
+        random = self._variables.random_part
+        return [other for other in self._open if other > term and random(other) == random(term)]
+
+    def implies(self, term: Term, other: Term) -> bool:
+        """Whether every model that has `term` has `other` too."""
+        return bool(self._has[other][self._has[term] & self._possible].all())
+
+    def tied_sets(self) -> dict[Term, tuple[Term, ...]]:
+        """For each varying term, all the terms that are in the same models, itself included."""
+        sets: dict[bytes, list[Term]] = {}
+        for term in self.varying:
+            # A model with prior 0 has no part in a Bayes factor, so it cannot separate two terms that have one.
+            counted = self._has[term] & self._possible if term in self._open else self._has[term]
+            sets.setdefault(counted.tobytes(), []).append(term)
+        return {term: tuple(members) for members in sets.values() for term in members}
 
     def named(self, h1: Iterable[str], h0: Iterable[str]) -> Sides:
         masks = np.zeros((2, len(self.prior)), bool)

@@ -36,6 +36,7 @@ class Table:
     long: bool = False  # whether people may be shown only the first rows
     pinned: int | None = None  # a row that they see even then
     first_rows: Callable[[int | None], list[int]] | None = None  # given `top`, chooses them if the start says little
+    figure: str | None = None  # the figure that follows it on a page, if not the one with its `name`
 
     @property
     def visible(self) -> bool:

@@ -212,6 +212,7 @@ def _with_scales(job: BatchJob, results: pd.DataFrame) -> pd.DataFrame:
     settings = sensitivity_settings(job.plan) if job.sensitivity else [job.plan.scales]
     scales = scales_frame([replace(job.plan, scales=setting) for setting in settings])
     merged = results.merge(scales, on="setting", how="left")[[*LABELS, *scales.columns, *RESULT_COLUMNS]]
+    merged["tied_with"] = merged["tied_with"].map(tuple)  # the journal holds lists
     return merged.astype(dict.fromkeys(["prior", "posterior", "log_bf", "error"], float))
 
 

@@ -15,7 +15,19 @@ from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary
 from bfmix.spec.plan import Plan
 
-RESULT_COLUMNS = ["kind", "name", "prior", "posterior", "log_bf", "error", "bound", "outcome", "imprecise"]
+RESULT_COLUMNS = [
+    "kind",
+    "name",
+    "prior",
+    "posterior",
+    "log_bf",
+    "error",
+    "bound",
+    "outcome",
+    "imprecise",
+    "tied_with",
+    "unidentified",
+]
 # For each kind of row: its table, and the columns there that give the name, prior, posterior, log_bf, error and bound.
 KINDS = {
     "model": ("models", "name", "prior", "posterior", "log_bf", "log_bf_error", "bound"),
@@ -78,12 +90,14 @@ def _tidy(summary: Summary) -> Iterator[list[Any]]:
         table = getattr(summary, name)
         if "bound_posterior" in table:  # the one column for bounds belongs to the Bayes factor
             table = table.assign(posterior=table["posterior"].where(table["bound_posterior"].isna()))
-        for *values, imprecise in _rows(table, *columns, "imprecise"):
-            yield [kind, *values, None, imprecise]
+        for *values, imprecise, tied_with, unidentified in _rows(
+            table, *columns, "imprecise", "tied_with", "unidentified"
+        ):
+            yield [kind, *values, None, imprecise, list(tied_with or ()), bool(unidentified)]
     for name, *values in _rows(summary.decisions, "name", "log_bf", "error", "bound", "outcome", "undecidable"):
-        yield ["decision", name, None, None, *values]
+        yield ["decision", name, None, None, *values, [], False]
 
 
 def _rows(table: pd.DataFrame, *columns: str) -> Iterator[tuple]:
-    """Without order constraints, a table has no columns for bounds."""
+    """A column that the table lacks, as those for bounds without order constraints, is None."""
     return zip(*(table[key].tolist() if key in table else [None] * len(table) for key in columns), strict=True)

@@ -20,6 +20,7 @@ from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.audit import data_warnings
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.identification import require_identified_decisions
 from bfmix.inference.inputs import ScaleOverrides, SpecSource, open_plan
 from bfmix.inference.journal import Journal, journal_key
 from bfmix.inference.result import Result
@@ -184,7 +185,9 @@ def _design_warnings(experiment: Experiment) -> Iterator[str]:
     plan, simulation = experiment.plan, experiment.simulation
     smallest = min((cell.study for cell in experiment.cells), key=lambda study: (study.trials, study.rows))
     rows = layout(smallest, plan)
-    for warning in data_warnings(plan, rows, Fitter(plan, rows).design):
+    fitter = Fitter(plan, rows)
+    require_identified_decisions(plan, fitter.design)
+    for warning in data_warnings(plan, rows, fitter.design):
         yield f"With `trials: {smallest.trials}`: {warning}"
     if steps := [key for key in ("wide", "where", "transform") if getattr(plan.recipe, key)]:
         yield f"The simulated rows stand for the analysed ones, so the spec's {listing(steps)} did not apply."

@@ -12,6 +12,7 @@ from bfmix.analyses.simulate.monte_carlo import QUANTILES, mean, mean_probabilit
 from bfmix.analyses.simulate.truth import generating_terms, true_model, true_side
 from bfmix.analyses.simulate.work import AGAINST, INCONCLUSIVE, SUPPORT, outcomes
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.summary import tied_with
 from bfmix.models.averaging import Sides
 from bfmix.models.terms import Term
 from bfmix.spec.plan import Plan
@@ -39,6 +40,7 @@ class Tables:
 
     def __init__(self, plan: Plan, hypotheses: Hypotheses, cells: Sequence[Cell], settings: int) -> None:
         self._plan, self._hypotheses, self._cells, self._settings = plan, hypotheses, cells, settings
+        self._tied = hypotheses.averaging.tied_sets()
         self._parts: dict[str, list[dict[str, np.ndarray]]] = {name: [] for name in COLUMNS}
 
     def add(self, position: int, found: Mapping[str, np.ndarray]) -> None:
@@ -60,6 +62,8 @@ class Tables:
             if name in ("sequential", "stopping"):
                 cells = cells.drop(columns="participants")
             frames[name] = pd.concat([cells, frame], axis=1)
+        tied = tied_with(self._plan, self._hypotheses.averaging).set_axis(list(self._hypotheses.inclusion))
+        frames["inclusion"]["tied_with"] = frames["inclusion"]["term"].map(tied)
         return frames
 
     def _add_fixed(self, position: int, terms: frozenset[Term], log_bf: np.ndarray) -> None:
@@ -106,7 +110,7 @@ class Tables:
 
     def _rates(self, terms: frozenset[Term], found: np.ndarray) -> dict[str, np.ndarray]:
         decisions = self._plan.decisions
-        truths = [true_side(decision, self._plan, terms) for decision in decisions]
+        truths = [true_side(decision, self._plan, terms, self._tied) for decision in decisions]
         columns = {"decision": _texts([decision.name for decision in decisions]), "truth": _texts(truths)}
         for name, code in OUTCOMES.items():
             columns |= rate(name, found == code)

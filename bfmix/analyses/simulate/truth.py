@@ -1,6 +1,6 @@
 """Which model, and which side of each Bayes factor, is true of a study's data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Literal
 
@@ -35,10 +35,16 @@ def true_model(models: Iterable[Model], terms: frozenset[Term]) -> str | None:
     return smallest[0].name if len(smallest) == 1 else None
 
 
-def true_side(decision: Decision, plan: Plan, terms: frozenset[Term]) -> Side | None:
-    """For a comparison, the side of its smallest model that has every generating term that any of its models has."""
+def true_side(
+    decision: Decision, plan: Plan, terms: frozenset[Term], tied: Mapping[Term, tuple[Term, ...]]
+) -> Side | None:
+    """The side of a decision that is true, given the generating terms.
+
+    A decision on a term is about its whole `tied` set, which is present if any of its terms is. For a comparison, it is
+    the side of its smallest model that has every generating term that any of its models has.
+    """
     if decision.inclusion is not None:
-        return "h1" if decision.inclusion in terms else "h0"
+        return "h0" if terms.isdisjoint(tied[decision.inclusion]) else "h1"
     pair = next(pair for pair in plan.comparisons if pair.name == decision.comparison)
     h1, h0 = set(pair.h1), set(pair.h0)
     models = [model for model in plan.models if model.name in h1 or model.name in h0]

@@ -14,6 +14,7 @@ from bfmix.report.documents.run import IMPRECISE, imprecision_note
 from bfmix.report.figures.batch import batch_figures
 from bfmix.report.kinds import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, Kind, bounded, counted, some
 from bfmix.report.plan import scales_table, space_facts
+from bfmix.report.term_labels import decision_labels, label_notes, marked, relabelled, set_labels
 
 ANALYSIS = [*LABELS, "setting"]
 
@@ -21,13 +22,13 @@ ANALYSIS = [*LABELS, "setting"]
 @document_of.register
 def document(result: BatchResult) -> Document:
     job, plan = result.job, result.job.plan
-    labels = _labels(result)
+    labels, bayes_factors = _labels(result), _bayes_factor_rows(result)
     tables = (
         Table(result.results, "results"),
         Table(result.analyses, "analyses"),
         scales_table(planned_terms(plan), "The spec's own prior scales" if job.sensitivity else "Prior scales"),
         _best_models_table(result, labels),
-        _bayes_factors_table(result, labels),
+        _bayes_factors_table(bayes_factors, labels),
     )
     body = {"by": job.by, "sensitivity": job.sensitivity, "analyses": result.analyses, "results": result.results}
     return Document(
@@ -36,7 +37,7 @@ def document(result: BatchResult) -> Document:
         tables,
         provenance.payload("batch", plan, None, result.warnings, **body),
         warnings=result.warnings,
-        figures=lambda: batch_figures(result.results, labels),
+        figures=lambda: batch_figures(bayes_factors, labels),
     )
 
 
@@ -50,10 +51,10 @@ def _facts(result: BatchResult) -> Iterator[tuple[str, str]]:
     yield from space_facts(job.plan)
     if job.sensitivity:
         yield "Settings", f"{result.results['setting'].max():,} of the prior scales, for each analysis"
-    decisions = result.decisions
+    decisions, names = result.decisions, decision_labels(job.plan)
     for name, outcomes in _outcomes(decisions).groupby(decisions["name"], sort=False):
         tally = "; ".join(f"{outcome} in {count:,}" for outcome, count in Counter(outcomes).most_common())
-        yield "Decision", f"{name}: {tally}"
+        yield "Decision", f"{names[str(name)]}: {tally}"
     yield from provenance.lock_facts(job.plan)
 
 
@@ -73,9 +74,19 @@ def _outcomes(decisions: pd.DataFrame) -> pd.Series:
     return decisions["outcome"].where(~decisions["imprecise"], "undecidable")
 
 
+def _bayes_factor_rows(result: BatchResult) -> pd.DataFrame:
+    """The rows of inclusion, comparisons and decisions as people see them: one for each set of tied terms."""
+    inclusion = result.results[result.results["kind"] == "inclusion"]
+    # Identification differs between analyses, so the mark goes beside each value and not into the label.
+    sets = relabelled(inclusion, set_labels(inclusion.drop(columns="unidentified"), "name"), "name")
+    decisions = relabelled(result.decisions.assign(kind="decision"), decision_labels(result.plan), "name")
+    parts = [sets, result.comparisons.assign(kind="comparison"), decisions]
+    return pd.concat([rows for rows in parts if len(rows)] or [sets], ignore_index=True)
+
+
 def _bayes_factors(rows: pd.DataFrame) -> list[str]:
-    pairs = zip(values(rows["bound"]), values(rows["log_bf"]), strict=True)
-    return [bounded(BAYES_FACTOR.text(log_bf), bound) for bound, log_bf in pairs]
+    texts = map(bounded, map(BAYES_FACTOR.text, values(rows["log_bf"])), values(rows["bound"]))
+    return list(map(marked, texts, rows["unidentified"]))
 
 
 def _best_models_table(result: BatchResult, labels: list[Column]) -> Table:
@@ -95,10 +106,8 @@ def _best_models_table(result: BatchResult, labels: list[Column]) -> Table:
     return Table(best, None, "Most probable models", columns, imprecision_note(best), long=True)
 
 
-def _bayes_factors_table(result: BatchResult, labels: list[Column]) -> Table:
+def _bayes_factors_table(rows: pd.DataFrame, labels: list[Column]) -> Table:
     """One row an analysis, and one column for each inclusion Bayes factor, comparison and decision."""
-    results = result.results
-    rows = results[results["kind"].isin(["inclusion", "comparison", "decision"])]
     analyses = rows.groupby(ANALYSIS, sort=False, dropna=False)
     wide = rows.assign(error=analyses["error"].transform("max"), imprecise=analyses["imprecise"].transform("any"))
     wide = wide.drop_duplicates(ANALYSIS)
@@ -108,5 +117,9 @@ def _bayes_factors_table(result: BatchResult, labels: list[Column]) -> Table:
         cells[f"{kind} {name}"] = _outcomes(each).tolist() if kind == "decision" else _bayes_factors(each)
         columns.append(Column(f"{kind} {name}", f"{'Decision' if kind == 'decision' else 'BF'} {name}", shown))
     columns += [Column("error", "Largest error", ERROR), IMPRECISE]
-    notes = "BF above 1 favours the models with the term, or a comparison's H1.", *imprecision_note(wide)
+    notes = (
+        "BF above 1 favours the models with the term, or a comparison's H1.",
+        *label_notes(rows),
+        *imprecision_note(wide),
+    )
     return Table(wide.assign(**cells), None, "Bayes factors", tuple(columns), notes, long=True)

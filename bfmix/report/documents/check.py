@@ -6,6 +6,7 @@ from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.documents.run import decisions_table
 from bfmix.report.kinds import COUNT, LIST, NAMES, NUMBER, PRIOR, TERMS, TEXT, Kind, counted, some
 from bfmix.report.plan import audit_frame, audit_table, reference_row
+from bfmix.report.term_labels import label_notes, mark_unidentified
 
 PATHS = {"exact": "integrated exactly, by quadrature", "sampled": "sampled, by quasi-Monte Carlo"}
 
@@ -26,11 +27,13 @@ def document(result: CheckResult) -> Document:
         _factors_table(result),
         _cells_table(result),
         _counts_table(result),
+        Table(result.terms, "terms"),
         _terms_table(result),
         _models_table(result),
-        Table(result.comparisons, "comparisons", "Comparisons", sides),
+        Table(result.comparisons, "comparisons"),
+        Table(mark_unidentified(result.comparisons, "name"), None, "Comparisons", sides),
         Table(result.decisions, "decisions"),
-        decisions_table(result.decisions),
+        decisions_table(plan, result.decisions),
         audit_table(audit),
     )
     names = "factors", "cells", "counts", "terms", "models", "comparisons", "decisions"
@@ -62,7 +65,8 @@ def _cells_table(result: CheckResult) -> Table:
         Column("min_rows", "Fewest rows", COUNT),
         Column("max_rows", "Most rows", COUNT),
     )
-    return Table(result.cells, "cells", "Balance", columns)
+    notes = ("Fewest rows leaves out the empty cells.",) if result.cells["empty"].any() else ()
+    return Table(result.cells, "cells", "Balance", columns, notes)
 
 
 def _counts_table(result: CheckResult) -> Table:
@@ -78,8 +82,8 @@ def _terms_table(result: CheckResult) -> Table:
         Column("prior", "Prior", PRIOR),
         Column("coding", "Coding", TEXT),
     )
-    notes = ("Prior is the prior probability that the term is included.",)
-    return Table(result.terms, "terms", "Terms", columns, notes)
+    notes = ("Prior is the prior probability that the term is included.", *label_notes(result.terms))
+    return Table(mark_unidentified(result.terms), None, "Terms", columns, notes)
 
 
 def _models_table(result: CheckResult) -> Table:

@@ -33,6 +33,8 @@ from bfmix.report.kinds import (
 )
 from bfmix.report.plan import audit_frame, audit_notes, legend_table, reference_row, scales_table
 from bfmix.report.prose.write_up import run_write_up
+from bfmix.report.term_labels import by_set, decided_sets, label_notes, mark_unidentified
+from bfmix.spec.plan import Plan
 
 IMPRECISE = Column("imprecise", "", FLAG)
 SMALL_PROBABILITY = Kind(lambda value: probability(value) if value >= 0.1 or not value else from_log(math.log(value)))
@@ -78,10 +80,12 @@ def summary_tables(summary: Summary) -> list[Table]:
         legend_table(summary.plan, summary.models),
         models_table(summary),
         constraints_table(summary.models),
+        Table(summary.inclusion, "inclusion"),
         inclusion_table(summary.inclusion),
+        Table(summary.comparisons, "comparisons"),
         comparisons_table(summary.comparisons),
         Table(summary.decisions, "decisions"),
-        decisions_table(summary.decisions),
+        decisions_table(summary.plan, summary.decisions),
     ]
 
 
@@ -137,6 +141,7 @@ def constraints_table(models: pd.DataFrame) -> Table:
 
 
 def inclusion_table(inclusion: pd.DataFrame) -> Table:
+    shown = by_set(inclusion)
     columns = (
         Column("term", "Term", TEXT),
         Column("prior", "Prior", PRIOR),
@@ -150,11 +155,12 @@ def inclusion_table(inclusion: pd.DataFrame) -> Table:
     notes = (
         "BF above 1 favours the models with the term over those without it.",
         "Matched BF counts only models with its lower-order terms and no higher ones.",
-        *(["A dash means that one side has no such model."] if inclusion["log_bf_matched"].isna().any() else []),
+        *label_notes(inclusion),
+        *(["A dash means that one side has no such model."] if shown["log_bf_matched"].isna().any() else []),
         *imprecision_note(inclusion),
         *bound_note(inclusion),
     )
-    return BoundedTable(inclusion, "inclusion", "Inclusion", columns, notes)
+    return BoundedTable(shown, None, "Inclusion", columns, notes, figure="inclusion")
 
 
 def comparisons_table(comparisons: pd.DataFrame) -> Table:
@@ -167,12 +173,16 @@ def comparisons_table(comparisons: pd.DataFrame) -> Table:
         IMPRECISE,
     )
     notes = "BF above 1 favours H1 over H0.", *imprecision_note(comparisons), *bound_note(comparisons)
-    return BoundedTable(comparisons, "comparisons", "Comparisons", columns, notes)
+    return BoundedTable(mark_unidentified(comparisons, "name"), None, "Comparisons", columns, notes)
 
 
-def decisions_table(decisions: pd.DataFrame) -> Table:
+def decisions_table(plan: Plan, decisions: pd.DataFrame) -> Table:
     """The rules, with their outcomes if there are any yet."""
     shown = decisions.assign(on=decisions["inclusion"].where(decisions["inclusion"].notna(), decisions["comparison"]))
+    sets = decided_sets(plan)
+    shown["on"] = [
+        f"{sets[name]} together" if name in sets else on for name, on in zip(shown["name"], shown["on"], strict=True)
+    ]
     columns = [
         Column("name", "Decision", TEXT),
         Column("on", "On", TEXT),

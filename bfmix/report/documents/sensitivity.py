@@ -17,6 +17,7 @@ from bfmix.report.figures.sensitivity import sensitivity_figures
 from bfmix.report.kinds import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, YES_NO, Kind, bounded
 from bfmix.report.plan import scales_table
 from bfmix.report.prose.write_up import sensitivity_write_up
+from bfmix.report.term_labels import by_set, decision_labels, label_notes, mark_unidentified, relabelled, set_labels
 
 MOST_SETTINGS = 27  # shown whole: three scales at three values
 MOST_BAYES_FACTORS = 8  # beside each setting; with more, the ranges say enough
@@ -42,6 +43,7 @@ def document(result: SensitivityResult) -> Document:
     tables = (
         provenance.rows_table(dataset),
         scales_table(planned_terms(plan), "The spec's own prior scales"),
+        Table(result.summary, "summary"),
         _ranges_table(result),
         _settings_table(result, settings, varied),
         Table(settings, "settings"),
@@ -96,13 +98,15 @@ def _tally(counts: Counter[str]) -> str:
 
 def _decision_facts(result: SensitivityResult) -> Iterator[tuple[str, str]]:
     decisions = result.decisions
-    for rule in result.plan.decisions:
-        rows = decisions[decisions["name"] == rule.name]
-        yield "Decision", f"{rule.name}: {_tally(Counter(rows['outcome'].where(~rows['undecidable'], 'undecidable')))}"
+    for name, label in decision_labels(result.plan).items():
+        rows = decisions[decisions["name"] == name]
+        yield "Decision", f"{label}: {_tally(Counter(rows['outcome'].where(~rows['undecidable'], 'undecidable')))}"
 
 
 def _ranges_table(result: SensitivityResult) -> Table:
-    summary = result.summary
+    of_terms = result.summary["kind"] != "comparison"
+    terms = relabelled(result.summary[of_terms], set_labels(result.inclusion), "name")
+    summary = pd.concat([terms, mark_unidentified(result.summary[~of_terms], "name")], ignore_index=True)
     columns = (
         Column("name", "Bayes factor", TEXT),
         Column("kind", "Kind", TEXT),
@@ -112,13 +116,17 @@ def _ranges_table(result: SensitivityResult) -> Table:
         Column("direction_changes", "Direction changes", YES_NO),
         IMPRECISE,
     )
-    notes = "Above 1 favours the models with the term, or a comparison's H1.", *imprecision_note(summary)
+    notes = (
+        "Above 1 favours the models with the term, or a comparison's H1.",
+        *label_notes(terms),
+        *imprecision_note(summary),
+    )
     if summary["imprecise"].any() and any(model.order for model in result.plan.models):
         notes += ("It also marks a range with a value that an order constraint leaves only a bound.",)
     # A matched Bayes factor is shown only where it says something new.
     repeated = summary.duplicated(["name", "min_log_bf", "max_log_bf"]) | summary["min_log_bf"].isna()
     shown = summary.index[~(repeated & (summary["kind"] == "matched"))].tolist()
-    return Table(summary, "summary", "Range over the settings", columns, notes, shown)
+    return Table(summary, None, "Range over the settings", columns, notes, shown)
 
 
 def _settings_table(result: SensitivityResult, settings: pd.DataFrame, varied: list[str]) -> Table:
@@ -127,8 +135,9 @@ def _settings_table(result: SensitivityResult, settings: pd.DataFrame, varied: l
     columns += [Column("best", "Best model", TEXT), Column("posterior", "Posterior", Kind(str)), IMPRECISE]
     best = map(_best_row, result.settings)
     shown = {"posterior": [bounded(PROBABILITY.text(row["posterior"]), row.get("bound_posterior")) for row in best]}
-    if len(result.settings[0].inclusion) + len(result.settings[0].comparisons) <= MOST_BAYES_FACTORS:
-        for table, key in (result.inclusion, "term"), (result.comparisons, "name"):
+    inclusion, comparisons = by_set(result.inclusion), mark_unidentified(result.comparisons, "name")
+    if inclusion["term"].nunique() + comparisons["name"].nunique() <= MOST_BAYES_FACTORS:
+        for table, key in (inclusion, "term"), (comparisons, "name"):
             for name, rows in table.groupby(key, sort=False):
                 texts = map(BAYES_FACTOR.text, values(rows["log_bf"]))
                 shown[f"{key} {name}"] = list(map(bounded, texts, rows.get("bound", repeat(None))))

@@ -15,6 +15,7 @@ from bfmix.report.documents.run import IMPRECISE, imprecision_note, summary_payl
 from bfmix.report.figures.sequential import sequential_figures
 from bfmix.report.kinds import BAYES_FACTOR, COUNT, FINE_BAYES_FACTOR, NUMBER, TEXT, Kind, bounded, counted
 from bfmix.report.plan import scales_table
+from bfmix.report.term_labels import by_set, decision_labels, label_notes, mark_unidentified
 
 RESULT_TABLES = ("looks", "skipped", *TRACED, "crossings")
 SHOWN_LOOKS = 15
@@ -54,11 +55,10 @@ def _trace_table(result: SequentialResult) -> Table:
     """A row for each look. A cut table shows the crossings and an even spread, since its start says little."""
     looks, crossings = result.looks.copy(), result.crossings.dropna(subset="participants")
     columns = [Column("participants", "N", COUNT)]
-    for table in "inclusion", "comparisons":
-        frame = getattr(result, table)
-        for name, rows in frame.groupby(frame.columns[1], sort=False):
-            looks[f"{table} {name}"] = _with_bounds(rows, BAYES_FACTOR)
-            columns.append(Column(f"{table} {name}", f"BF {name}", Kind(str)))
+    for frame, key in (by_set(result.inclusion), "term"), (mark_unidentified(result.comparisons, "name"), "name"):
+        for name, rows in frame.groupby(key, sort=False):
+            looks[f"{key} {name}"] = _with_bounds(rows, BAYES_FACTOR)
+            columns.append(Column(f"{key} {name}", f"BF {name}", Kind(str)))
     looks["crossed"] = [", ".join(crossings["name"][crossings["participants"] == n]) for n in looks["participants"]]
     columns += [Column("best", "Best model", TEXT), Column("crossed", "First crossing", TEXT), IMPRECISE]
     crossed = np.flatnonzero(looks["crossed"] != "").tolist()
@@ -67,7 +67,11 @@ def _trace_table(result: SequentialResult) -> Table:
         spread = np.linspace(len(looks) - 1, 0, min(top or SHOWN_LOOKS, len(looks))).round().astype(int)
         return sorted({*spread.tolist(), *crossed})
 
-    notes = "BF above 1 favours the models with the term, or a comparison's H1.", *imprecision_note(looks)
+    notes = (
+        "BF above 1 favours the models with the term, or a comparison's H1.",
+        *label_notes(result.inclusion),
+        *imprecision_note(looks),
+    )
     return Table(looks, None, "Evidence by sample size", tuple(columns), notes, first_rows=first_rows)
 
 
@@ -83,7 +87,8 @@ def _crossings_table(result: SequentialResult) -> Table:
         Column("final_log_bf", "Final BF", Kind(str)),
     )
     texts = {f"{when}log_bf": _with_bounds(result.crossings, FINE_BAYES_FACTOR, when) for when in ("", "final_")}
-    return Table(result.crossings.assign(**texts).fillna({"outcome": "none"}), None, "Decisions", columns)
+    shown = result.crossings.assign(**texts, name=result.crossings["name"].map(decision_labels(result.plan)))
+    return Table(shown.fillna({"outcome": "none"}), None, "Decisions", columns)
 
 
 def _with_bounds(rows: pd.DataFrame, kind: Kind, prefix: str = "") -> list[str]:

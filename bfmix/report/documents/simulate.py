@@ -14,6 +14,7 @@ from bfmix.report.figures.simulate import simulation_figures
 from bfmix.report.kinds import BAYES_FACTOR, COUNT, DECIMAL, NUMBER, PROBABILITY, TEXT, Kind, counted
 from bfmix.report.plan import legend_table, scales_table, space_facts
 from bfmix.report.simulation_axes import axis_label, axis_values, design_axes, varied_axes
+from bfmix.report.term_labels import by_set, decision_labels, label_notes
 
 RESULT_TABLES = ("cells", "models", "inclusion", "comparisons", "decisions", "planning", "sequential", "stopping")
 MOST_MODEL_COLUMNS = 8
@@ -127,16 +128,20 @@ def _models_table(result: SimulationResult) -> Table:
 
 def _evidence_tables(result: SimulationResult) -> Iterator[Table]:
     columns = [Column(key, heading, BAYES_FACTOR) for key, heading in QUANTILES.items()]
-    for frame, key, title in (result.inclusion, "term", "inclusion"), (result.comparisons, "name", "comparison"):
+    for frame, key, title in (
+        (by_set(result.inclusion), "term", "inclusion"),
+        (result.comparisons, "name", "comparison"),
+    ):
         for name, rows in frame.groupby(key, sort=False):
             heading = f"Quantiles of the {title} Bayes factor: {name!s}"
-            yield Table(rows, None, heading, (*_design_columns(rows), *columns), long=True)
+            yield Table(rows, None, heading, (*_design_columns(rows), *columns), label_notes(rows), long=True)
 
 
 def _by_decision(result: SimulationResult, frame: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    labels = decision_labels(result.plan)
     for rule in result.plan.decisions:
         yield (
-            f"{rule.name} (support at {rule.support:.4g}, against at {rule.against:.4g})",
+            f"{labels[rule.name]} (support at {rule.support:.4g}, against at {rule.against:.4g})",
             frame[frame["decision"] == rule.name],
         )
 
@@ -162,7 +167,9 @@ def _planning_table(result: SimulationResult) -> Table:
     notes = [f"At Sure N the probability is at least {MARGIN} Monte Carlo errors above the target."]
     if frame["participants"].isna().any():
         notes.append("Where no simulated N reaches the target, the probability is that of the largest.")
-    title = f"Sample size to settle {target.decision} with probability {target.probability:g}"
+    title = (
+        f"Sample size to settle {decision_labels(result.plan)[target.decision]} with probability {target.probability:g}"
+    )
     return Table(frame, None, title, columns, tuple(notes), long=True)
 
 

@@ -23,6 +23,7 @@ def batch_figures(results: pd.DataFrame, labels: Sequence[Column]) -> list[Figur
     naming = [column for column in labels if not column.kind.numeric]
     prefixes = [f"{column.heading} " if column.key == "group" else "" for column in naming]
     defined = results[results["kind"].isin(TITLES) & results["log_bf"].notna() & results["bound"].isna()]
+    defined = defined[~defined["unidentified"]]
     figures: list[Figure] = []
     for (kind, name), rows in islice(defined.groupby(["kind", "name"], sort=False), MOST_FIGURES):
         names = [prefix + rows[column.key] for prefix, column in zip(prefixes, naming, strict=True)]
@@ -33,6 +34,8 @@ def batch_figures(results: pd.DataFrame, labels: Sequence[Column]) -> list[Figur
             caption += " A line spans the settings of the prior scales."
         if results["bound"].notna().any():
             caption += " Bayes factors that are known only as bounds are left out."
+        if results["unidentified"].any():
+            caption += " An analysis whose design does not identify the term is left out."
         size = style.WIDTH, 1.2 + 0.3 * len(spans) if len(spans) <= MOST_NAMED else 4.5
         figures.append(Figure(f"batch-{len(figures) + 1}", title, caption, size, partial(_draw, title, spans)))
     return figures

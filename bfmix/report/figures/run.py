@@ -11,13 +11,14 @@ from bfmix.report.document import DEFAULT_TOP, SHORT_TABLE, Figure
 from bfmix.report.figures import style
 from bfmix.report.figures.observed import observed_figures
 from bfmix.report.kinds import BAYES_FACTOR, PROBABILITY, bounded, counted
+from bfmix.report.term_labels import by_set, label_notes
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 
 def run_figures(result: RunResult) -> list[Figure]:
-    inclusion = result.inclusion.dropna(subset="log_bf")
+    inclusion = by_set(result.inclusion).dropna(subset="log_bf")
     return [
         _models_figure(result.models),
         *([] if inclusion.empty else [_inclusion_figure(inclusion)]),
@@ -59,6 +60,7 @@ def _inclusion_figure(inclusion: pd.DataFrame) -> Figure:
         "Inclusion Bayes factors on a logarithmic axis. To the right of 1 the data favour the models with the term, "
         "and to the left those without it."
     )
+    caption = " ".join([caption, *label_notes(inclusion)])
     size = style.rows_size(inclusion["term"].tolist())
     return Figure("inclusion", "Inclusion Bayes factors", caption, size, partial(_draw_inclusion, inclusion))
 

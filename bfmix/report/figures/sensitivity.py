@@ -12,6 +12,7 @@ from bfmix.inference.scale_grid import SensitivityResult
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.kinds import NUMBER
+from bfmix.report.term_labels import by_set, mark_unidentified
 from bfmix.spec.scales import CLASSES
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ def _grid(result: SensitivityResult) -> tuple[pd.DataFrame, dict[str, float]]:
 
 def _bayes_factors(result: SensitivityResult) -> dict[str, np.ndarray]:
     curves = {}
-    for table, key, kind in (result.inclusion, "term", "Inclusion of"), (result.comparisons, "name", "Comparison:"):
+    inclusion, comparisons = by_set(result.inclusion), mark_unidentified(result.comparisons, "name")
+    for table, key, kind in (inclusion, "term", "Inclusion of"), (comparisons, "name", "Comparison:"):
         for name, rows in table.groupby(key, sort=False):
             log_bf = rows["log_bf"].where(rows["bound"].isna()) if "bound" in rows else rows["log_bf"]
             if log_bf.notna().any():

@@ -10,6 +10,7 @@ import pandas as pd
 from bfmix.analyses.sequential import SequentialResult
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
+from bfmix.report.term_labels import by_set, decided_sets, mark_unidentified, unmarked
 from bfmix.spec.plan import Decision
 
 if TYPE_CHECKING:
@@ -32,10 +33,11 @@ def sequential_figures(result: SequentialResult) -> list[Figure]:
 def _bayes_factor_figures(result: SequentialResult) -> Iterator[Figure]:
     plan = result.plan
     on_terms = {rule.name: plan.variables.label(rule.inclusion) for rule in plan.decisions if rule.inclusion}
+    on_terms |= decided_sets(plan)
     on_pairs = {rule.name: rule.comparison for rule in plan.decisions if rule.comparison}
     for name, title, frame, subjects in (
-        ("inclusion", "Inclusion Bayes factors", result.inclusion, on_terms),
-        ("comparisons", "Comparisons", result.comparisons, on_pairs),
+        ("inclusion", "Inclusion Bayes factors", by_set(result.inclusion), on_terms),
+        ("comparisons", "Comparisons", mark_unidentified(result.comparisons, "name"), on_pairs),
     ):
         groups = frame.dropna(subset="log_bf").groupby(frame.columns[1], sort=False)
         traces = sorted(((str(key), rows) for key, rows in groups), key=lambda t: t[0] not in subjects.values())
@@ -57,7 +59,7 @@ def _draw_traces(
         axes = figure.add_subplot(math.ceil(len(traces) / 2), min(len(traces), 2), position)
         axes.plot(rows["participants"], _known(rows, "log_bf", "bound"), marker="o", markersize=2)
         for rule in result.plan.decisions:
-            if subjects.get(rule.name) == name:
+            if subjects.get(rule.name) == unmarked(name):
                 _mark(axes, rule, result.crossings.set_index("name").loc[[rule.name]].dropna(subset="participants"))
         axes.set_title(style.label(name, 45))
         axes.locator_params(axis="x", integer=True)

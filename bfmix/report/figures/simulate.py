@@ -13,6 +13,7 @@ from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.figures.facets import FacetRoles, Grid, along, finish, level_label, levels_of
 from bfmix.report.simulation_axes import axis_label
+from bfmix.report.term_labels import by_set, decision_labels
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -92,7 +93,9 @@ def _draw_posteriors(x: str, names: Sequence[str], grid: Grid, figure: "matplotl
 
 def _bayes_factor_figures(result: SimulationResult) -> Iterator[Figure]:
     parts = [rows.assign(panel=name) for name, rows in result.comparisons.groupby("name", sort=False)]
-    parts += [rows.assign(panel=f"inclusion of {term}") for term, rows in result.inclusion.groupby("term", sort=False)]
+    parts += [
+        rows.assign(panel=f"inclusion of {term}") for term, rows in by_set(result.inclusion).groupby("term", sort=False)
+    ]
     parts = [rows for rows in parts if rows["mean_log_bf"].notna().all()]
     if not parts:
         return
@@ -137,7 +140,8 @@ def _rate_figures(result: SimulationResult, decision: str, number: int) -> Itera
     caption = "How often the decision has each outcome. Bars are one Monte Carlo standard error to either side."
     caption += " The dashed line is the target." if aim else ""
     draw = partial(_draw_rates, x, aim)
-    return _series(result, roles, (row, column), f"rates_{number}", f"Outcomes of {decision}", caption, draw)
+    title = f"Outcomes of {decision_labels(result.plan)[decision]}"
+    return _series(result, roles, (row, column), f"rates_{number}", title, caption, draw)
 
 
 def _draw_rates(x: str, aim: float | None, grid: Grid, figure: "matplotlib.figure.Figure") -> None:
@@ -159,7 +163,7 @@ def _stopping_figures(result: SimulationResult, decision: str, number: int) -> I
     roles = FacetRoles(result.stopping[result.stopping["decision"] == decision])
     column, row = roles.take(*ANY), roles.take("variances", *ANY)
     caption = "The share of studies that stop at each look of the sequential design, by their outcome."
-    title = f"Stopping sizes for {decision}"
+    title = f"Stopping sizes for {decision_labels(result.plan)[decision]}"
     return _series(result, roles, (row, column), f"stopping_{number}", title, caption, _draw_stopping)
 
 

@@ -62,7 +62,7 @@ def _sections(document: Document) -> Iterator[_Section]:
     """The tables, each with the figure of its name; the other figures; and what the terminal only sums up."""
     figures = {figure.name: figure for figure in document.figures()}
     for table in document.visible_tables:
-        yield _Section(table.title, table, figures.pop(table.name or "", None))
+        yield _Section(table.title, table, figures.pop(table.figure or table.name or "", None))
     yield from (_Section(figure.title, figure=figure) for figure in figures.values())
     for table in document.tables:
         if table.columns or table.frame.empty:

@@ -1,7 +1,7 @@
 """A paragraph of methods and one of results, for a paper. They give the numbers and leave verdicts to the author."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from bfmix.inference.scale_grid import SensitivityResult
 from bfmix.inference.summary import Summary
 from bfmix.report.kinds import NUMBER, bounded, counted, from_log, model_names, prior, probability, relative_error
 from bfmix.report.prose.methods import MOST_NAMED, methods, series
+from bfmix.report.prose.term_phrases import term_caveats, term_phrases
+from bfmix.report.term_labels import decided_sets, marked
 from bfmix.spec.plan import Decision, Plan
 
 Row = Mapping[Any, Any]
@@ -22,6 +24,11 @@ INCLUSION = (
     "An inclusion Bayes factor is the change from prior to posterior odds for all models with a term against all "
     "models without it, so values above 1 favour the term."
 )
+MATCHED = (
+    "A matched Bayes factor compares the models with and without a term, among those that have its lower-order terms "
+    "and no higher ones, so values above 1 favour the term itself."
+)
+SAME_LOG_BF = 1e-6  # a matched Bayes factor this close to the inclusion one is not repeated
 OUTCOMES = {"support": "support", "against": "evidence against", "inconclusive": "inconclusive"}
 
 
@@ -29,7 +36,7 @@ def run_write_up(result: RunResult) -> tuple[str, str]:
     results = [
         *_best_model(result),
         *_constraints(result.models),
-        *_inclusion(result.inclusion),
+        *_inclusion(result),
         *_comparisons(result),
         *_decisions(result),
     ]
@@ -130,26 +137,34 @@ def _constraints(models: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _inclusion(inclusion: pd.DataFrame) -> Iterator[str]:
-    defined = inclusion.dropna(subset="log_bf")
+def _inclusion(result: Summary) -> Iterator[str]:
+    phrases = term_phrases(result.plan, result.inclusion)
+    defined = result.inclusion[result.inclusion["term"].isin(phrases)].dropna(subset="log_bf")
     if defined.empty:
         return
-    yield INCLUSION
     strongest = defined[["log_bf", "log_bf_matched"]].max(axis=1).nlargest(MOST_NAMED - 2)
     chosen = defined.index.isin(strongest.index) | defined.reindex(columns=["bound"])["bound"].notna()
     named = defined if len(defined) <= MOST_NAMED else defined[chosen]
-    values = [
-        f"{_bayes_factor(row)} for {row['term']}"
-        + (f" ({number(-row['log_bf'])} to 1 against)" if row["log_bf"] < 0 and not row.get("bound") else "")
-        for row in named.to_dict("records")
+    matched = [
+        _evidence(row, phrases[row["term"]].matched, "_matched")
+        for row in named.dropna(subset="log_bf_matched").to_dict("records")
+        if phrases[row["term"]].has_higher or abs(row["log_bf_matched"] - row["log_bf"]) > SAME_LOG_BF
     ]
-    yield f"It was {series(values)}."
+    if matched:
+        yield f"{MATCHED} It was {series(matched)}."
+    values = [_evidence(row, phrases[row["term"]].inclusion) for row in named.to_dict("records")]
+    yield f"{INCLUSION} It was {series(values)}."
     if len(rest := defined["log_bf"].drop(named.index)):
         yield f"For the other {len(rest)} terms it lay between {number(rest.min())} and {number(rest.max())}."
-    differing = named[(named["log_bf_matched"] - named["log_bf"]).abs() > 1e-6]
-    matched = [f"{_bayes_factor(row, '_matched')} for {row['term']}" for row in differing.to_dict("records")]
-    if matched:
-        yield f"Across matched models, with the term's lower-order terms and no higher ones, it was {series(matched)}."
+    yield from term_caveats(result.inclusion, phrases)
+
+
+def _evidence(row: Row, subject: str, suffix: str = "") -> str:
+    """As in "0.25 for A (4.00 to 1 against)"."""
+    text, log_bf = f"{_bayes_factor(row, suffix)} for {subject}", row[f"log_bf{suffix}"]
+    if log_bf < 0 and not row.get(f"bound{suffix}") and not row["unidentified"]:
+        return f"{text} ({number(-log_bf)} to 1 against)"
+    return text
 
 
 def _side(names: Sequence[str]) -> str:
@@ -160,12 +175,14 @@ def _comparisons(result: Summary) -> Iterator[str]:
     for row in result.comparisons.dropna(subset="log_bf").to_dict("records"):
         yield (
             f"In the comparison “{row['name']}”, the Bayes factor for {_side(row['h1'])} over {_side(row['h0'])} was "
-            f"{_bayes_factor(row)}."
+            f"{marked(_bayes_factor(row), row['unidentified'])}."
         )
 
 
 def _rule(plan: Plan, rule: Decision) -> str:
     subject = f"the inclusion of {plan.variables.label(rule.inclusion)}" if rule.inclusion else f"“{rule.comparison}”"
+    if tied := decided_sets(plan).get(rule.name):
+        subject = f"the inclusion of {tied} together"
     thresholds = f"support above {NUMBER.text(rule.support)}, against below {NUMBER.text(rule.against)}"
     return f"By the decision rule “{rule.name}” on {subject} ({thresholds}), the outcome was"
 
@@ -201,38 +218,53 @@ def _best_models(result: SensitivityResult) -> str:
 
 
 def _ranges(result: SensitivityResult) -> Iterator[str]:
-    summary = result.summary[result.summary["kind"] != "matched"].dropna(subset="min_log_bf")
-    open_ended = [
-        (kind, name)
-        for kind, table, key in (("inclusion", result.inclusion, "term"), ("comparison", result.comparisons, "name"))
-        if "bound" in table
-        for name in table[key][table["bound"].notna()].unique()
-    ]
-    summary = summary.loc[
-        np.array([pair not in open_ended for pair in zip(summary["kind"], summary["name"], strict=True)], bool)
-    ]
-    spans = {
-        (row["kind"], row["name"]): f"from {number(row['min_log_bf'])} to {number(row['max_log_bf'])}"
-        for row in summary.to_dict("records")
-    }
-    if terms := [f"{span} for {name}" for (kind, name), span in spans.items() if kind == "inclusion"]:
-        yield f"{INCLUSION} It ranged {series(terms)}."
+    inclusion = result.settings[0].inclusion
+    phrases = term_phrases(result.plan, inclusion)
+    ranges = {(row["kind"], row["name"]): row for row in result.summary.dropna(subset="min_log_bf").to_dict("records")}
+    subjects = {}
+    for term, phrase in phrases.items():
+        if ("matched", term) in ranges and (
+            phrase.has_higher or _span(ranges["matched", term]) != _span(ranges["inclusion", term])
+        ):
+            subjects["matched", term] = phrase.matched
+    subjects |= {("inclusion", term): phrase.inclusion for term, phrase in phrases.items()}
+    subjects |= {("comparison", pair.name): f"“{pair.name}”" for pair in result.plan.comparisons}
+    bounded_keys = _bounded_ranges(result)
+    known = {key: ranges[key] for key in subjects if key in ranges and key not in bounded_keys}
+
+    for kind, definition in ("matched", MATCHED), ("inclusion", INCLUSION):
+        if spans := [f"{_span(row)} for {subjects[key]}" for key, row in known.items() if row["kind"] == kind]:
+            yield f"{definition} It ranged {series(spans)}."
+    yield from term_caveats(inclusion, phrases)
     for pair in result.plan.comparisons:
-        if span := spans.get(("comparison", pair.name)):
-            sides = f"{_side(pair.h1)} over {_side(pair.h0)}"
+        if row := known.get(("comparison", pair.name)):
+            sides, span = f"{_side(pair.h1)} over {_side(pair.h0)}", marked(_span(row), row["unidentified"])
             yield f"In the comparison “{pair.name}”, the Bayes factor for {sides} ranged {span}."
-    changing = summary[summary["direction_changes"]]
-    if len(changing):
-        subjects = _subjects(changing[["kind", "name"]].to_numpy())
-        yield f"The direction of the evidence depended on the scales for {subjects}."
-    elif spans:
+    if changing := dict.fromkeys(subjects[key] for key, row in known.items() if row["direction_changes"]):
+        yield f"The direction of the evidence depended on the scales for {series(changing)}."
+    elif known:
         yield "None of these Bayes factors changed direction."
-    if open_ended:
-        yield f"The Bayes factor for {_subjects(open_ended)} was known only as a bound in at least one setting."
+    if open_ended := dict.fromkeys(subject for key, subject in subjects.items() if key in bounded_keys):
+        yield f"The Bayes factor for {series(open_ended)} was known only as a bound in at least one setting."
 
 
-def _subjects(pairs: Iterable[Sequence[str]]) -> str:
-    return series(name if kind == "inclusion" else f"“{name}”" for kind, name in pairs)
+def _span(row: Row) -> str:
+    return f"from {number(row['min_log_bf'])} to {number(row['max_log_bf'])}"
+
+
+def _bounded_ranges(result: SensitivityResult) -> set[tuple[str, str]]:
+    """The kind and name of each Bayes factor that is only a bound in some setting."""
+    sources = (
+        ("inclusion", result.inclusion, "term", "bound"),
+        ("matched", result.inclusion, "term", "bound_matched"),
+        ("comparison", result.comparisons, "name", "bound"),
+    )
+    return {
+        (kind, name)
+        for kind, table, key, bound in sources
+        if bound in table
+        for name in table[key][table[bound].notna()]
+    }
 
 
 def _outcome_tallies(result: SensitivityResult) -> Iterator[str]:
