@@ -11,7 +11,7 @@ def warnings_for(formula, data, factors=("cond",), random=("id",)):
 def test_the_plan_without_data(four_models):
     result = bfmix.check(four_models, scales={"id:cond": 0.1})
     assert result.dataset is None and list(result.audit) == ["M4", "M5"]
-    assert result.terms.to_numpy().tolist() == [
+    assert result.terms.drop(columns="unidentified").to_numpy().tolist() == [
         ["id", "random", "free for each id", 1, 1],
         ["cond", "fixed", "sums to zero over cond", 0.5, 0.5],
         ["cond:id", "random", "sums to zero over cond; free for each id", 0.1, 0.5],
