@@ -16,6 +16,7 @@ The data, reduced once for all models
     cells        the count and the mean of each combination of predictors
     coding       the columns of each effect
     design       their cross-products, and the effects that cannot be told apart
+    rank         the dimensions that an effect adds to others
     strata       the ANOVA strata of an orthogonal design
 
 The integrand
