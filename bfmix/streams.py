@@ -39,6 +39,17 @@ def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def shows_styles(stream: TextIO | None) -> bool:
+    """Whether the codes for bold and dim text are understood here, and wanted."""
+    if not is_terminal(stream) or os.environ.get("NO_COLOR"):
+        return False
+    if sys.platform == "win32":  # whose legacy console prints the codes themselves
+        from rich.console import detect_legacy_windows
+
+        return not detect_legacy_windows()
+    return True
+
+
 def streams_are_joined() -> bool:
     """Whether what goes to standard output and standard error is read in one place."""
     try:

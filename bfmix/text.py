@@ -1,6 +1,10 @@
-"""Bytes to text, for specs and data files alike."""
+"""What specs, data files and paths share as text: decoding, and natural order."""
+
+import re
 
 from charset_normalizer import from_bytes
+
+_DIGITS = re.compile(r"([0-9]+)")
 
 
 def decode(raw: bytes) -> str:
@@ -14,3 +18,10 @@ def decode(raw: bytes) -> str:
     if match is None:
         raise UnicodeError("not UTF-8, UTF-16 or Windows-1252 text")
     return str(match)
+
+
+def natural_key(text: str) -> tuple[list[object], str]:
+    """A key for sorting that takes runs of digits as numbers, so that s2 comes before s10."""
+    parts: list = _DIGITS.split(text.casefold())
+    parts[1::2] = [(len(digits := run.lstrip("0")), digits) for run in parts[1::2]]
+    return parts, text

@@ -21,8 +21,8 @@ Resume = Annotated[
 
 def open_journal(output: "Output", resume: bool) -> "Journal":
     """The journal beside the command's first output: a hidden file, inside it if it is a folder."""
-    from bfmix.files import STANDARD_OUTPUT
     from bfmix.inference.journal import Journal
+    from bfmix.paths import STANDARD_OUTPUT
 
     def is_file(path: Path) -> bool:  # rather than a device or a pipe
         return path not in STANDARD_OUTPUT and (path.is_file() or not path.exists())

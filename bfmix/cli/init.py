@@ -1,6 +1,7 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
@@ -58,8 +59,9 @@ def init(
         raise SpecError(f"name a data file, or copy an example with --example: {', '.join(example_names())}.")
     else:
         from bfmix.analyses.init.command import init as draft
+        from bfmix.paths import user_path
 
-        spec = output or _spec_name(data)
+        spec = user_path(output) if output else _spec_name(data)
         roles = {"random": _split(random), "factors": _split(factors), "covariates": _split(covariates)}
         text = draft(data, response=response, wide=wide, read=_read_keys(read), folder=spec.parent, **roles)
         files = {spec: text.encode()}
@@ -67,12 +69,22 @@ def init(
     _write_new(files, remedy)
     if not quiet and str(spec) != "-":
         command = "run" if data or b"\ndata:" in files[spec] else "simulate"
-        next_step = f"bfmix {command} {shlex.quote(str(spec))}{' DATA' * (data == '-')}"
+        next_step = f"bfmix {command} {_quoted(str(spec))}"
+        if data == "-":
+            next_step += " DATA"
         tell(f"Wrote {', '.join(map(str, files))}.{advice}\nNext: {next_step}")
 
 
+def _quoted(path: str) -> str:
+    """The path as one argument in the user's shell. On Windows, cmd knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(path)
+    return path if re.fullmatch(r"[\w.:/\\-]+", path) else f'"{path}"'
+
+
 def _write_new(files: Mapping[Path, bytes], remedy: str) -> None:
-    from bfmix.files import STANDARD_OUTPUT, check_paths, write_together
+    from bfmix.files import check_paths, write_together
+    from bfmix.paths import STANDARD_OUTPUT
 
     for path in files:
         if path not in STANDARD_OUTPUT and os.path.lexists(path):

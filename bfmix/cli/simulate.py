@@ -32,9 +32,11 @@ def simulate(
     import bfmix.report.documents.simulate  # noqa: F401 (it registers the document)
     from bfmix.analyses.simulate.command import simulate
     from bfmix.cli.watching import watching
+    from bfmix.paths import user_path
     from bfmix.report.simulated_data import check_examples, save_examples
 
     journal = open_journal(output, resume)
+    save_data = save_data and user_path(save_data)
     checks = [partial(check_examples, save_data)] if save_data else []
     with watching(output, "Simulating", *checks) as watcher:
         result = simulate(

@@ -15,7 +15,6 @@ from bfmix.errors import DataError, Place
 from bfmix.text import decode
 
 _DELIMITERS = ("\t", ";", ",", "|", SPACES)
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
 _HEAD_LENGTH = 1 << 14
 
 
@@ -101,9 +100,7 @@ def _read_head(text: str, source: str, options: ReadOptions, expected: Collectio
     if options.delimiter is None:
         delimiters = [delimiter for delimiter in _DELIMITERS if delimiter.encode() in data] or [","]
     else:
-        delimiters = [_DELIMITER_NAMES.get(options.delimiter, options.delimiter)]
-        if len(delimiters[0].encode()) != 1 or delimiters[0] in '"\r\n':
-            raise DataError('read.delimiter must be one plain character such as ";", or "tab".', Place(source))
+        delimiters = [options.delimiter]
     heads = []
     for delimiter in delimiters:
         records = split_records(data, delimiter)

@@ -1,14 +1,13 @@
 """Labels: their order, and which of them may be the same."""
 
-import re
 import unicodedata
 from collections.abc import Collection
 from decimal import Decimal, InvalidOperation
 
 from bfmix.data.header import fold
 from bfmix.data.numbers import plain_number
+from bfmix.text import natural_key
 
-_DIGITS = re.compile(r"([0-9]+)")
 _INVISIBLE = dict.fromkeys(map(ord, "\x00\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
@@ -33,13 +32,6 @@ def likeness(label: str) -> str | Decimal:
     folded = folded.strip("\"'").rstrip(".") or folded
     number = label_number(folded)
     return folded if number is None else number
-
-
-def natural_key(label: str) -> tuple[list[object], str]:
-    """Sorts s2 before s10."""
-    parts: list = _DIGITS.split(label.casefold())
-    parts[1::2] = [(len(digits := run.lstrip("0")), digits) for run in parts[1::2]]
-    return parts, label
 
 
 def in_order(labels: Collection[str]) -> list[str]:

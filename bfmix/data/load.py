@@ -15,8 +15,8 @@ from bfmix.data.numbers import CellType
 from bfmix.data.read import Reading, Source
 from bfmix.data.recipe import Recipe
 from bfmix.data.request import label_columns, read_long
-from bfmix.data.sources import source_files
 from bfmix.errors import DataError, Place
+from bfmix.paths import source_files
 
 __all__ = ["build_dataset", "load_dataset", "load_groups", "source_files"]
 

@@ -18,6 +18,7 @@ from bfmix.data.header import fold
 from bfmix.data.recipe import ReadOptions
 from bfmix.data.table import Dialect, RawColumn, RawTable, Select, join_columns
 from bfmix.errors import DataError, Place, listing
+from bfmix.paths import STANDARD_INPUT, is_glob, short_names, source_files, user_path
 
 FILE_COLUMN = "file"
 
@@ -72,16 +73,16 @@ def _read_files(source: str | Path, options: ReadOptions, expected: Collection[s
             return frames.read_spss(held.pop(), name, pick)
         return read_delimited(to_text(held.pop(), options.encoding, name), name, options, expected, pick)
 
-    if str(source) == sources.STANDARD_INPUT:
+    if str(source) == STANDARD_INPUT:
         return Reading(read(None, "standard input", select), "standard input", digests[0])
-    files = sources.source_files(source)
+    files = source_files(source)
     if not files:
         raise DataError("no file matches this pattern. Check the folder and the extension.", Place(str(source)))
-    if not sources.is_glob(Path(source)):
+    if not is_glob(user_path(source)):
         return Reading(read(files[0], str(source), select), str(source), digests[0])
 
     limits.check_bytes(sum(file.stat().st_size for file in files), str(source))
-    names = sources.short_names(files)
+    names = short_names(files)
     tables = [_with_file_column(read, file, name, select) for file, name in zip(files, names, strict=True)]
     sha256 = hashlib.sha256(json.dumps(list(zip(names, digests, strict=True))).encode()).hexdigest()
     return Reading(

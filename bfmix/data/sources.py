@@ -1,43 +1,17 @@
-"""From a path, a glob or "-" to bytes."""
+"""Reading a file or standard input into bytes, and unpacking gzip, within the limit on size."""
 
-import glob
 import gzip
 import io
-import os
 import sys
 import zlib
 from pathlib import Path
 from typing import IO
 
 from bfmix.data import limits
-from bfmix.data.labels import natural_key
 from bfmix.errors import DataError, Place, nearest
+from bfmix.paths import STANDARD_INPUT, short_names, source_files
 
-STANDARD_INPUT = "-"
-
-
-def source_files(source: object) -> list[Path]:
-    """The files that a path or a glob names, in natural order. Standard input and a DataFrame name none."""
-    if not isinstance(source, str | os.PathLike) or str(source) == STANDARD_INPUT:
-        return []
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
-    if not is_glob(path):
-        return [path]
-    # Folders that exist are taken literally, so that brackets in their names are not read as a pattern.
-    folder = next(parent for parent in path.parents if os.path.isdir(parent))  # noqa: PTH112
-    names = glob.glob(str(path.relative_to(folder)), root_dir=folder, recursive=True)  # noqa: PTH207
-    files = (folder / name for name in sorted(set(names), key=natural_key))
-    return [file for file in files if file.is_file() and not file.name.startswith("~$")]  # Excel's lock files
-
-
-def is_glob(path: Path) -> bool:
-    return any(mark in str(path) for mark in "*?[") and not os.path.lexists(path.absolute())
-
-
-def short_names(files: list[Path]) -> list[str]:
-    """The files' names, with as many folders as tell them apart."""
-    folder = os.path.commonpath([file.absolute().parent for file in files])
-    return [file.absolute().relative_to(folder).as_posix() for file in files]
+__all__ = ["STANDARD_INPUT", "read_bytes", "short_names", "source_files", "unpacked"]
 
 
 def read_bytes(path: Path | None, name: str) -> bytes:

@@ -1,6 +1,5 @@
 """What a command is given: a spec, with the options that override it, and the data."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +9,9 @@ import pandas as pd
 
 from bfmix.data.dataset import Dataset
 from bfmix.data.load import load_dataset
-from bfmix.data.sources import STANDARD_INPUT
 from bfmix.errors import Place, SpecError
 from bfmix.inference.watcher import Watcher
+from bfmix.paths import STANDARD_INPUT, user_path
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan
 
@@ -39,7 +38,7 @@ def open_plan(
 def with_inputs(plan: Plan, *data: DataSource) -> Plan:
     """The plan with the files that no output may overwrite. The spec's `data` is among them even when replaced."""
     sources = [source for source in (plan.source, plan.lock_file, plan.data, *data) if isinstance(source, str | Path)]
-    paths = [Path(os.path.expanduser(source)) for source in sources]  # noqa: PTH111 (Path's raises for an unknown user)
+    paths = map(user_path, sources)
     absolute = (path if str(path) == STANDARD_INPUT else path.absolute() for path in paths)
     return replace(plan, inputs=tuple(dict.fromkeys(absolute)))
 

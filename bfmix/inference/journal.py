@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bfmix.errors import OutputError, Place
+from bfmix.files import append_to_journal
+from bfmix.paths import user_path
 from bfmix.version import __version__
 
 
@@ -21,7 +23,7 @@ class Journal:
     """
 
     def __init__(self, path: str | Path | None, resume: bool) -> None:
-        self._path = None if path is None else Path(path)
+        self._path = None if path is None else user_path(path)
         self._offsets: dict[str, int] = {}  # values stay on disk
         if resume and self._path and self._path.exists():
             self._index(self._path)
@@ -44,16 +46,9 @@ class Journal:
 
     def put(self, key: str, value: Any) -> None:
         """Floats come back exactly, NaN and infinities included. Tuples come back as lists."""
-        if self._path is None:
-            return
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("ab") as file:
-                # The line break comes first, to close a line that a kill cut short.
-                file.write(b"\n" + json.dumps([key, value], separators=(",", ":")).encode())
-        except OSError as error:
-            message = f"cannot keep finished work here: {error.strerror}. Free some space or choose another output."
-            raise OutputError(message, Place(str(self._path))) from None
+        if self._path:
+            # The line break comes first, to close a line that a kill cut short.
+            append_to_journal(self._path, b"\n" + json.dumps([key, value], separators=(",", ":")).encode())
 
     def discard(self) -> None:
         """Call this once the job's outputs are safely written."""

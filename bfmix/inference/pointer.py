@@ -6,7 +6,7 @@ from itertools import dropwhile
 from pathlib import Path, PurePosixPath
 
 from bfmix.data.dataset import Dataset
-from bfmix.data.sources import is_glob, source_files
+from bfmix.paths import glob_folder, is_glob, source_files, user_path
 from bfmix.spec.plan import Plan
 
 
@@ -15,7 +15,7 @@ def data_pointer(plan: Plan, dataset: Dataset) -> str | None:
 
     It depends neither on the working directory nor on where the result goes. Data without a file have none.
     """
-    path = Path(os.path.expanduser(dataset.source))  # noqa: PTH111 (Path's raises for an unknown user)
+    path = user_path(dataset.source)
     if not any(file.is_file() for file in source_files(path)):
         return None
     real = _real(path)
@@ -27,8 +27,7 @@ def data_pointer(plan: Plan, dataset: Dataset) -> str | None:
             if inner.is_relative_to(outer):
                 return inner.relative_to(outer).as_posix()
     if is_glob(real):  # "*.csv" alone would match too much, so it keeps its folder
-        folder = next(parent for parent in real.parents if parent.is_dir())
-        return real.relative_to(folder.parent).as_posix()
+        return real.relative_to(glob_folder(real).parent).as_posix()
     return real.name
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bfmix.inference.result import Result
+from bfmix.inference.watcher import default_float_errors
 from bfmix.report import output
 from bfmix.report.document import document_of
 from bfmix.report.documents import batch, check, estimate, lock, run, sensitivity, sequential, simulate  # noqa: F401 (each registers its document)
@@ -11,12 +12,14 @@ from bfmix.report.formats import json_text
 
 def show(result: Result, *, top: int | None = None) -> None:
     """Print the tables, with the first `top` rows of long ones."""
-    output.show(document_of(result), top)
+    with default_float_errors():
+        output.show(document_of(result), top)
 
 
 def to_json(result: Result) -> str:
     """The text that `--json` writes."""
-    return json_text.render(document_of(result).payload)
+    with default_float_errors():
+        return json_text.render(document_of(result).payload)
 
 
 def save(
@@ -33,7 +36,8 @@ def save(
     if json is csv is markdown is html is figures is None:
         raise TypeError("save() needs at least one of json=, csv=, markdown=, html= and figures=")
     destination = output.Output(_path(json), _path(csv), _path(markdown), _path(html), _path(figures), figure_format)
-    destination.save(document_of(result), result.plan)
+    with default_float_errors():
+        destination.save(document_of(result), result.plan)
 
 
 def _path(path: str | Path | None) -> Path | None:

@@ -1,6 +1,5 @@
 """Where a command's document goes: its files, the terminal, and its warnings."""
 
-import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -10,12 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 from bfmix.errors import OutputError, Place
-from bfmix.files import STANDARD_OUTPUT, check_paths, write_together
+from bfmix.files import InputFiles, check_paths, write_together
 from bfmix.inference.result import Result
-from bfmix.report.document import Document, document_of
+from bfmix.paths import STANDARD_OUTPUT, real_path, user_path
+from bfmix.report.document import Document, Figure, document_of
+from bfmix.report.folders import FILE_LIST, PROVENANCE, refill
 from bfmix.report.formats import csv_text, json_text, markdown, terminal
 from bfmix.spec.plan import Plan
-from bfmix.streams import is_terminal, print_text, streams_are_joined, tell
+from bfmix.streams import is_terminal, print_text, shows_styles, streams_are_joined, tell
 
 NARROWEST_SCREEN, WIDEST_SCREEN = 40, 100
 FIGURE_FORMATS = ("svg", "pdf", "png")
@@ -32,6 +33,11 @@ class Output:
     top: int | None = None
     quiet: bool = False
     draws: Path | None = None
+
+    def __post_init__(self) -> None:
+        for option, path in vars(self).items():
+            if isinstance(path, Path):
+                object.__setattr__(self, option, user_path(path))
 
     def check(self, plan: Plan, tables: Sequence[str] = (), figures: Sequence[str] = ("NAME",)) -> None:
         """Refuse paths that cannot or must not be written.
@@ -51,7 +57,7 @@ class Output:
             paths += [self.figures / f"{name}.{self._figure_suffix}" for name in figures]
         if self.csv:
             paths += [self.csv / f"{name}.csv" for name in (*tables, "warnings")]
-            paths.append(self.csv / "provenance.json")
+            paths.append(self.csv / PROVENANCE)
         for path in paths:
             if plan.lock_file and not plan.lock and path.resolve() == plan.lock_file.resolve():
                 raise OutputError("the lock itself goes here. Choose another path.", Place(str(path)))
@@ -63,14 +69,16 @@ class Output:
         tables = [table.name for table in document.tables if table.name]
         self.check(plan, tables, [figure.name for figure in figures])
         files = {path: text.encode() for path, text in self._files(document)}
-        if self.figures and figures:
-            from bfmix.report.figures.render import render
-
-            suffix = self._figure_suffix
-            files |= {self.figures / f"{figure.name}.{suffix}": render(figure, suffix) for figure in figures}
-        elif self.figures:
+        if self.figures and not figures:
             tell(f"warning: this result has no figures, so nothing was written to {self.figures}.")
-        write_together(files)
+        provenance = json_text.render(document.payload.get("provenance", {})).encode()
+        outdated: list[Path] = []
+        for folder, contents in self._folders(document, figures, provenance).items():
+            fresh, earlier = refill(folder, contents, provenance, InputFiles(plan.inputs))
+            named = set(map(real_path, files))  # another option may name a file in this folder
+            outdated += [path for path in earlier if real_path(path) not in named]
+            files |= fresh
+        write_together(files, remove=outdated)
 
     def deliver(self, result: Result) -> None:
         """Write the files, then print."""
@@ -101,13 +109,25 @@ class Output:
             yield self.html, html.render(document)
         if self.draws:
             yield self.draws, csv_text.render_draws(document.draws())
+
+    def _folders(
+        self, document: Document, figures: Sequence[Figure], provenance: bytes
+    ) -> dict[Path, dict[str, bytes]]:
+        """The files of `--csv` and of `--figures` by their folder, which may be the same, and their name."""
+        folders: dict[Path, dict[str, bytes]] = {}
         if self.csv:
-            # Empty tables are written too, so that they replace those of an earlier run.
-            for table in document.tables:
-                if table.name:
-                    yield self.csv / f"{table.name}.csv", csv_text.render(table.frame)
-            yield self.csv / "warnings.csv", csv_text.render(pd.DataFrame({"warning": document.warnings}))
-            yield self.csv / "provenance.json", json_text.render(document.payload.get("provenance", {}))
+            frames = {table.name: table.frame for table in document.tables if table.name}
+            frames["warnings"] = pd.DataFrame({"warning": document.warnings})
+            tables = {f"{name}.csv": csv_text.render(frame).encode() for name, frame in frames.items()}
+            folders[self.csv] = {**tables, PROVENANCE: provenance}
+        if self.figures and (figures or (self.figures / FILE_LIST).exists()):
+            from bfmix.report.figures.render import render
+
+            suffix = self._figure_suffix
+            folder = self.csv if self.csv and real_path(self.csv) == real_path(self.figures) else self.figures
+            drawn = {f"{figure.name}.{suffix}": render(figure, suffix) for figure in figures}
+            folders[folder] = folders.get(folder, {}) | drawn
+        return folders
 
 
 def show(document: Document, top: int | None = None) -> None:
@@ -115,7 +135,7 @@ def show(document: Document, top: int | None = None) -> None:
     width = shutil.get_terminal_size().columns if interactive else 80
     screen = terminal.Screen(
         width=min(max(width, NARROWEST_SCREEN), WIDEST_SCREEN),
-        styled=interactive and not os.environ.get("NO_COLOR"),
+        styled=shows_styles(sys.stdout),
         rule="─" if (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf") else "-",
     )
     print_text(terminal.render(document, screen, top))

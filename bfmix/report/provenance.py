@@ -16,9 +16,9 @@ from bfmix.report.kinds import counted, some
 from bfmix.report.plan import space_facts
 from bfmix.spec.plan import Plan
 from bfmix.spec.resolved import resolved_spec
+from bfmix.spec.schema import SCHEMA_VERSION
 from bfmix.version import __version__
 
-SCHEMA_VERSION = 1
 TRANSFORMS = {"log": "log({})", "sqrt": "sqrt({})", "inverse": "-1/{}"}
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from bfmix.analyses.simulate.command import Experiment, prepare
 from bfmix.analyses.simulate.tables import design_frame
 from bfmix.errors import OutputError, Place
-from bfmix.files import STANDARD_OUTPUT, check_paths, write_together
+from bfmix.files import check_paths, write_together
+from bfmix.paths import STANDARD_OUTPUT
 from bfmix.report.formats import csv_text
 from bfmix.spec.plan import Plan
 

@@ -56,8 +56,8 @@ def _nested(spec: Spec, variables: Variables, document: SpecDocument) -> dict[st
 def _options(section: ReadSection, document: SpecDocument) -> ReadOptions:
     delimiter = section.delimiter and _DELIMITER_NAMES.get(section.delimiter.lower(), section.delimiter)
     with document.at("read", "delimiter"):
-        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-            raise SpecError('`read.delimiter` must be one character in quotes, such as ";", or tab or space.')
+        if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
+            raise SpecError('`read.delimiter` must be one character (ASCII) in quotes, such as ";", or tab or space.')
     try:
         "".encode(section.encoding or "utf-8")
     except (LookupError, ValueError):

@@ -11,8 +11,9 @@ import pandas as pd
 import pytest
 
 from bfmix.data import limits
-from bfmix.data.load import load_dataset, source_files
+from bfmix.data.load import load_dataset
 from bfmix.errors import DataError
+from bfmix.paths import source_files
 
 PLAIN = "a,y\nu,1\nv,2\n"
 

@@ -1,4 +1,5 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import matplotlib
@@ -40,6 +41,13 @@ def test_the_bytes_depend_on_neither_the_date_nor_the_users_settings(file_format
         assert render(labelled("a"), file_format) == first
         assert dict(matplotlib.rcParams.copy()) == before
     assert first.startswith(start)
+
+
+def test_threads_get_the_same_bytes_and_leave_the_settings_alone():
+    expected, before = render(labelled("a"), "svg"), dict(matplotlib.rcParams.copy())
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(render, [labelled("a")] * 8, ["svg"] * 8)) == {expected}
+    assert dict(matplotlib.rcParams.copy()) == before
 
 
 def test_labels_stay_text():
@@ -92,7 +100,7 @@ def test_thousands_of_people_give_small_files(four_models, tmp_path):
     result = bfmix.run(four_models, rows)
     assert result.inclusion["log_bf"].max() > 710  # beyond a float
     bfmix.save(result, figures=tmp_path / "new")
-    sizes = {path.name: path.stat().st_size for path in (tmp_path / "new").iterdir()}
+    sizes = {path.name: path.stat().st_size for path in (tmp_path / "new").glob("[!.]*")}
     assert set(sizes) == {"models.svg", "inclusion.svg", "cell_means.svg", "individual_effects.svg"}
     assert max(sizes.values()) < 300_000
 

@@ -65,19 +65,67 @@ def test_a_failure_on_the_last_file_changes_nothing(monkeypatch, failure, seen):
     assert names() == before and Path("old.json").read_text() == "old"
 
 
-def test_an_interruption_between_two_moves_completes_the_set(monkeypatch):
-    move, moved = Path.replace, []
+def refuse_to_move(monkeypatch, name, failure):
+    """As Windows refuses to replace or rename a file that is open in Excel."""
+    move = Path.replace
 
-    def interrupt_the_second(path, target):
-        moved.append(path)
-        if len(moved) == 2:
-            raise KeyboardInterrupt
+    def refusing(path, target):
+        if name in (path.name, target.name):
+            raise failure
         return move(path, target)
 
-    monkeypatch.setattr(Path, "replace", interrupt_the_second)
-    with pytest.raises(KeyboardInterrupt):
-        write_together({Path("a"): b"new", Path("old.json"): b"new"})
-    assert Path("a").read_text() == Path("old.json").read_text() == "new"
+    monkeypatch.setattr(Path, "replace", refusing)
+
+
+@pytest.mark.parametrize("blocked", ["old.json", "new.csv", "open.csv", "stale.csv", "staler.csv"])
+@pytest.mark.parametrize(
+    ("failure", "seen"),
+    [(PermissionError(errno.EACCES, "Access is denied"), OutputError), (KeyboardInterrupt(), KeyboardInterrupt)],
+)
+def test_a_failed_move_rolls_the_others_back(monkeypatch, blocked, failure, seen):
+    def contents():
+        return {path: (path.read_text(), path.stat().st_mtime_ns) for path in Path().rglob("*") if path.is_file()}
+
+    for name in "open.csv", "stale.csv", "staler.csv":
+        Path(name).write_text(name)
+    before = names(), contents()
+    refuse_to_move(monkeypatch, blocked, failure)
+    with pytest.raises(seen) as caught:
+        files = dict.fromkeys(map(Path, ["old.json", "made/new.csv", "open.csv"]), b"new")
+        write_together(files, remove=[Path("stale.csv"), Path("staler.csv")])
+    assert (names(), contents()) == before
+    if seen is OutputError:
+        assert Path(caught.value.place.source).name == blocked
+        assert "Access is denied. If it is open in another program" in caught.value.message
+
+
+def test_an_old_file_that_cannot_be_put_back_is_kept_and_named(monkeypatch):
+    move, moved = Path.replace, []
+
+    def only_the_first(path, target):
+        moved.append(path)
+        if len(moved) > 1:
+            raise OSError(errno.EIO, "Input/output error")
+        return move(path, target)
+
+    monkeypatch.setattr(Path, "replace", only_the_first)
+    with pytest.raises(OutputError, match="could not be put back") as caught:
+        write_together({Path("old.json"): b"new", Path("other.json"): b"new"})
+    (kept,) = Path().glob(".bfmix-*")
+    assert kept.read_text() == "old" and kept.name in caught.value.message
+
+
+def test_a_drive_without_inodes_protects_the_data_and_nothing_else(monkeypatch):
+    stat = Path.stat
+
+    def without_inode(path, **options):
+        mode, _, *rest = stat(path, **options)
+        return os.stat_result((mode, 0, *rest))
+
+    monkeypatch.setattr(Path, "stat", without_inode)
+    check_paths([Path("old.json")], ["raw/p1.csv"])
+    with pytest.raises(OutputError, match="never overwrites"):
+        check_paths([Path("raw/../raw/p1.csv")], ["raw/p1.csv"])
 
 
 def test_links_and_permissions_are_kept():

@@ -16,11 +16,11 @@ from bfmix.data.cell_reader import CellReader
 from bfmix.data.load import build_dataset
 from bfmix.data.read import Source
 from bfmix.data.recipe import Filter, ReadOptions, Recipe
-from bfmix.data.sources import STANDARD_INPUT
 from bfmix.data.table import RawTable
 from bfmix.data.wide import number_rows, pattern_layout, stack, wide_factors
 from bfmix.errors import Place, SpecError, listing, nearest
 from bfmix.models.terms import Variables
+from bfmix.paths import STANDARD_INPUT, user_path
 from bfmix.spec.load import load_plan
 
 Names = str | Sequence[str] | None
@@ -117,10 +117,10 @@ def _data_entry(data: Source, folder: Path) -> str | None:
     """The path as a spec in `folder` gives it: relative if it is close by, so that the two can move together."""
     if not isinstance(data, str | Path) or str(data) == STANDARD_INPUT:
         return None
-    path = Path(data).expanduser()
+    path = user_path(data)
     path = path.parent.resolve() / path.name
     try:
-        relative = Path(os.path.relpath(path, folder.resolve()))
+        relative = Path(os.path.relpath(path, user_path(folder).resolve()))
     except ValueError:  # on another drive
         return path.as_posix()
     return (path if relative.parts.count("..") > 1 else relative).as_posix()

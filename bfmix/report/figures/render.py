@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ UNDATED: dict[str, dict[str, None]] = {
 }
 # For the scripts that Matplotlib's own font lacks, on Linux, macOS and Windows.
 WIDE_FONTS = ("Noto Sans CJK JP", "Droid Sans Fallback", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+_DRAWING = threading.Lock()  # Matplotlib's settings belong to the whole process, so threads take turns
 _TAG = re.compile(r"<[^>]+>")
 _ID = re.compile(r'\bid="|href="#|url\(#')
 
@@ -31,6 +33,7 @@ _ID = re.compile(r'\bid="|href="#|url\(#')
 def render(figure: Figure, file_format: str) -> bytes:
     content = io.BytesIO()
     with (
+        _DRAWING,
         matplotlib.style.context(["default", SETTINGS, {"font.family": _fonts()}]),
         _quiet_font_search(),
         warnings.catch_warnings(record=True) as caught,
