@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -5,6 +6,64 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import bfmix
+from bfmix.inference.tables import estimates, evidence, plans, series, simulation
+from bfmix.inference.tables.description import Record
+
+ORDERED = {
+    "M3": "id",
+    "M4": "id + cond",
+    "M6": "id*cond",
+    "up": {"formula": "id + cond", "order": {"cond": "hard > easy"}},
+}
+SIMULATION = {
+    "participants": [6],
+    "trials": [2],
+    "within": {"cond": 2},
+    "effects": {"cond": [0.5]},
+    "variances": {"id": 0.5},
+    "replications": 3,
+    "target": {"decision": "H1", "probability": 0.8},
+    "sequential": {"minimum": 4, "step": 2, "maximum": 6},
+}
+COMMANDS = [
+    ("run spec.yaml --criteria --classical --scale cond=1", False),
+    ("run spec.yaml", True),
+    ("check spec.yaml", True),
+    ("lock spec.yaml", False),
+    ("sensitivity spec.yaml --scale cond=1", True),
+    ("estimate spec.yaml --samples 400", False),
+    ("sequential spec.yaml --step 5", True),
+    ("simulate spec.yaml", False),
+    ("batch spec.yaml trials.csv absent.csv --by age --sensitivity --scale cond=1", False),
+    ("verify result.json other.csv", False),
+]
+CSV_FILES = {
+    "run": {**evidence.EVIDENCE, "criteria": evidence.CRITERIA, "classical": evidence.F_TESTS},
+    "check": {
+        "factors": plans.FACTORS,
+        "cells": plans.BALANCE,
+        "counts": plans.CELL_COUNTS,
+        "models": plans.CHECKED_MODELS,
+        "comparisons": plans.PLANNED_COMPARISONS,
+        "decisions": plans.PLANNED_DECISIONS,
+    },
+    "lock": {"facts": plans.LOCKED_FACTS},
+    "sensitivity": {
+        "summary": series.RANGES,
+        "settings": series.SETTINGS,
+        **{name: Record(series.SETTING, *table) for name, table in evidence.EVIDENCE.items()},
+    },
+    "estimate": {
+        "models": estimates.WEIGHTS,
+        **estimates.ESTIMATES,
+        **{f"residual_{name}": table for name, table in estimates.RESIDUALS.items()},
+    },
+    "sequential": {"looks": series.LOOKS, "skipped": series.SKIPPED, "crossings": series.CROSSINGS, **series.TRACES},
+    "simulate": {"settings": series.SETTINGS, **simulation.SIMULATED},
+    "batch": {"analyses": series.BATCH_ANALYSES, "results": series.BATCH_RESULTS},
+    "verify": {"differences": plans.DIFFERENCES},
+}
+SHARED_CSV_FILES = {"rows": plans.ROW_ACCOUNT, "terms": plans.TERMS, "audit": plans.AUDIT, "warnings": plans.WARNINGS}
 
 
 def errors(kind, content):
@@ -16,7 +75,7 @@ def closed(shape):
     if not isinstance(shape, dict):
         return shape
     shape = {key: closed(value) for key, value in shape.items()}
-    return {"additionalProperties": False, **shape} if "required" in shape else shape
+    return {"additionalProperties": False, **shape} if isinstance(shape.get("required"), list) else shape
 
 
 @pytest.mark.parametrize("kind", ["spec", "result", "lock"])
@@ -31,31 +90,39 @@ def test_an_unknown_schema_is_named(cli):
     assert done.status == 2 and 'Did you mean "result"?' in done.err
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        ["run", "spec.yaml", "--criteria", "--classical", "--scale", "cond=1"],
-        ["sensitivity", "spec.yaml"],
-        ["batch", "spec.yaml", "trials.csv", "absent.csv", "--by", "age", "--sensitivity", "--scale", "cond=1"],
-        ["verify", "result.json", "other.csv"],
-    ],
-)
-def test_every_field_is_described(write_study, cli, trials, command):
-    write_study(decisions={"H1": {"inclusion": "cond"}}, where={"rt": {"below": 100}})
+@pytest.mark.parametrize(("line", "ordered"), COMMANDS)
+def test_every_field_and_column_is_described(write_study, cli, trials, line, ordered):
+    """If this fails for a new column, describe it in bfmix/inference/tables; for a new key, in report/shapes.py."""
+    write_study(
+        decisions={"H1": {"inclusion": "cond"}},
+        where={"rt": {"below": 100}},
+        contrasts={"gain": {"pairs": "cond"}},
+        sensitivity={"random": [0.5, 1]},
+        **({"models": ORDERED} if ordered else {"simulate": SIMULATION}),
+    )
     trials.iloc[8:].to_csv("other.csv")
     cli("lock", "spec.yaml")
-    cli("run", "spec.yaml", "--json", "result.json")
-    content, schema = cli(*command, "--json", "-").json, bfmix.schema("result")
+    command = line.split()[0]
+    if command == "verify":
+        cli("run", "spec.yaml", "--json", "result.json")
+    content, schema = cli(*line.split(), "--json", "-", "--csv", "tables").json, bfmix.schema("result")
     assert errors("result", content) == []
-    body = next(case["then"] for case in schema["allOf"] if case["if"]["properties"]["command"]["const"] == command[0])
+    body = next(case["then"] for case in schema["allOf"] if case["if"]["properties"]["command"]["const"] == command)
     whole = closed({"properties": schema["properties"] | body["properties"], "required": []})
     Draft202012Validator({**whole, "$defs": schema["$defs"]}).validate(content)
 
+    descriptions = SHARED_CSV_FILES | CSV_FILES[command]
+    files = sorted(Path("tables").glob("*.csv"))
+    assert files
+    for file in files:
+        header = next(csv.reader(file.read_text(encoding="utf-8-sig").splitlines()))
+        assert [key for key in header if descriptions[file.stem].find(key) is None] == [], file.name
 
-@pytest.mark.parametrize("command", ["check", "lock", "estimate", "sequential", "simulate"])
-def test_other_commands_share_the_envelope(write_study, cli, command):
-    write_study(simulate={"participants": [6], "trials": [2], "within": {"cond": 2}, "replications": 3})
-    assert errors("result", cli(command, "spec.yaml", "--json", "-").json) == []
+
+@pytest.mark.parametrize("table", [*evidence.EVIDENCE.values(), *estimates.ESTIMATES.values(), series.BATCH_RESULTS])
+def test_errors_and_bounds_are_columns_of_the_same_table(table):
+    linked = {key for field in table for key in (field.error, field.bound) if key}
+    assert linked and linked <= set(table.keys())
 
 
 def test_a_wrong_result_or_lock_is_rejected(write_study, cli):

@@ -1,0 +1,89 @@
+"""The tables of posterior estimates."""
+
+from dataclasses import replace
+
+from bfmix.inference.tables.description import Field, Quantity, Record, renamed
+from bfmix.inference.tables.evidence import IMPRECISE
+from bfmix.inference.tables.plans import UNIDENTIFIED
+
+LEVEL = 0.95  # of the central credible intervals
+
+STATISTICS = Record(
+    Field("mean", Quantity.MEAN, "Mean", error="error", nullable=True),
+    Field("sd", Quantity.SD, "SD", error="error", nullable=True),
+    Field("median", Quantity.QUANTILE, "Median", error="error", nullable=True),
+    Field("lower", Quantity.QUANTILE, f"{(1 - LEVEL) / 2:.1%}", error="error", nullable=True),
+    Field("upper", Quantity.QUANTILE, f"{(1 + LEVEL) / 2:.1%}", error="error", nullable=True),
+    Field("error", Quantity.DRAW_ERROR, meaning="The Monte Carlo standard error of the mean.", nullable=True),
+)
+STANDARDISED = Record(*renamed(STATISTICS, "standardised_{}"))
+"""The same statistics in units of the residual SD."""
+
+TERM = Field("term", Quantity.TEXT, "Term", identifies=True)
+EFFECT = Field("level", Quantity.TEXT, "Effect", identifies=True)
+OBSERVED = Field("observed", Quantity.STATISTIC, "Observed", nullable=True)
+AVERAGE = Field("average", Quantity.TEXT, meaning="The models that the row is averaged over.")
+INCLUDED = Field("inclusion", Quantity.POSTERIOR, "Included", "The posterior probability of the term.", nullable=True)
+
+ESTIMATES = {
+    "effects": Record(TERM, EFFECT, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED),
+    "means": Record(
+        TERM,
+        replace(EFFECT, heading="Level"),
+        Field("rows", Quantity.COUNT),
+        OBSERVED,
+        *STATISTICS,
+        *STANDARDISED,
+        AVERAGE,
+        INCLUDED,
+        UNIDENTIFIED,
+    ),
+    "variation": Record(TERM, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED),
+    "r_squared": Record(replace(TERM, heading="Explained by"), *STATISTICS, AVERAGE, INCLUDED, UNIDENTIFIED),
+    "individuals": Record(
+        TERM,
+        EFFECT,
+        Field("unit", Quantity.TEXT, "Unit", identifies=True),
+        OBSERVED,
+        *STATISTICS,
+        *STANDARDISED,
+        AVERAGE,
+        INCLUDED,
+        UNIDENTIFIED,
+    ),
+    "contrasts": Record(
+        Field("name", Quantity.TEXT, "Contrast", identifies=True),
+        replace(EFFECT, heading="Which"),
+        *STATISTICS,
+        *STANDARDISED,
+        Field("model", Quantity.TEXT, "Model"),
+        Field("log_bf", Quantity.LOG_BF, "BF", "Against the contrast being 0.", error="log_bf_error", nullable=True),
+        Field("log_bf_error", Quantity.LOG_ERROR, "Error", nullable=True),
+        Field("prior_odds", Quantity.STATISTIC, "Prior odds", "Westfall's, for one of all pairs.", nullable=True),
+        Field("log_posterior_odds", Quantity.LOG_BF, "Posterior odds", error="log_bf_error", nullable=True),
+        IMPRECISE,
+        Field("remark", Quantity.PROSE, nullable=True),
+        UNIDENTIFIED,
+    ),
+}
+
+WEIGHTS = Record(
+    Field("name", Quantity.TEXT, "Model", identifies=True),
+    Field("weight", Quantity.POSTERIOR, "Weight"),
+    Field("draws", Quantity.DRAWS, "Draws"),
+)
+
+RESIDUALS = {
+    "checks": Record(
+        Field("check", Quantity.TEXT, "Residual check", identifies=True),
+        Field("value", Quantity.RESIDUAL, "Found", nullable=True),
+        Field("expected", Quantity.STATISTIC, "Expected"),
+    ),
+    "quantiles": Record(Field("normal", Quantity.STATISTIC), Field("residual", Quantity.RESIDUAL)),
+    "bins": Record(
+        Field("fitted", Quantity.RESIDUAL),
+        Field("rows", Quantity.COUNT),
+        Field("mean", Quantity.RESIDUAL),
+        Field("sd", Quantity.RESIDUAL, nullable=True),
+    ),
+}

@@ -1,0 +1,86 @@
+"""The tables of what is known before any model is fitted."""
+
+from bfmix.inference.tables.description import Field, Quantity, Record
+
+OUTCOMES = ("support", "against", "inconclusive")
+
+TIED_WITH = Field(
+    "tied_with", Quantity.TEXTS, meaning="The other terms that are in the same models.", optional=True, traced=True
+)
+UNIDENTIFIED = Field(
+    "unidentified",
+    Quantity.YES_NO,
+    meaning="Whether the values come from the priors alone.",
+    optional=True,
+    traced=True,
+)
+
+PLANNED_MODELS = Record(
+    Field("name", Quantity.TEXT, "Model", identifies=True, traced=True),
+    Field("terms", Quantity.TERMS),
+    Field("prior", Quantity.PRIOR, "Prior"),
+    Field("order", Quantity.PROSE, meaning="The model's order constraint.", nullable=True, orders_only=True),
+)
+CHECKED_MODELS = Record(*PLANNED_MODELS, Field("method", Quantity.METHOD, "Path", optional=True))
+
+PLANNED_COMPARISONS = Record(
+    Field("name", Quantity.TEXT, "Comparison", identifies=True, traced=True),
+    Field("h1", Quantity.MODELS, "H1"),
+    Field("h0", Quantity.MODELS, "H0"),
+    UNIDENTIFIED,
+)
+
+PLANNED_DECISIONS = Record(
+    Field("name", Quantity.TEXT, "Decision", identifies=True, traced=True),
+    Field("inclusion", Quantity.TEXT, nullable=True),
+    Field("across", Quantity.TEXT, choices=("all", "matched"), nullable=True, optional=True),
+    Field("comparison", Quantity.TEXT, nullable=True),
+    Field("support", Quantity.NUMBER, "Support"),
+    Field("against", Quantity.NUMBER, "Against"),
+    Field("require", Quantity.TEXT, "Required", choices=OUTCOMES, nullable=True),
+)
+
+TERMS = Record(
+    Field("term", Quantity.TEXT, "Term", identifies=True),
+    Field("type", Quantity.PROSE, "Type", "The class of scales that the term belongs to."),
+    Field("scale", Quantity.SCALE, "Scale"),
+    Field("prior", Quantity.PRIOR, "Prior", "That the term is included. Only `check` gives it.", optional=True),
+    Field("coding", Quantity.PROSE, "Coding"),
+    UNIDENTIFIED,
+)
+
+AUDIT = Record(Field("reason", Quantity.PROSE, "Reason"), Field("models", Quantity.MODELS, "Models"))
+
+ROW_ACCOUNT = Record(
+    Field("step", Quantity.TEXT, "Step"),
+    Field("detail", Quantity.TEXT, "Detail", nullable=True),
+    Field("rows", Quantity.COUNT, "Rows"),
+)
+
+FACTORS = Record(
+    Field("name", Quantity.TEXT, "Factor", identifies=True),
+    Field("type", Quantity.TEXT, "Type"),
+    Field("count", Quantity.COUNT, "Levels"),
+    Field("levels", Quantity.TEXTS, "Labels"),
+)
+
+BALANCE = Record(
+    Field("factors", Quantity.TEXTS, "Crossing"),
+    Field("cells", Quantity.COUNT, "Cells"),
+    Field("empty", Quantity.COUNT, "Empty"),
+    Field("min_rows", Quantity.COUNT, "Fewest rows"),
+    Field("max_rows", Quantity.COUNT, "Most rows"),
+)
+
+CELL_COUNTS = Record(Field("cell", Quantity.TEXTS, "Cell"), Field("rows", Quantity.COUNT, "Rows"))
+
+LOCKED_FACTS = Record(Field("subject", Quantity.TEXT, "Subject"), Field("value", Quantity.TEXT, "Locked as"))
+
+WARNINGS = Record(Field("warning", Quantity.PROSE))
+
+DIFFERENCES = Record(
+    Field("where", Quantity.TEXT, "Where"),
+    Field("saved", Quantity.TEXT, "Saved"),
+    Field("recomputed", Quantity.TEXT, "Recomputed"),
+    Field("allowed", Quantity.NUMBER, "Allowed", nullable=True),
+)
