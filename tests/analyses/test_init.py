@@ -152,3 +152,9 @@ def test_a_slope_is_kept_when_each_person_has_only_some_levels():
     frame = frame[(frame.dose.map("abcd".index) + frame.subject) % 4 < 2]
     spec, _ = drafted(frame.assign(rt=noise(len(frame))), factors=["dose"])
     assert spec["space"]["full"] == "dose + subject + dose:subject"
+
+
+def test_four_factors_keep_their_interactions_and_slopes():
+    frame = crossing(subject=range(4), a="xy", b="xy", c="xy", d="xy", trial=range(2))
+    spec, _ = drafted(frame.assign(rt=noise(len(frame))), factors=list("abcd"))
+    assert {"a*b*c*d", "a:b:c:d:subject"} <= set(spec["space"]["full"].split(" + "))

@@ -92,3 +92,8 @@ def test_the_main_effect_gets_the_matched_bayes_factor(trials):
 def test_without_marginality_a_term_is_not_credited_in_any_form(trials):
     result = bfmix.run({**VARIABLES, "space": {"full": "A*B + S", "rule": "all"}}, trials, jobs=1)
     assert "any form" not in document_of(result).write_up()[1]
+
+
+def test_a_term_that_its_slope_needs_is_not_credited_with_the_mean_effect_alone(trials):
+    result = bfmix.run({**VARIABLES, "space": {"full": "A*B + S + A:S", "rule": "marginal"}}, trials, jobs=1)
+    assert "for the main effect of A (on average or through A:S)" in document_of(result).write_up()[1]

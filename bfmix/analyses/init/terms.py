@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bfmix.analyses.init.roles import MOST_FACTORS, Roles
+from bfmix.analyses.init.roles import Roles
 from bfmix.analyses.init.survey import Profile, cell_count, determines
 from bfmix.models.formula import quoted
 
+_MOST_FACTORS_CROSSED = 4  # four give 167 models, and five would give 7,580
 _MOST_TERMS_VARIED = 6  # with more, testing the slopes too would make hundreds of models
 
 
@@ -25,11 +26,12 @@ class DraftSpace:
     varies: bool  # whether it has any term besides the random intercepts
     between: Sequence[str]  # the factors that are constant within the first random factor
     unreplicated: Sequence[str]  # slopes that cannot be told from the residual
+    main_effects_only: bool  # whether there are too many factors to cross
 
 
 def propose_space(roles: Roles) -> DraftSpace:
     rows, factors = roles.rows, roles.factors
-    highest = len(factors) if len(factors) <= MOST_FACTORS else 1
+    highest = len(factors) if len(factors) <= _MOST_FACTORS_CROSSED else 1
     fixed = [term for term in _terms(factors, highest) if _coverage(term, rows) == 1]
     fixed = [term for term in fixed if len(term) == 1 or cell_count(term, rows) < len(rows)]
     slopes: list[tuple[Profile, ...]] = []
@@ -57,6 +59,7 @@ def propose_space(roles: Roles) -> DraftSpace:
         varied > 0,
         [each.name for each in factors if roles.random and determines(roles.random[0], each, rows)],
         [_spelt(slope) for slope in unreplicated],
+        highest < len(factors),
     )
 
 

@@ -124,6 +124,8 @@ def _filter_lines(roles: Roles) -> list[str]:
 
 def _space_lines(space: DraftSpace, has_random: bool) -> list[str]:
     notes = ["GUESS: the largest model of the variables above that the data support."]
+    if space.main_effects_only:
+        notes = ["GUESS: main effects only, as there are many factors. With any interaction, add its slopes too."]
     if space.unreplicated:
         slopes = ", ".join(map(scalar, space.unreplicated))
         notes.append(f"With one row a cell, {slopes} cannot be told from the residual.")
