@@ -11,7 +11,3 @@ random: [participant, word]
 space:
   full: prime + (1 + prime | participant) + (1 + prime | word)
   rule: separate
-
-# People and words seldom differ in a priming effect as much as they do in speed.
-scales:
-  terms: {"prime:participant": 0.25, "prime:word": 0.25}

@@ -16,7 +16,8 @@ models:
 # Prior scales of the effects, in units of the residual SD. These are the defaults.
 scales:
   fixed: 0.5
-  random: 1
+  random: 1     # people's own means
+  slope: 0.1    # people's own effects. The paper, like BayesFactor, has 1 here, which is far too wide for trials.
 
 # The inclusion Bayes factors need no entry. These are the paper's pairwise comparisons.
 comparisons:

@@ -13,6 +13,9 @@ models:
   M5: id + cond:id
   M6: id + cond + cond:id
 
+# The paper uses BayesFactor's scale of 1 for the slope too, where bfmix's default is 0.1.
+scales: {random: 1}
+
 comparisons:
   strict null: {h1: [M6], h0: [M3]}
   balanced null: {h1: [M6], h0: [M5]}
@@ -33,7 +36,7 @@ simulate:
   replications: 200
   seed: 1
 
-# The scales of the fixed effect and of the random slope: the defaults, halved and doubled.
+# The scales of the fixed effect and of the random slope: the paper's, halved and doubled.
 sensitivity:
   terms:
     cond: [0.25, 0.5, 1]

@@ -14,6 +14,9 @@ models:
   M5: id + cond:id
   M6: id + cond + cond:id
 
+# The paper uses BayesFactor's scale of 1 for the slope too, where bfmix's default is 0.1.
+scales: {random: 1}
+
 comparisons:
   strict null: {h1: [M6], h0: [M3]}
   balanced null: {h1: [M6], h0: [M5]}

@@ -20,7 +20,7 @@ models:
   full: S + T + R + R:S + W + R:W + R:W:S
 reference: additive
 
-# The scales that the paper's text states. Its Table 4 was computed with default scales for the three interactions.
+# The scales that the paper's text states. Its Table 4 was computed with BayesFactor's defaults for the three interactions.
 scales:
   terms: {S: 2, T: 2, R: 0.5, W: 0.5, "R:S": 0.3, "R:W": 0.3, "R:W:S": 0.15}
 

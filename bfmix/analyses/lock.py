@@ -1,16 +1,16 @@
 """Freezing a plan before there are data."""
 
-import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from bfmix.errors import OutputError, Place, SpecError
+from bfmix.errors import Place, SpecError
+from bfmix.files import write_together
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.inputs import open_plan
 from bfmix.inference.result import Result
 from bfmix.inference.watcher import PYTHON, Watcher, command
-from bfmix.spec.lock import check_lock, lock_text, marked, refusal
+from bfmix.spec.lock import compared_with_lock, lock_text, refusal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,19 +42,7 @@ def lock(spec: str | Path, *, force: bool = False, watcher: Watcher = PYTHON) ->
         action = "replaced"
         warnings = (f"{path.name} was replaced. Against the old lock: {'; '.join(earlier.departures)}.", *warnings)
     if action != "unchanged":
-        _write(path, lock_text(plan))
-        plan = marked(plan, check_lock(plan))
+        write_together({path: lock_text(plan).encode()})
+        plan = compared_with_lock(plan)
     assert plan.lock and plan.lock.digest
     return LockResult(plan, path, plan.lock.digest, action, warnings=(*warnings, *plan.warnings))
-
-
-def _write(path: Path, text: str) -> None:
-    staged = path.with_name(f".{path.name}.tmp")
-    try:
-        staged.write_bytes(text.encode())
-        staged.replace(path)
-    except OSError as error:
-        raise OutputError(f"cannot write the lock: {error.strerror}.", Place(str(path))) from None
-    finally:
-        with contextlib.suppress(OSError):
-            staged.unlink()

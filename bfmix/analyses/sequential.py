@@ -145,7 +145,12 @@ def sequential(
     skipped = pd.DataFrame(reasons, columns=["participants", "reason"])
     models, inclusion, comparisons, decisions = (_stack(looks, name) for name in TRACED)
     crossings = _crossings(final.decisions, decisions)
-    warnings = (*final.warnings, *_late_start(overview, skipped), *_numerical_warnings(overview))
+    warnings = (
+        *final.warnings,
+        *_unit_warnings(plan, unit),
+        *_late_start(overview, skipped),
+        *_numerical_warnings(overview),
+    )
     return SequentialResult(
         plan, final, accrual, overview, skipped, models, inclusion, comparisons, decisions, crossings, warnings=warnings
     )
@@ -157,7 +162,16 @@ def _checked(accrual: Accrual, plan: Plan) -> Accrual:
         raise BfmixError(f'no random factor "{accrual.unit}". {suggestion(accrual.unit, random)}', Place("--unit"))
     if accrual.minimum < 2 or (accrual.step is not None and accrual.step < 1):
         raise BfmixError("the minimum must be at least 2, and the step at least 1.")
-    return replace(accrual, unit=accrual.unit or next(iter(random), None))
+    return replace(accrual, unit=accrual.unit or plan.participant)
+
+
+def _unit_warnings(plan: Plan, unit: str | None) -> Iterator[str]:
+    """The digest ignores the order of `random`, so under a lock a unit that was chosen by that order is announced."""
+    if plan.lock and unit is None and len(plan.variables.random) > 1:
+        yield (
+            f'The sample grows by "{plan.participant}", the first random factor when the plan was locked. The digest '
+            "does not cover that choice: name the factor in the preregistration, and with --unit."
+        )
 
 
 def _arrivals(dataset: Dataset, accrual: Accrual) -> tuple[np.ndarray, np.ndarray]:

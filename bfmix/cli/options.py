@@ -19,7 +19,7 @@ Data = Annotated[
 ]
 Scale = Annotated[
     list[str] | None,
-    typer.Option("--scale", metavar="NAME=VALUE", help="Set the prior scale of fixed, random, covariate or a term."),
+    typer.Option("--scale", metavar="NAME=VALUE", help="Set a prior scale: fixed, random, slope, covariate or a term."),
 ]
 Tolerance = Annotated[
     float | None,

@@ -12,6 +12,7 @@ from bfmix.inference.decisions import settle
 from bfmix.inference.fitting import Fitter, Progress
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import require_identified_decisions, unidentified_terms
+from bfmix.inference.scale_conflict import scale_warnings
 from bfmix.inference.summary import Summary, summarise
 from bfmix.spec.plan import Plan
 
@@ -41,7 +42,12 @@ def analyse(
     require_identified_decisions(plan, fitter.design)
     fit = settle(plan, hypotheses, fitter.fit(plan), fitter)
     summary = summarise(plan, hypotheses, fit, unidentified_terms(plan, fitter.design))
-    warnings = (*setup_warnings(plan, hypotheses, fitter), *summary.doubts(), *summary.unmet_requirements())
+    warnings = (
+        *setup_warnings(plan, hypotheses, fitter),
+        *scale_warnings(plan, hypotheses.averaging, fit, fitter),
+        *summary.doubts(),
+        *summary.unmet_requirements(),
+    )
     return RunResult(
         **vars(replace(summary, warnings=warnings)),
         dataset=dataset,

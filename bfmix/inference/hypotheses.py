@@ -20,13 +20,23 @@ class Hypotheses:
     def _sides(self, decision: Decision, plan: Plan) -> Sides:
         if decision.inclusion is None:
             sides = self.comparisons[str(decision.comparison)]
+        elif decision.across == "matched":
+            sides = self.averaging.matched(decision.inclusion)
         else:
             sides = self.averaging.inclusion(decision.inclusion)
+        place = plan.recipe.key_places.get("decisions", Place(plan.source))
+        if not sides.defined and decision.across == "matched":
+            raise SpecError(
+                f'decision "{decision.name}" has no matched Bayes factor. That needs a model with the term and one '
+                "without it, both with its lower-order terms, none of its higher-order ones and a prior above 0. Add "
+                "such models, or write `across: all` to test whether the term matters in any form.",
+                place,
+            )
         if not sides.defined:
             raise SpecError(
                 f'decision "{decision.name}" has no Bayes factor, because one of its sides has no model with a prior '
                 "above 0. Change the models, their priors or the decision.",
-                plan.recipe.key_places.get("decisions", Place(plan.source)),
+                place,
             )
         return sides
 

@@ -16,6 +16,7 @@ from bfmix.jzs.rank import added_rank
 from bfmix.models.effects import Effect
 from bfmix.models.terms import Term
 from bfmix.spec.plan import Plan
+from bfmix.spec.release import UNIDENTIFIED_REFUSED
 
 MOST_CELLS_NAMED = 6
 MOST_CELLS_SEARCHED = 10_000_000  # the table of a crossing takes a byte a cell
@@ -45,6 +46,8 @@ def unidentified_comparisons(plan: Plan, unidentified: Collection[str]) -> dict[
 
 def require_identified_decisions(plan: Plan, design: Design) -> None:
     """Refuse a decision on an unidentified term, whether it names the term or a comparison that differs only by it."""
+    if plan.release < UNIDENTIFIED_REFUSED:
+        return
     unidentified = unidentified_terms(plan, design)
     comparisons = unidentified_comparisons(plan, unidentified)
     for decision in plan.decisions:

@@ -7,8 +7,9 @@ import pandas as pd
 from bfmix.models.averaging import Averaging
 from bfmix.models.effects import Effect
 from bfmix.models.order import order_text
-from bfmix.models.terms import Variables
+from bfmix.models.terms import Term, Variables
 from bfmix.spec.plan import Plan, scale_class
+from bfmix.spec.release import SLOPE_CLASS
 
 
 def planned_models(plan: Plan, averaging: Averaging) -> pd.DataFrame:
@@ -27,18 +28,36 @@ def planned_comparisons(plan: Plan) -> pd.DataFrame:
 def planned_decisions(plan: Plan) -> pd.DataFrame:
     label = plan.variables.label
     rows = [
-        (rule.name, rule.inclusion and label(rule.inclusion), rule.comparison, rule.support, rule.against, rule.require)
+        (
+            rule.name,
+            rule.inclusion and label(rule.inclusion),
+            rule.across,
+            rule.comparison,
+            rule.support,
+            rule.against,
+            rule.require,
+        )
         for rule in plan.decisions
     ]
-    return pd.DataFrame(rows, columns=["name", "inclusion", "comparison", "support", "against", "require"])
+    return pd.DataFrame(rows, columns=["name", "inclusion", "across", "comparison", "support", "against", "require"])
 
 
 def planned_terms(plan: Plan) -> pd.DataFrame:
     rows = [
-        (plan.variables.label(term), scale_class(effect), _coding(effect, plan.variables), plan.scale(term))
+        (
+            plan.variables.label(term),
+            _type(term, plan),
+            _coding(effect, plan.variables),
+            plan.scale(term),
+        )
         for term, effect in plan.effects.items()
     ]
     return pd.DataFrame(rows, columns=["term", "type", "coding", "scale"])
+
+
+def _type(term: Term, plan: Plan) -> str:
+    kind = scale_class(term, plan.variables)
+    return "random" if kind == "slope" and plan.release < SLOPE_CLASS else kind
 
 
 def _coding(effect: Effect, variables: Variables) -> str:

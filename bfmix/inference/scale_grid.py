@@ -13,10 +13,11 @@ from bfmix.inference.fitting import Fitter, Progress
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import require_identified_decisions, unidentified_terms
 from bfmix.inference.result import Result
+from bfmix.inference.scale_conflict import scale_warnings
 from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary, summarise
-from bfmix.spec.grid import sensitivity_settings
-from bfmix.spec.plan import Plan
+from bfmix.spec.grid import override_warnings, sensitivity_settings
+from bfmix.spec.plan import SCALE_CLASSES, Plan
 
 RANGE_COLUMNS = ["kind", "name", "min_log_bf", "max_log_bf", "error", "direction_changes", "imprecise"]
 MARK_COLUMNS = ["tied_with", "unidentified"]
@@ -73,19 +74,23 @@ def vary_scales(
     fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
     require_identified_decisions(plan, fitter.design)
     unidentified = unidentified_terms(plan, fitter.design)
+    fits = fitter.fit_each(plans)
     settings = tuple(
         summarise(setting, hypotheses, settle(setting, hypotheses, fit, fitter), unidentified)
-        for setting, fit in zip(plans, fitter.fit_each(plans), strict=True)
+        for setting, fit in zip(plans, fits, strict=True)
     )
-    warnings = (*setup_warnings(plan, hypotheses, fitter), *_numerical_warnings(settings))
-    return SensitivityResult(plan, dataset, settings, _ranges(settings), warnings=warnings)
+    warnings = [*setup_warnings(plan, hypotheses, fitter), *override_warnings(plan)]
+    if own_fit := next((fit for setting, fit in zip(plans, fits, strict=True) if setting.scales == plan.scales), None):
+        warnings += scale_warnings(plan, hypotheses.averaging, own_fit, fitter)
+    warnings += _numerical_warnings(settings)
+    return SensitivityResult(plan, dataset, settings, _ranges(settings), warnings=tuple(warnings))
 
 
 def scales_frame(plans: Sequence[Plan]) -> pd.DataFrame:
     """One numbered row for each of some plans that differ only in their scales."""
     own = [term for term in plans[0].effects if any(term in plan.scales.terms for plan in plans)]
     columns = {"setting": np.arange(len(plans)) + 1.0}
-    for kind in "fixed", "random", "covariate":
+    for kind in SCALE_CLASSES:
         columns[kind] = np.array([getattr(plan.scales, kind) for plan in plans], float)
     for term in own:
         columns[f"terms.{plans[0].variables.label(term)}"] = np.array([plan.scale(term) for plan in plans], float)

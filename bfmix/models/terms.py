@@ -25,6 +25,7 @@ class Variables:
         return Variables(tuple(sorted(self.factors)), tuple(sorted(self.random)), tuple(sorted(self.covariates)))
 
     def ordered(self, term: Term) -> tuple[str, ...]:
+        """The variables of a term, in the order of `names`."""
         return tuple(name for name in self.names if name in term)
 
     def label(self, term: Term) -> str:
@@ -38,6 +39,10 @@ class Variables:
 
     def is_random(self, term: Term) -> bool:
         return not term.isdisjoint(self.random)
+
+    def higher_relatives(self, term: Term, among: Iterable[Term]) -> tuple[Term, ...]:
+        """The terms that add fixed variables to `term`: A:B for A, and A:B:S for A:S, but not A:S for A."""
+        return self.sorted(other for other in among if other > term and not self.is_random(other - term))
 
     def has_covariate(self, term: Term) -> bool:
         return not term.isdisjoint(self.covariates)
@@ -62,6 +67,8 @@ class Order:
 
 @dataclass(frozen=True)
 class Model:
+    """One candidate model."""
+
     name: str
     terms: frozenset[Term]
     prior: float  # a probability: the priors of a plan's models sum to 1

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 import pandas as pd
 
 from bfmix.models.averaging import Averaging
+from bfmix.models.terms import varying_terms
 from bfmix.spec.plan import Plan
 
 MOST_TERMS_IN_LABEL = 7  # all those of three crossed factors
@@ -90,7 +91,24 @@ def decided_sets(plan: Plan) -> dict[str, str]:
     return {name: set_label(members) for name, members in labels.items() if len(members) > 1}
 
 
+def decided_across(plan: Plan) -> dict[str, str]:
+    """For each decision on a term, the models that it is across, where that makes a difference."""
+    on_terms = [(decision, decision.inclusion) for decision in plan.decisions if decision.inclusion]
+    varying = varying_terms([model.terms for model in plan.models]) if on_terms else frozenset()
+    return {
+        decision.name: f"across {decision.across} models"
+        for decision, term in on_terms
+        if decision.across == "matched" or plan.variables.higher_relatives(term, varying)
+    }
+
+
 def decision_labels(plan: Plan) -> dict[str, str]:
-    """Each decision's name, for where its subject is not shown: one on tied terms says so."""
-    labels = {decision.name: decision.name for decision in plan.decisions}
-    return labels | {name: f"{name} (on {label} together)" for name, label in decided_sets(plan).items()}
+    """Each decision's name, for where its subject is not shown, with what a reader could not assume."""
+    sets, across = decided_sets(plan), decided_across(plan)
+    labels = {}
+    for name in (decision.name for decision in plan.decisions):
+        details = [f"on {sets[name]} together"] if name in sets else []
+        if name in across:
+            details.append(across[name])
+        labels[name] = f"{name} ({', '.join(details)})" if details else name
+    return labels

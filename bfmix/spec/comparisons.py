@@ -10,7 +10,8 @@ from bfmix.models.terms import Model, Term, Variables, varying_terms
 from bfmix.spec.document import SpecDocument
 from bfmix.spec.formulas import check_response
 from bfmix.spec.names import check_among, find_term
-from bfmix.spec.plan import Comparison, Decision, Selection, Side
+from bfmix.spec.plan import Across, Comparison, Decision, Selection, Side
+from bfmix.spec.release import ACROSS_REQUIRED
 from bfmix.spec.schema import ComparisonSection, DecisionSection, SelectionSection
 
 _SELECTION = re.compile(r"(?:all )?(?:models )?(with(?:out)? .+)", re.IGNORECASE)
@@ -79,7 +80,7 @@ class ModelFinder:
         return tuple(name for name in self.models if name in chosen)
 
     def _phrase(self, phrase: str) -> Selection:
-        """Such as `with A and B but without A:B`."""
+        """The selection in a phrase such as `with A and B but without A:B`."""
         terms: dict[str, list[str]] = {"with": [], "without": []}
         _, *pieces = re.split(r"(?:^|,? (?:and |but )?)(without|with) ", phrase, flags=re.IGNORECASE)
         for word, text in zip(pieces[::2], pieces[1::2], strict=True):
@@ -137,5 +138,30 @@ def read_decisions(
             term = finder.varying_term(section.inclusion) if section.inclusion else None
             if section.comparison:
                 check_among(section.comparison, comparisons, "comparison")
-        decisions.append(Decision(name, section.support, against, term, section.comparison, section.require))
+        across = _read_across(name, section, term, finder, document)
+        decisions.append(Decision(name, section.support, against, term, section.comparison, section.require, across))
     return tuple(decisions)
+
+
+def _read_across(
+    name: str, section: DecisionSection, term: Term | None, finder: ModelFinder, document: SpecDocument
+) -> Across | None:
+    """Which inclusion Bayes factor a decision is on. It must be stated where an interaction could take the credit."""
+    place = document.place("decisions", name, "across")
+    if term is None:
+        if section.across:
+            raise SpecError(f'`across` goes with `inclusion`, but "{name}" is on a comparison. Remove it.', place)
+        return None
+    variables = finder.variables
+    higher = variables.higher_relatives(term, finder.varying)
+    if higher and section.across is None and document.release >= ACROSS_REQUIRED:
+        label, relatives = variables.label(term), listing(map(variables.label, higher), 3)
+        raise SpecError(
+            f'the decision "{name}" must say what counts as evidence for "{label}", since some models also have '
+            f"{relatives}. Add one of these to it:\n"
+            f'  `across: matched` tests "{label}" itself, among the models without its higher-order interactions.\n'
+            f'  `across: all` tests whether "{label}" matters in any form, so an interaction alone can give support.\n'
+            "bfmix 0.1.0 used `across: all`: that line restores a plan locked with it, and its digest.",
+            place,
+        )
+    return section.across or "all"

@@ -13,23 +13,26 @@ from bfmix.data.recipe import Recipe
 from bfmix.models.formula import term_text
 from bfmix.models.spaces import common_terms
 from bfmix.models.terms import Term
+from bfmix.spec.build import build_plan
 from bfmix.spec.formulas import effect_text
-from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Contrast, Plan, Simulation
-from bfmix.spec.scales import governed_terms
+from bfmix.spec.release import CURRENT_RELEASE, Release
+from bfmix.spec.scales import terms_on_axis
 
 _Facts = Iterator[tuple[str, str | None]]  # a subject, and what the plan says of it
 _MOST_MODELS_LISTED = 8
 
 
-def plan_digest(resolved: dict[str, Any]) -> str:
-    """A SHA-256 digest that changes when, and only when, the analysis does."""
-    return _sha256(plan_facts(resolved))
+def plan_digest(resolved: dict[str, Any], release: Release = CURRENT_RELEASE) -> str:
+    """A SHA-256 digest of a resolved spec, saved by `release`. It changes whenever the analysis does."""
+    return _sha256(plan_facts(resolved, release))
 
 
-def plan_differences(locked: dict[str, Any], current: dict[str, Any]) -> list[str]:
+def plan_differences(
+    locked: dict[str, Any], current: dict[str, Any], locked_by: Release = CURRENT_RELEASE
+) -> list[str]:
     """One line for each departure of `current` from `locked`. There are none exactly when the digests agree."""
-    before, after = plan_facts(locked), plan_facts(current)
+    before, after = plan_facts(locked, locked_by), plan_facts(current)
     lines = []
     for subject in before | after:
         if subject not in after:
@@ -41,9 +44,9 @@ def plan_differences(locked: dict[str, Any], current: dict[str, Any]) -> list[st
     return lines
 
 
-def plan_facts(resolved: dict[str, Any]) -> dict[str, str]:
+def plan_facts(resolved: dict[str, Any], release: Release = CURRENT_RELEASE) -> dict[str, str]:
     """What the plan says of each subject. Published digests rest on this wording, so it must never change."""
-    plan = load_plan(resolved)
+    plan = build_plan(resolved, release=release)
     wording = _Wording(plan)
     facts = [
         *_recipe(plan.recipe),
@@ -63,7 +66,7 @@ def _sha256(value: object) -> str:
 
 
 def _numbers(values: Iterable[float]) -> str:
-    """Twelve digits hide the rounding that differs between machines."""
+    """Numbers as text. Twelve digits hide the rounding that differs between machines."""
     return ", ".join(f"{value:.12g}" for value in values)
 
 
@@ -102,7 +105,7 @@ def _recipe(recipe: Recipe) -> _Facts:
 
 
 class _Wording:
-    """The facts that mention terms or models."""
+    """Words the facts that mention terms or models."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -155,7 +158,7 @@ class _Wording:
         for term in self.written:
             yield f"scale of {_term(term)}", _numbers([plan.scale(term)])
         for name, values in plan.sensitivity.items():
-            if terms := governed_terms(name, [*plan.scales.terms, *plan.sensitivity], plan.effects):
+            if terms := terms_on_axis(name, plan):
                 yield f"sensitivity to the scale of {self.formula(terms)}", _numbers(sorted(values))
 
     def hypotheses(self) -> _Facts:
@@ -168,6 +171,8 @@ class _Wording:
             subject = f"decision {_json(decision.name)}"
             on_inclusion = decision.inclusion and f"the inclusion of {_term(decision.inclusion)}"
             yield subject, on_inclusion or f"the comparison {_json(decision.comparison)}"
+            if decision.across == "matched":  # "all" has no fact, since digests were published before `across` existed
+                yield f"{subject}, across", "matched"
             yield f"{subject}, support", _numbers([decision.support])
             yield f"{subject}, against", _numbers([decision.against])
             yield f"{subject}, require", decision.require

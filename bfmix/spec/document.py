@@ -16,6 +16,8 @@ import numpy as np
 import yaml
 
 from bfmix.errors import Place, SpecError
+from bfmix.paths import user_path
+from bfmix.spec.release import CURRENT_RELEASE, Release
 from bfmix.text import decode
 
 MAX_BYTES = 1_000_000
@@ -31,9 +33,12 @@ _TOO_DEEP = f"the spec is nested more than {MAX_DEPTH} levels deep. Check its br
 
 @dataclass(frozen=True)
 class SpecDocument:
+    """The content of a spec before validation, which can say where each part was written."""
+
     source: str
     content: object
     lines: Mapping[KeyPath, int] | None = None  # None when the spec is not a file
+    release: Release = CURRENT_RELEASE  # whose rules it is read by
 
     def place(self, *path: str | int) -> Place:
         if self.lines is None:
@@ -57,7 +62,7 @@ def read_document(spec: str | Path | Mapping) -> SpecDocument:
         return SpecDocument("spec", as_text(spec))
     source = str(spec)
     try:
-        with Path(spec).open("rb") as file:
+        with user_path(spec).open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise SpecError(

@@ -1,40 +1,98 @@
-"""The lock file beside a spec, and how a plan stands to it."""
+"""The lock file beside a spec, and the comparison of a plan with it."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bfmix.data.labels import label_number
+from bfmix.data.recipe import Filter
 from bfmix.errors import LockError, Place, SpecError
+from bfmix.spec.build import build_plan
 from bfmix.spec.digest import plan_differences, plan_digest
 from bfmix.spec.plan import LockCheck, Plan
+from bfmix.spec.release import SLOPE_CLASS, release_of
 from bfmix.spec.resolved import resolved_spec
+from bfmix.spec.scales import terms_set_by
 from bfmix.spec.schema import SCHEMA_VERSION
 from bfmix.text import decode
 from bfmix.version import __version__
 
+SLOPE_DEFAULT_CHANGED = (
+    "the lock is from bfmix 0.1.0, when slopes had the default scale 1; add `scales: {random: 1}` to restore that"
+)
+
+
+@dataclass(frozen=True)
+class _Lock:
+    """The content of a lock file whose digest is that of its plan."""
+
+    digest: str
+    spec: dict
+    plan: Plan
+
 
 def lock_text(plan: Plan) -> str:
+    """The content of the plan's lock file."""
     spec = resolved_spec(plan)
     content = {"schema_version": SCHEMA_VERSION, "bfmix": __version__, "digest": plan_digest(spec), "spec": spec}
     return json.dumps(content, indent=2) + "\n"
 
 
-def check_lock(plan: Plan) -> LockCheck | None:
-    """Compare the plan with the lock beside its spec, if there is one."""
+def compared_with_lock(plan: Plan) -> Plan:
+    """The plan with the result of comparing it with the lock beside its spec, if there is one."""
     path = plan.lock_file
     if path is None or not path.exists():
-        return None
+        return marked(plan, None)
     try:
-        digest, locked = _read_lock(path)
+        lock = _read_lock(path)
     except LockError as fault:
-        return LockCheck(path.name, "invalid", None, (fault.message,))
+        return marked(plan, LockCheck(path.name, "invalid", None, (fault.message,)))
+    plan = replace(_with_locked_spelling(plan, lock.plan), locked_random=lock.plan.variables.random)
     current = resolved_spec(plan)
-    departures = () if current == locked else tuple(plan_differences(locked, current))
-    return LockCheck(path.name, "departs" if departures else "matches", digest, departures)
+    departures = [] if current == lock.spec else plan_differences(lock.spec, current, lock.plan.release)
+    if _departs_by_slope_default(plan, lock.plan):
+        departures.append(SLOPE_DEFAULT_CHANGED)
+    return marked(plan, LockCheck(path.name, "departs" if departures else "matches", lock.digest, tuple(departures)))
+
+
+def _with_locked_spelling(plan: Plan, locked: Plan) -> Plan:
+    """The plan with each filter value spelt as in the lock, where both mean the same, such as `True` and `true`.
+
+    The digest covers the spelling, and cannot stop doing so without changing the digests that were published.
+    """
+    distinct = plan.recipe.read.similar_labels == "distinct"  # then 2 and 2.0 can be two labels
+
+    def meaning(value: str) -> object:
+        if value.lower() in ("true", "false"):
+            return value.lower()
+        number = label_number(value)
+        return value if number is None or distinct else number
+
+    def spelt_as_locked(test: Filter) -> Filter:
+        for other in locked.recipe.where:
+            same_test = (other.column, other.test) == (test.column, test.test)
+            if same_test and set(map(meaning, other.values)) == set(map(meaning, test.values)):
+                return replace(test, values=other.values)
+        return test
+
+    return replace(plan, recipe=replace(plan.recipe, where=tuple(map(spelt_as_locked, plan.recipe.where))))
+
+
+def _departs_by_slope_default(plan: Plan, locked: Plan) -> bool:
+    """Whether a slope has another scale than in the lock only because its default has changed since."""
+    scales = plan.scales
+    if (
+        locked.release >= SLOPE_CLASS
+        or scales.slope_stated
+        or not scales.slope != scales.random == locked.scales.random
+    ):
+        return False
+    slopes = terms_set_by("slope", scales, plan)
+    return any(term in locked.effects and locked.scale(term) == scales.random for term in slopes)
 
 
 def marked(plan: Plan, check: LockCheck | None) -> Plan:
-    """The plan with this verdict in place of any earlier one, among its warnings too."""
+    """The plan with `check` and its warnings, in place of those of any earlier comparison with a lock."""
     earlier = plan.lock.warnings if plan.lock else ()
     others = (warning for warning in plan.warnings if warning not in earlier)
     return replace(plan, lock=check, warnings=(*(check.warnings if check else ()), *others))
@@ -53,14 +111,15 @@ def require_lock(plan: Plan) -> None:
 
 
 def refusal(plan: Plan, remedy: str) -> LockError:
+    """The error that lists how the plan fails its lock."""
     assert plan.lock is not None
     fault = "the plan departs from this lock" if plan.lock.status == "departs" else "this lock cannot be trusted"
     lines = [f"{fault}:", *(f"  - {departure}" for departure in plan.lock.departures), remedy]
     return LockError("\n".join(lines), Place(str(plan.lock_file)))
 
 
-def _read_lock(path: Path) -> tuple[str, dict]:
-    """The digest and the resolved spec, once they are known to belong together."""
+def _read_lock(path: Path) -> _Lock:
+    """Read a lock, and refuse one that is damaged or was edited."""
     try:
         content = json.loads(decode(path.read_bytes()))
         version, digest, spec = content["schema_version"], content["digest"], content["spec"]
@@ -70,10 +129,11 @@ def _read_lock(path: Path) -> tuple[str, dict]:
         raise LockError("it is damaged, or was not written by `bfmix lock`") from None
     if version != SCHEMA_VERSION:
         raise LockError(f"it has format version {version}, and this bfmix reads version {SCHEMA_VERSION}")
+    release = release_of(content.get("bfmix"))
     try:
-        intact = isinstance(spec, dict) and plan_digest(spec) == digest
+        intact = isinstance(spec, dict) and plan_digest(spec, release) == digest
     except SpecError as error:
         raise LockError(f"the plan in it is not valid ({error.message.rstrip('.')})") from None
     if not intact:
         raise LockError("it was edited: the plan in it does not have the digest that it states")
-    return digest, spec
+    return _Lock(digest, spec, build_plan(spec, release=release))

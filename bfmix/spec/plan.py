@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from bfmix.data.recipe import Recipe
 from bfmix.errors import Place
@@ -11,24 +11,36 @@ from bfmix.models.effects import Effect
 from bfmix.models.priors import ModelPrior
 from bfmix.models.spaces import Space
 from bfmix.models.terms import Model, Term, Variables
+from bfmix.spec.release import CURRENT_RELEASE, Release
 
 
 @dataclass(frozen=True)
 class PriorScales:
+    """The prior scale of each class of terms, and of the terms that have their own."""
+
     fixed: float
     random: float
+    slope: float
     covariate: float
     terms: Mapping[Term, float] = field(default_factory=dict)
+    slope_stated: bool = field(default=False, compare=False)  # if not, setting `random` sets `slope` too
+
+    def by_class(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in SCALE_CLASSES}
 
 
-ScaleClass = Literal["fixed", "random", "covariate"]
+ScaleClass = Literal["fixed", "random", "slope", "covariate"]
+SCALE_CLASSES: tuple[ScaleClass, ...] = get_args(ScaleClass)
 
 ScaleName = ScaleClass | Term
 """What a scale is set for: a class of terms, or one term."""
 
 
-def scale_class(effect: Effect) -> ScaleClass:
-    return "covariate" if effect.pooled else "random" if effect.random else "fixed"
+def scale_class(term: Term, variables: Variables) -> ScaleClass:
+    """A slope is a term with a random factor and a fixed factor or covariate, whatever its coding."""
+    if variables.is_random(term):
+        return "slope" if variables.fixed_part(term) else "random"
+    return "covariate" if variables.has_covariate(term) else "fixed"
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,8 @@ Side = tuple[str | Selection, ...]
 
 @dataclass(frozen=True)
 class Comparison:
+    """A Bayes factor between two sets of models."""
+
     name: str
     h1: tuple[str, ...]  # model names
     h0: tuple[str, ...]
@@ -52,6 +66,9 @@ class Comparison:
 
 
 Outcome = Literal["support", "against", "inconclusive"]
+
+Across = Literal["all", "matched"]
+"""The models behind an inclusion Bayes factor: all of them, or those matched on the term's relatives."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +81,7 @@ class Decision:
     inclusion: Term | None = None
     comparison: str | None = None
     require: Outcome | None = None
+    across: Across | None = None  # None for a comparison
 
 
 @dataclass(frozen=True)
@@ -80,6 +98,8 @@ class Contrast:
 
 @dataclass(frozen=True)
 class SimulatedEffect:
+    """The true sizes to simulate for one fixed term."""
+
     label: str  # the term as the spec spells it
     factors: tuple[str, ...]  # in the label's order
     # Each value is a difference (all factors have two levels, or it is 0), or cell means with the last factor fastest.
@@ -92,6 +112,8 @@ class SimulatedEffect:
 
 @dataclass(frozen=True)
 class SimulatedVariance:
+    """The true variances to simulate for one random term."""
+
     label: str  # the term as the spec spells it
     term: Term
     values: tuple[float, ...]
@@ -107,7 +129,7 @@ class PlanningTarget:
 
 @dataclass(frozen=True)
 class SequentialDesign:
-    """Participants in each between-participants cell: at the first look, added for each later one, and at most."""
+    """The sample sizes at which a simulated study looks at its data, in participants per between-participants cell."""
 
     minimum: int
     step: int
@@ -116,7 +138,10 @@ class SequentialDesign:
 
 @dataclass(frozen=True)
 class Simulation:
-    """`participants`, `trials`, `items` and the values of each effect and variance are crossed."""
+    """The design and true effects of a simulation.
+
+    `participants`, `trials`, `items` and the values of each effect and variance are crossed.
+    """
 
     participant: str | None  # the first random factor
     item: str | None  # the second, crossed with the first
@@ -137,7 +162,7 @@ class Simulation:
 
 @dataclass(frozen=True)
 class LockCheck:
-    """How a plan stands to the lock beside its spec."""
+    """The result of comparing a plan with the lock beside its spec."""
 
     file: str  # the lock's name, without its folder
     status: Literal["matches", "departs", "invalid"]
@@ -152,6 +177,8 @@ class LockCheck:
 
 @dataclass(frozen=True)
 class Plan:
+    """Everything that a spec says about an analysis, validated."""
+
     source: str  # the spec as the user named it, for messages
     title: str | None
     data: Path | None  # the spec's `data`, joined to the spec's folder; it may be a glob
@@ -171,6 +198,9 @@ class Plan:
     warnings: tuple[str, ...] = ()  # about departures from the lock, and parts of the spec that have no effect
     file: Path | None = field(default=None, compare=False)  # of the spec, unless it is a mapping
     lock: LockCheck | None = field(default=None, compare=False)  # None if there is no lock
+    locked_random: tuple[str, ...] = field(default=(), compare=False)  # the random factors, in the lock's order
+    scale_overrides: tuple[ScaleName, ...] = field(default=(), compare=False)  # those that `--scale` set
+    release: Release = CURRENT_RELEASE  # an earlier one only for the plan in a saved result or lock
     inputs: tuple[Path, ...] = field(default=(), compare=False)  # the command's files, which no output may overwrite
 
     @property
@@ -182,8 +212,14 @@ class Plan:
     def variables(self) -> Variables:
         return self.recipe.variables
 
+    @property
+    def participant(self) -> str | None:
+        """The first random factor, in the lock's order if there is a lock, since the digest ignores that order."""
+        declared = self.variables.random
+        return next((name for name in (*self.locked_random, *declared) if name in declared), None)
+
     def scale(self, term: Term) -> float:
-        effect = self.effects[term]
-        if effect.pooled:
-            return self.scales.covariate
-        return self.scales.terms.get(term, self.scales.random if effect.random else self.scales.fixed)
+        """The prior scale of a term: its own if it has one, and otherwise that of its class."""
+        if term in self.scales.terms:
+            return self.scales.terms[term]
+        return float(getattr(self.scales, scale_class(term, self.variables)))

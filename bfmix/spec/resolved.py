@@ -15,19 +15,13 @@ from bfmix.spec.schema import SCHEMA_VERSION
 def resolved_spec(plan: Plan) -> dict[str, Any]:
     """A JSON-ready spec that loads to the same analysis. A space stays a rule, so this is cheap at any size."""
     writer = _Writer(plan)
-    scales = plan.scales
     return _given(
         schema_version=SCHEMA_VERSION,
         title=plan.title,
         **_recipe(plan.recipe),
         **writer.models(),
         reference=plan.reference,
-        scales={
-            "fixed": scales.fixed,
-            "random": scales.random,
-            "covariate": scales.covariate,
-            "terms": writer.by_term(scales.terms),
-        },
+        scales=writer.scales(),
         unconstrained=[writer.term(term) for term in writer.unconstrained],
         model_prior=writer.model_prior(),
         comparisons={
@@ -43,13 +37,14 @@ def resolved_spec(plan: Plan) -> dict[str, Any]:
 
 
 def _given(**values: Any) -> dict[str, Any]:
+    """A JSON mapping of the values that are not None."""
     return {
         key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value is not None
     }
 
 
 class _Writer:
-    """The parts that mention terms."""
+    """Writes the parts of a spec that mention terms."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -104,6 +99,16 @@ class _Writer:
             for part in side
         ]
 
+    def scales(self) -> dict[str, Any]:
+        scales, lists = self.plan.scales, self.plan.sensitivity
+        classes = scales.by_class()
+        if "random" in lists and "slope" not in lists and not scales.slope_stated:
+            # Slopes follow the list for `random`, which a stated `slope` would stop.
+            del classes["slope"]
+            if scales.slope != scales.random:  # both are defaults, and a stated `random` would cover slopes
+                del classes["random"]
+        return {**classes, "terms": self.by_term(scales.terms)}
+
     def sensitivity(self) -> dict[str, Any] | None:
         lists = {name: list(values) for name, values in self.plan.sensitivity.items()}
         classes = {str(name): values for name, values in lists.items() if isinstance(name, str)}
@@ -112,6 +117,7 @@ class _Writer:
     def decision(self, decision: Decision) -> dict[str, Any]:
         return _given(
             inclusion=self.term(decision.inclusion) if decision.inclusion else None,
+            across=decision.across,
             comparison=decision.comparison,
             support=decision.support,
             against=decision.against,

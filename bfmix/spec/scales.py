@@ -1,40 +1,70 @@
 """Prior scales: the spec's, the `--scale` overrides, and the lists under `sensitivity`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import Any
 
 from bfmix.errors import Place, SpecError, nearest
 from bfmix.models.effects import Effect
 from bfmix.models.terms import Term, Variables
 from bfmix.spec.document import SpecDocument, as_text
 from bfmix.spec.names import check_new_term, find_term
-from bfmix.spec.plan import PriorScales, ScaleClass, ScaleName, scale_class
+from bfmix.spec.plan import SCALE_CLASSES, Plan, PriorScales, ScaleName, scale_class
 from bfmix.spec.schema import ScalesSection, SensitivitySection
 from bfmix.spec.values import parse_scale
 
 MAX_SETTINGS = 10_000
-CLASSES: tuple[ScaleClass, ...] = get_args(ScaleClass)
 
 _FACTOR_SCALES = {"medium": 1 / 2, "wide": math.sqrt(2) / 2, "ultrawide": 1.0, "nuisance": 1.0}
 _COVARIATE_SCALES = {"medium": math.sqrt(2) / 4, "wide": 1 / 2, "ultrawide": math.sqrt(2) / 2}
-DEFAULT_SCALES = PriorScales(_FACTOR_SCALES["medium"], _FACTOR_SCALES["nuisance"], _COVARIATE_SCALES["medium"])
+DEFAULT_SCALES = PriorScales(
+    fixed=_FACTOR_SCALES["medium"],
+    random=_FACTOR_SCALES["nuisance"],
+    slope=0.1,  # 20 ms over 200 ms. BayesFactor's 1 all but rules out the individual differences that real trials show.
+    covariate=_COVARIATE_SCALES["medium"],
+)
 
 Effects = Mapping[Term, Effect]
 
 
 def with_scales(scales: PriorScales, changes: Mapping[ScaleName, float]) -> PriorScales:
-    classes = {str(name): value for name, value in changes.items() if isinstance(name, str)}
+    """The scales with some of them set. Setting `random` sets `slope` too, unless that is stated."""
+    classes: dict[str, Any] = {name: value for name, value in changes.items() if isinstance(name, str)}
     terms = {name: value for name, value in changes.items() if not isinstance(name, str)}
-    return replace(scales, **classes, terms={**scales.terms, **terms})
+    slope_stated = scales.slope_stated or "slope" in classes
+    if "random" in classes and not slope_stated:
+        classes["slope"] = classes["random"]
+    return replace(scales, **classes, terms={**scales.terms, **terms}, slope_stated=slope_stated)
 
 
-def governed_terms(name: ScaleName, own_scale: Sequence[ScaleName], effects: Effects) -> list[Term]:
-    """The terms whose scale `name` sets, when those in `own_scale` do not follow their class."""
+def terms_set_by(name: ScaleName, scales: PriorScales, plan: Plan) -> list[Term]:
+    """The plan's terms whose scale changes when `name` is set in `scales`."""
     if not isinstance(name, str):
         return [name]
-    return [term for term, effect in effects.items() if scale_class(effect) == name and term not in own_scale]
+    classes = ("random", "slope") if name == "random" and not scales.slope_stated else (name,)
+    return [term for term in plan.effects if scale_class(term, plan.variables) in classes and term not in scales.terms]
+
+
+def terms_on_axis(name: ScaleName, plan: Plan) -> list[Term]:
+    """The terms whose scale follows the list for `name` under `sensitivity`."""
+    first_setting = with_scales(plan.scales, {key: values[0] for key, values in plan.sensitivity.items()})
+    return terms_set_by(name, first_setting, plan)
+
+
+def unused_scale_warnings(plan: Plan) -> Iterator[str]:
+    """Warnings about the scales that the spec sets and no term takes."""
+    # Equal scales of random terms and slopes count as one, so that a plan and its saved form warn alike.
+    shared = plan.scales.slope == plan.scales.random
+    scales = replace(plan.scales, slope_stated=not shared)
+    for name in SCALE_CLASSES:
+        if getattr(scales, name) == getattr(DEFAULT_SCALES, name) or (name == "slope" and shared):
+            continue
+        if terms_set_by(name, replace(scales, terms={}), plan) and not terms_set_by(name, scales, plan):
+            yield f"The {name} scale has no effect, since every {name} term has its own scale."
+    for listed in plan.sensitivity:
+        if not terms_on_axis(listed, plan):
+            yield f"The {listed} scales under `sensitivity` have no effect, since no term takes the {listed} scale."
 
 
 def read_scales(
@@ -48,6 +78,7 @@ def read_scales(
 def read_sensitivity(
     section: SensitivitySection | None, effects: Effects, variables: Variables, document: SpecDocument
 ) -> dict[ScaleName, tuple[float, ...]]:
+    """The values to try for each scale that `sensitivity` lists."""
     lists = _read_lists("sensitivity", section, effects, variables, document)
     settings = math.prod(map(len, lists.values()))
     if settings > MAX_SETTINGS:
@@ -71,7 +102,7 @@ def _read_lists(
     lists: dict[ScaleName, tuple[float, ...]] = {}
     if section is None:
         return lists
-    for name in CLASSES:
+    for name in SCALE_CLASSES:
         if name in section.model_fields_set and getattr(section, name) is not None:
             with document.at(key, name):
                 lists[name] = numbers(name, getattr(section, name))
@@ -80,7 +111,7 @@ def _read_lists(
             term = check_new_term(_scaled_term(text, effects, variables), lists, variables)
             lists[term] = numbers(term, given)
     # A fixed order keeps the grid's rows the same however the spec is arranged.
-    return {name: lists[name] for name in (*CLASSES, *effects) if name in lists}
+    return {name: lists[name] for name in (*SCALE_CLASSES, *effects) if name in lists}
 
 
 def read_overrides(
@@ -96,7 +127,9 @@ def read_overrides(
         text, _, value = (part.strip() for part in option.rpartition("="))
         try:
             if not text:
-                raise SpecError("write NAME=VALUE, where NAME is fixed, random, covariate or a term, as in fixed=0.5.")
+                raise SpecError(
+                    "write NAME=VALUE, where NAME is fixed, random, slope, covariate or a term, as in fixed=0.5."
+                )
             name = _overridden_name(text, effects, variables)
             scale = _value(name, parse_scale(value))
             if changes.setdefault(name, scale) != scale:
@@ -108,11 +141,13 @@ def read_overrides(
 
 
 def _overridden_name(text: str, effects: Effects, variables: Variables) -> ScaleName:
-    for name in CLASSES:
+    if text == "slope" and frozenset([text]) in effects:  # a column of that name, whose term this has always meant
+        return _scaled_term(text, effects, variables)
+    for name in SCALE_CLASSES:
         if text == name:
             return name
-    match = nearest(text, [*CLASSES, *map(variables.label, effects)])
-    if match in CLASSES and text not in variables.names and ":" not in text:
+    match = nearest(text, [*SCALE_CLASSES, *map(variables.label, effects)])
+    if match in SCALE_CLASSES and text not in variables.names and ":" not in text:
         raise SpecError(f'no scale or term "{text}". Did you mean "{match}"?')
     return _scaled_term(text, effects, variables)
 

@@ -7,7 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from bfmix.errors import suggestion
 from bfmix.models.spaces import Rule
-from bfmix.spec.plan import Outcome
+from bfmix.spec.plan import Across, Outcome
 from bfmix.spec.values import (
     AnyCase,
     Count,
@@ -40,7 +40,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, value: Any) -> Any:
-        """Comes first, since a misspelt key would otherwise be reported as a missing one."""
+        """Refuse unknown keys. This runs first, since a misspelt key would otherwise be reported as a missing one."""
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in value if isinstance(value, dict) else ():
             if key not in known:
@@ -72,7 +72,8 @@ class SpaceSection(Section):
 
 class ScalesSection(Section):
     fixed: Scale = "medium"
-    random: Scale = "nuisance"
+    random: Scale = "nuisance"  # if stated, it applies to slopes too
+    slope: Scale = 0.1
     covariate: Scale = "medium"
     terms: dict[str, Scale] = {}
 
@@ -80,6 +81,7 @@ class ScalesSection(Section):
 class SensitivitySection(Section):
     fixed: Scales | None = None
     random: Scales | None = None
+    slope: Scales | None = None
     covariate: Scales | None = None
     terms: dict[str, Scales] = {}
 
@@ -127,6 +129,7 @@ class ComparisonSection(Section):
 
 class DecisionSection(Section):
     inclusion: Text | None = None
+    across: Annotated[Across, AnyCase] | None = None
     comparison: Text | None = None
     support: Positive = 10.0
     against: Positive | None = None

@@ -21,10 +21,12 @@ from bfmix.inference.result import Result
 from bfmix.inference.scale_grid import vary_scales
 from bfmix.inference.status import Status
 from bfmix.inference.watcher import PYTHON, Watcher, command
+from bfmix.spec.build import build_plan
 from bfmix.spec.digest import plan_digest
-from bfmix.spec.load import load_plan
+from bfmix.spec.grid import OVERRIDE_WARNING
 from bfmix.spec.lock import marked
 from bfmix.spec.plan import LockCheck, Plan
+from bfmix.spec.release import release_of
 from bfmix.spec.schema import SCHEMA_VERSION
 from bfmix.text import decode
 from bfmix.verification.agreement import Difference, differences
@@ -85,7 +87,8 @@ def _open_result(result: str | Path, data: DataSource = None) -> SavedResult:
     content = _read(path, place)
     provenance = content["provenance"]
     try:
-        plan = marked(load_plan(provenance["spec"]), _saved_lock(provenance.get("lock"), place))
+        plan = build_plan(provenance["spec"], release=release_of(provenance.get("bfmix")))
+        plan = marked(plan, _saved_lock(provenance.get("lock"), place))
     except SpecError as error:
         raise BfmixError(f"the plan in this result is not valid, so it was edited or damaged: {error}", place) from None
     if data is not None:
@@ -100,7 +103,8 @@ def _open_result(result: str | Path, data: DataSource = None) -> SavedResult:
 
 def _recompute(saved: SavedResult, jobs: int | None, progress: Progress) -> VerifyResult:
     provenance = saved.content["provenance"]
-    digest, release, sha256 = plan_digest(provenance["spec"]), provenance.get("bfmix"), provenance.get("data_sha256")
+    digest = plan_digest(provenance["spec"], saved.plan.release)
+    release, sha256 = provenance.get("bfmix"), provenance.get("data_sha256")
     found = list(_lock_differences(saved.plan.lock, digest))
     warnings = list(saved.plan.lock.warnings if saved.plan.lock else ())
     if release != __version__:
@@ -185,7 +189,11 @@ def _fresh_content(saved: SavedResult, dataset: Dataset, jobs: int | None, progr
 
 
 def _body(content: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in content.items() if key != "provenance"}
+    """The part of a result that follows from its plan and data. A warning about the command line does not."""
+    body = {key: value for key, value in content.items() if key != "provenance"}
+    if isinstance(body.get("warnings"), list):
+        body["warnings"] = [text for text in body["warnings"] if not str(text).startswith(OVERRIDE_WARNING)]
+    return body
 
 
 def _text(value: Any) -> str:

@@ -14,7 +14,7 @@ def test_the_plan_without_data(four_models):
     assert result.terms.drop(columns="unidentified").to_numpy().tolist() == [
         ["id", "random", "free for each id", 1, 1],
         ["cond", "fixed", "sums to zero over cond", 0.5, 0.5],
-        ["cond:id", "random", "sums to zero over cond; free for each id", 0.1, 0.5],
+        ["cond:id", "slope", "sums to zero over cond; free for each id", 0.1, 0.5],
     ]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import bfmix
 from bfmix.errors import LockError
-from bfmix.spec import load
+from bfmix.spec import build
 
 DEPARTURE = "scale of cond: changed from 0.5 to 1"
 
@@ -97,7 +97,7 @@ def test_a_lock_survives_reformatting(digest, cli):
 
 
 def test_a_changed_default_is_a_departure(digest, cli, monkeypatch):
-    monkeypatch.setattr(load, "DEFAULT_SCALES", replace(load.DEFAULT_SCALES, fixed=1.0))
+    monkeypatch.setattr(build, "DEFAULT_SCALES", replace(build.DEFAULT_SCALES, fixed=1.0))
     done = cli("run", "spec.yaml", "--locked")
     assert done.status == 1 and DEPARTURE in done.err
 

@@ -107,6 +107,7 @@ def test_thousands_of_people_give_small_files(four_models, tmp_path):
 
 def test_the_bold_curve_holds_the_other_scales_at_the_specs(trials, four_models):
     grid = {"random": [0.25, 1, 2], "terms": {"cond": [1, 0.25]}}
+    four_models["scales"] = {"random": 1}
     result = bfmix.sensitivity({**four_models, "sensitivity": grid}, trials)
     axes = panels(sensitivity_figures(result), "sensitivity")
     assert [each.get_xlabel() for each in axes[-2:]] == ["Scale of random terms", "Scale of cond"]

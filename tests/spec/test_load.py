@@ -45,7 +45,7 @@ def test_hypotheses(load_text, every_key):
     assert plan.models[3].order == Order((("A", "high", "medium"), ("A", "medium", "low")), each="S")
     assert plan.comparisons[1] == Comparison("interaction", ("slopes", "everyone"), ("null", "main"))
     assert plan.decisions == (
-        Decision("H1", 10, 0.1, term("AB"), None, "support"),
+        Decision("H1", 10, 0.1, term("AB"), None, "support", "all"),
         Decision("H2", 6, 1 / 6, None, "effect"),
     )
     assert plan.contrasts == (
@@ -76,14 +76,14 @@ def test_simulation(load_text, every_key):
     ("formula", "keys", "effect", "scale"),
     [
         ("A:B", {}, Effect(("A", "B")), 0.5),
-        ("A:S", {}, Effect(("A",), ("S",), random=True), 1),
-        ("A:S", {"unconstrained": "S:A"}, Effect((), ("A", "S"), random=True), 1),
-        ("(1 | A:S)", {}, Effect((), ("A", "S"), random=True), 1),
+        ("A:S", {}, Effect(("A",), ("S",), random=True), 0.1),
+        ("A:S", {"unconstrained": "S:A"}, Effect((), ("A", "S"), random=True), 0.1),
+        ("(1 | A:S)", {}, Effect((), ("A", "S"), random=True), 0.1),
         ("(1 | A:B)", {}, Effect((), ("A", "B")), 0.5),
         ("(1 | A)", {}, Effect(("A",)), 0.5),
         ("(1 | new)", {}, Effect((), ("new",), random=True), 1),
-        ("(0 + B | A:S)", {}, Effect(("B",), ("A", "S"), random=True), 1),
-        ("(0 + x | A:S)", {}, Effect((), ("A", "S"), ("x",), random=True), 1),
+        ("(0 + B | A:S)", {}, Effect(("B",), ("A", "S"), random=True), 0.1),
+        ("(0 + x | A:S)", {}, Effect((), ("A", "S"), ("x",), random=True), 0.1),
         ("A:x", {}, Effect(("A",), (), ("x",)), math.sqrt(2) / 4),
         ("x", {"scales": {"covariate": "wide"}}, Effect((), (), ("x",)), 0.5),
         ("A", {"scales": {"fixed": "Wide"}}, Effect(("A",)), math.sqrt(2) / 2),

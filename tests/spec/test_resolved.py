@@ -45,7 +45,7 @@ def test_defaults_are_filled_in_and_paths_left_out():
     resolved = resolved_spec(load_plan({**HEAD, "data": "/home/data.csv", "space": "A*S"}))
     assert "data" not in resolved
     assert resolved["space"] == {"full": "S + A + A:S", "rule": "separate", "always": [], "test_intercepts": False}
-    assert resolved["scales"] == {"fixed": 0.5, "random": 1, "covariate": 2**0.5 / 4, "terms": {}}
+    assert resolved["scales"] == {"fixed": 0.5, "random": 1, "slope": 0.1, "covariate": 2**0.5 / 4, "terms": {}}
     assert (resolved["reference"], resolved["model_prior"], resolved["tolerance"]) == ("null model", "uniform", 0.001)
 
 

@@ -13,7 +13,7 @@ from bfmix.data.load import load_dataset, load_groups
 from bfmix.data.read import Source
 from bfmix.data.sources import STANDARD_INPUT, short_names, source_files
 from bfmix.errors import DataError, Place, SpecError
-from bfmix.spec.lock import check_lock, marked
+from bfmix.spec.lock import compared_with_lock
 from bfmix.spec.plan import Plan
 
 BatchData = Source | Sequence[str | Path] | Mapping[str, Source] | None
@@ -60,7 +60,7 @@ def response_plans(plan: Plan, responses: Sequence[str], by: str | None) -> list
             message = "with `wide`, the response is made of the stacked columns. Write one spec for each response."
             raise SpecError(message, Place("--response"))
         other = replace(plan, recipe=replace(plan.recipe, response=response))
-        plans.append(marked(other, check_lock(other)))
+        plans.append(compared_with_lock(other))
     return plans
 
 

@@ -28,7 +28,7 @@ from bfmix.inference.scale_grid import scales_frame
 from bfmix.inference.status import Status
 from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.parallel import map_tasks
-from bfmix.spec.grid import sensitivity_settings
+from bfmix.spec.grid import override_warnings, sensitivity_settings
 from bfmix.spec.plan import Plan, Simulation
 from bfmix.spec.resolved import resolved_spec
 
@@ -151,6 +151,7 @@ def _run_experiment(
         resumed=resumed,
         warnings=(
             *setup_warnings(plan, hypotheses, None),
+            *override_warnings(plan),
             *_design_warnings(experiment),
             *_numerical_warnings(plan, imprecise),
         ),

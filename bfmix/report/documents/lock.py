@@ -6,6 +6,7 @@ from bfmix.analyses.lock import LockResult
 from bfmix.report import provenance
 from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.kinds import TEXT
+from bfmix.report.term_labels import decided_across
 from bfmix.spec.digest import plan_facts
 from bfmix.spec.resolved import resolved_spec
 
@@ -17,10 +18,11 @@ def document(result: LockResult) -> Document:
     plan = result.plan
     frozen = pd.DataFrame(plan_facts(resolved_spec(plan)).items(), columns=["subject", "value"])
     columns = Column("subject", "Subject", TEXT), Column("value", "Locked as", TEXT)
+    across = tuple(f'The decision "{name}" is {models}.' for name, models in decided_across(plan).items())
     return Document(
         f"{provenance.title(plan)}: locked plan",
         (("Lock", f"{result.path.name}, {ACTIONS[result.action]}"), ("Digest", result.digest)),
-        (Table(frozen, "facts", "What the digest covers", columns),),
+        (Table(frozen, "facts", "What the digest covers", columns, across),),
         provenance.payload("lock", plan, None, result.warnings, digest=result.digest, facts=frozen),
         ("Paste the digest into the preregistration, and keep the lock with the spec.",),
         result.warnings,

@@ -33,7 +33,7 @@ from bfmix.report.kinds import (
 )
 from bfmix.report.plan import audit_frame, audit_notes, legend_table, reference_row, scales_table
 from bfmix.report.prose.write_up import run_write_up
-from bfmix.report.term_labels import by_set, decided_sets, label_notes, mark_unidentified
+from bfmix.report.term_labels import by_set, decided_across, decided_sets, label_notes, mark_unidentified
 from bfmix.spec.plan import Plan
 
 IMPRECISE = Column("imprecise", "", FLAG)
@@ -179,7 +179,7 @@ def comparisons_table(comparisons: pd.DataFrame) -> Table:
 def decisions_table(plan: Plan, decisions: pd.DataFrame) -> Table:
     """The rules, with their outcomes if there are any yet."""
     shown = decisions.assign(on=decisions["inclusion"].where(decisions["inclusion"].notna(), decisions["comparison"]))
-    sets = decided_sets(plan)
+    sets, across = decided_sets(plan), decided_across(plan)
     shown["on"] = [
         f"{sets[name]} together" if name in sets else on for name, on in zip(shown["name"], shown["on"], strict=True)
     ]
@@ -190,11 +190,14 @@ def decisions_table(plan: Plan, decisions: pd.DataFrame) -> Table:
         Column("against", "Against", NUMBER),
         Column("require", "Required", TEXT),
     ]
+    notes = ["Support and Against are the thresholds for BF; between them it is inconclusive."]
+    if across:
+        columns.insert(2, Column("across", "Across", TEXT))
+        notes.append("Across matched models, BF is for the term itself; across all, its interactions count for it too.")
     if "outcome" in decisions:
         shown["outcome"] = decisions["outcome"].where(~decisions["undecidable"], "undecidable")
         columns += [Column("log_bf", "BF", FINE_BAYES_FACTOR), Column("outcome", "Outcome", TEXT)]
-    notes = ("Support and Against are the thresholds for BF; between them it is inconclusive.",)
-    return BoundedTable(shown, None, "Decisions", tuple(columns), notes)
+    return BoundedTable(shown, None, "Decisions", tuple(columns), tuple(notes))
 
 
 def imprecision_note(table: pd.DataFrame) -> tuple[str, ...]:

@@ -76,7 +76,7 @@ def _setting_payload(setting: Summary) -> dict[str, object]:
     plan, scales = setting.plan, setting.plan.scales
     terms = {plan.variables.label(term): scales.terms[term] for term in plan.variables.sorted(scales.terms)}
     return {
-        "scales": {"fixed": scales.fixed, "random": scales.random, "covariate": scales.covariate, "terms": terms},
+        "scales": {**scales.by_class(), "terms": terms},
         "best": setting.best,
         **summary_payload(setting),
     }

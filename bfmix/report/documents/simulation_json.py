@@ -38,7 +38,7 @@ def _design_payload(result: SimulationResult, number: int, setting: int) -> dict
         "effects": {label: _effect_payload(size) for label, size in cell.effects.items()},
         "variances": cell.variances,
         "setting": setting,
-        "scales": vars(plan.scales) | {"terms": terms},
+        "scales": plan.scales.by_class() | {"terms": terms},
     }
 
 

@@ -13,7 +13,6 @@ from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.kinds import NUMBER
 from bfmix.report.term_labels import by_set, mark_unidentified
-from bfmix.spec.scales import CLASSES
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -50,13 +49,14 @@ def sensitivity_figures(result: SensitivityResult) -> list[Figure]:
 def _grid(result: SensitivityResult) -> tuple[pd.DataFrame, dict[str, float]]:
     """By axis label: each setting's place on the axes of the grid, and the spec's own place."""
     plan, scales = result.plan, result.scales
-    own: dict[str, float] = {name: getattr(plan.scales, name) for name in CLASSES}
+    own = plan.scales.by_class()
     if plan.sensitivity:
+        own = {name: scale for name, scale in own.items() if name in plan.sensitivity}  # `slope` may follow `random`
         own |= {f"terms.{plan.variables.label(term)}": plan.scale(term) for term in plan.effects}
-        names = {key: f"{key} terms" if key in CLASSES else key.removeprefix("terms.") for key in own if key in scales}
+        names = {key: key.removeprefix("terms.") if "." in key else f"{key} terms" for key in own if key in scales}
         axes = {f"Scale of {name}": (scales[key], own[key]) for key, name in names.items()}
     else:  # terms' own scales move with their class, so what varies is a multiple
-        axes = {f"Multiple of the {name} scales": (scales[name] / own[name], 1) for name in CLASSES}
+        axes = {f"Multiple of the {name} scales": (scales[name] / own[name], 1) for name in own}
     varied = {label: axis for label, axis in axes.items() if axis[0].nunique() > 1}
     places = pd.DataFrame({label: values for label, (values, _) in varied.items()})
     return places, {label: value for label, (_, value) in varied.items()}

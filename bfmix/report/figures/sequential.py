@@ -10,7 +10,7 @@ import pandas as pd
 from bfmix.analyses.sequential import SequentialResult
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
-from bfmix.report.term_labels import by_set, decided_sets, mark_unidentified, unmarked
+from bfmix.report.term_labels import by_set, decided_sets, mark_unidentified, relabelled, unmarked
 from bfmix.spec.plan import Decision
 
 if TYPE_CHECKING:
@@ -34,9 +34,12 @@ def _bayes_factor_figures(result: SequentialResult) -> Iterator[Figure]:
     plan = result.plan
     on_terms = {rule.name: plan.variables.label(rule.inclusion) for rule in plan.decisions if rule.inclusion}
     on_terms |= decided_sets(plan)
+    matched = [rule.name for rule in plan.decisions if rule.across == "matched"]
+    on_matched = {name: on_terms.pop(name) for name in matched}
     on_pairs = {rule.name: rule.comparison for rule in plan.decisions if rule.comparison}
     for name, title, frame, subjects in (
         ("inclusion", "Inclusion Bayes factors", by_set(result.inclusion), on_terms),
+        ("matched", "Matched Bayes factors", _traces_of(result.decisions, on_matched), on_matched),
         ("comparisons", "Comparisons", mark_unidentified(result.comparisons, "name"), on_pairs),
     ):
         groups = frame.dropna(subset="log_bf").groupby(frame.columns[1], sort=False)
@@ -47,6 +50,11 @@ def _bayes_factor_figures(result: SequentialResult) -> Iterator[Figure]:
             size = style.WIDTH, 0.6 + 2.2 * math.ceil(len(shown) / 2)
             draw = partial(_draw_traces, result, shown, subjects)
             yield Figure(name, f"{title} by sample size", CAPTION + more, size, draw)
+
+
+def _traces_of(decisions: pd.DataFrame, subjects: Mapping[str, str]) -> pd.DataFrame:
+    """The traces of some decisions, named by their subjects. Decisions with the same subject share one."""
+    return relabelled(decisions, subjects, "name").drop_duplicates(["participants", "name"])
 
 
 def _draw_traces(

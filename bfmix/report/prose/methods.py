@@ -8,7 +8,8 @@ from bfmix.models.spaces import common_terms
 from bfmix.models.terms import Order, Term
 from bfmix.report.kinds import NUMBER, TERMS, counted, prior
 from bfmix.report.provenance import exclusions, response_text
-from bfmix.spec.plan import Plan
+from bfmix.spec.plan import Plan, scale_class
+from bfmix.spec.scales import DEFAULT_SCALES
 from bfmix.version import __version__
 
 MOST_NAMED = 12  # models or terms in one sentence
@@ -27,6 +28,10 @@ SIZE_PRIORS = {
     "wilson": "a Wilson prior (λ = {})",
     "castillo": "a Castillo prior (u = {})",
 }
+SLOPE_DEFAULT = (
+    "The scale of 0.1 for random slopes is bfmix's default. BayesFactor and JASP use 1 "
+    "(in bfmix, scales: {random: 1}), which all but rules out individual differences of the usual size in trial data."
+)
 JZS = "We used JZS priors (Rouder et al., 2012), with p(μ, σ²) ∝ 1/σ² for the grand mean and residual variance."
 EFFECTS = "effects were normal with mean 0 and variance gσ², with its own g ~ inverse-gamma(1/2, r²/2)"  # noqa: RUF001
 
@@ -153,6 +158,9 @@ def _effect_priors(plan: Plan) -> Iterator[str]:
         scales = (f"r = {NUMBER.text(scale)} for {series(names)}" for scale, names in by_scale.items())
         each = "Except for fixed terms with a covariate, each" if pooled else "Each"
         yield f"{each} term's {EFFECTS}: {'; '.join(scales)}."
+    slope_scales = {plan.scale(term) for term in plan.effects if scale_class(term, plan.variables) == "slope"}
+    if DEFAULT_SCALES.slope in slope_scales:
+        yield SLOPE_DEFAULT
     if pooled:
         yield (
             f"The coefficients of {series(pooled)} had a Zellner-Siow prior with one g and "

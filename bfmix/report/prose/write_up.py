@@ -13,8 +13,10 @@ from bfmix.inference.summary import Summary
 from bfmix.report.kinds import NUMBER, bounded, counted, from_log, model_names, prior, probability, relative_error
 from bfmix.report.prose.methods import MOST_NAMED, methods, series
 from bfmix.report.prose.term_phrases import term_caveats, term_phrases
-from bfmix.report.term_labels import decided_sets, marked
-from bfmix.spec.plan import Decision, Plan
+from bfmix.report.term_labels import decided_across, decided_sets, marked
+from bfmix.spec.grid import NARROW_SLOPE, WIDE_SLOPE
+from bfmix.spec.plan import SCALE_CLASSES, Decision, Plan, ScaleName, scale_class
+from bfmix.spec.scales import terms_on_axis
 
 Row = Mapping[Any, Any]
 
@@ -48,23 +50,29 @@ def sensitivity_write_up(result: SensitivityResult) -> tuple[str, str]:
     if plan.sensitivity:
         grid = "crossing " + series(
             (
-                f"r = {series(map(NUMBER.text, values))} for "
-                + (
-                    f"the {name} terms without a scale of their own"
-                    if isinstance(name, str)
-                    else plan.variables.label(name)
-                )
+                f"r = {series(map(NUMBER.text, values))} for {_axis_subject(name, plan)}"
                 for name, values in plan.sensitivity.items()
             ),
             "; ",
         )
     else:
-        varied = [name for name in ("fixed", "random", "covariate") if scales[name].nunique() > 1]
+        varied = [name for name in SCALE_CLASSES if scales[name].nunique() > 1]
         grid = f"halving, keeping and doubling those of the {series(varied or ['fixed'])} terms"
-        grid += " in every combination" * (len(varied) > 1)
+        if "slope" in varied:
+            grid += f" (those of slopes extended to span {NARROW_SLOPE:g} to {WIDE_SLOPE:g})"
+        if len(varied) > 1:
+            grid += " in every combination"
     design = f"To assess sensitivity, we ran the analysis at {counted(len(scales), 'setting')} of the scales, {grid}."
     results = [_best_models(result), *_ranges(result), *_outcome_tallies(result), _error(plan, result.settings)]
     return " ".join([*methods(plan, result.dataset, result.settings), design]), " ".join(results)
+
+
+def _axis_subject(name: ScaleName, plan: Plan) -> str:
+    """What a list under `sensitivity` sets the scale of."""
+    if not isinstance(name, str):
+        return plan.variables.label(name)
+    classes = dict.fromkeys(scale_class(term, plan.variables) for term in terms_on_axis(name, plan))
+    return f"the {series(classes or [name])} terms without a scale of their own"
 
 
 def number(log_value: float) -> str:
@@ -183,6 +191,9 @@ def _rule(plan: Plan, rule: Decision) -> str:
     subject = f"the inclusion of {plan.variables.label(rule.inclusion)}" if rule.inclusion else f"“{rule.comparison}”"
     if tied := decided_sets(plan).get(rule.name):
         subject = f"the inclusion of {tied} together"
+    if across := decided_across(plan).get(rule.name):
+        meaning = "the term itself" if rule.across == "matched" else "in any form, its interactions included"
+        subject += f" {across}, that is, {meaning}"
     thresholds = f"support above {NUMBER.text(rule.support)}, against below {NUMBER.text(rule.against)}"
     return f"By the decision rule “{rule.name}” on {subject} ({thresholds}), the outcome was"
 

@@ -15,7 +15,7 @@ comparisons:
   additive: {h1: [both], h0: [none]}
   interplay: {h1: [full], h0: [cond, both]}
 decisions:
-  difficulty: {inclusion: cond, support: 3, against: 1/4}
+  difficulty: {inclusion: cond, across: all, support: 3, against: 1/4}
   interaction: {comparison: interplay, support: 10, against: 1/6}
 contrasts:
   cost: {factor: cond, weights: {hard: 1, easy: -1}}
