@@ -1,0 +1,12 @@
+"""Posterior draws, and what is computed from them. Start at `posterior.Posterior`.
+
+A draw is a value of every g, of sigma and of every coefficient. No Markov chain is needed: the integral that gives a
+model's Bayes factor also gives the posterior of g, and the rest is inverse gamma and normal given g.
+
+    posterior        draws for one model, from the weighted points of the sampler
+    grid_posterior   draws of g for many orthogonal models at once, from their exact sums
+    readout          effects, cell means and contrasts, as linear functions of a draw
+    contrast         the Bayes factor against one contrast being zero
+    order            the Bayes factor of an order constraint, and draws that satisfy it
+    order_prior      the prior probability of an order constraint
+"""

@@ -24,14 +24,16 @@ from bfmix.jzs.exact.quadrature import (
 from bfmix.jzs.prior import log_prior
 from bfmix.jzs.target import has_strata
 
-CUT = 12.0  # the sums err by exp(-CUT)
-FINER = 6  # nodes for each of the integral's, for a g whose quantiles are reported
-ZOOM_NODES = 24
+CUT = 12.0  # the sums err by exp(-CUT), 6e-6, far below the Monte Carlo error of any estimate
+FINER = 6  # a random effect's g has its quantiles reported, so its grid is this much finer than the integral's
+ZOOM_NODES = 24  # of each coarse scan of v; a scan narrows the range about tenfold
 
 
 class GridPosterior:
+    """The posterior of g in each of several models of an orthogonal design."""
+
     def __init__(self, design: Design, models: Sequence[Scales]) -> None:
-        """The models must have strata."""
+        """Use `of`, which checks that the models have exact integrals."""
         assert design.strata is not None
         self._design, self._models, self._df = design, models, design.strata.df
         self._quadrature = Quadrature(design.strata, [design.merged(model) for model in models])
@@ -43,29 +45,30 @@ class GridPosterior:
 
     @classmethod
     def of(cls, design: Design, models: Sequence[Scales]) -> "GridPosterior | None":
-        """None unless every model has an exact integral."""
+        """The posterior of these models, or None unless every one has an exact integral."""
         if not any(models) or not all(has_strata(design, model) for model in models):
             return None
-        found = cls(design, models)
-        known = len(design.merged(dict.fromkeys(found.effects, 1.0))) == len(set(found._spans.values()) - {()})
-        return found if known and found._quadrature.feasible.all() else None
+        posterior = cls(design, models)
+        unaliased = design.merged(dict.fromkeys(posterior.effects, 1.0))
+        spans_tell_effects_apart = len(unaliased) == len(set(posterior._spans.values()) - {()})
+        return posterior if spans_tell_effects_apart and posterior._quadrature.feasible.all() else None
 
     def draws(self, models: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Log g as (draws, effects), for a draw from each of these models. It is -inf for an effect that one lacks."""
+        """One draw of log g for each model number in `models`, as (draws, effects). An absent effect has -inf."""
         v, logs = self._precision_nodes()
         node = _choose(logs.T, models, rng)
         x = self._design.shares[:, None] * self._df.sum() * np.exp(v)
-        found: dict[tuple[int, ...], np.ndarray] = {}
+        g_by_span: dict[tuple[int, ...], np.ndarray] = {}
         for term, users in zip(self._quadrature.sums, self._quadrature.uses.T, strict=True):
-            if len(own := np.flatnonzero(users[models])):
-                nodes, column = np.unique(node[own], return_inverse=True)
-                own_x = x[list(term.strata)][:, nodes]
-                for strata, g in self._nested(term, own_x, np.ones_like(own_x), column, rng):
-                    found.setdefault(strata, np.zeros(len(models)))[own] = g
-        return self._by_effect(found, models, rng)
+            if len(positions := np.flatnonzero(users[models])):
+                nodes, column = np.unique(node[positions], return_inverse=True)
+                term_x = x[list(term.strata)][:, nodes]
+                for strata, g in self._nested(term, term_x, np.ones_like(term_x), column, rng):
+                    g_by_span.setdefault(strata, np.zeros(len(models)))[positions] = g
+        return self._by_effect(g_by_span, models, rng)
 
     def _precision_nodes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Even nodes over all that matters of v, and each model's log integrand at them."""
+        """Evenly spaced nodes over the range of v that holds mass, and each model's log integrand at them."""
         shape, shares = self._df.sum() / 2, self._design.shares
         step, (steep, gentle) = trapezoid_step(shape, CUT), peak_reach(shape, CUT)
         low, high = -gentle, steep - math.log(max((self._quadrature.unspanned @ shares).min(), PERFECT))
@@ -84,7 +87,11 @@ class GridPosterior:
     def _nested(
         self, term: NestedSum, x: np.ndarray, base: np.ndarray, column: np.ndarray, rng: np.random.Generator
     ) -> list[tuple[tuple[int, ...], np.ndarray]]:
-        """A sum's g and its inner ones, each with the strata that it spans, given a column of x and base a draw."""
+        """Draws of a sum's g and of its inner sums' g's, each with the strata that it spans.
+
+        Draw i is conditional on column `column[i]` of `x`, the strata's sums of squares times the precision, and of
+        `base`, their spreads from the outer g's.
+        """
         df, coefficients = self._df[list(term.strata)], np.array(term.coefficients)
         spanned = tuple(np.compress(coefficients > 0, term.strata).tolist())
         g, weights = prior_grid(term, df, x, base, CUT)
@@ -94,21 +101,20 @@ class GridPosterior:
             t, widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
             g, weights = np.exp(t), log_prior(t, term.scale) + np.log(widths)
         step = max(CHUNK // len(g), 1)
-        parts = (slice(start, start + step) for start in range(0, x.shape[1], step))
-        node = _choose(
-            np.hstack([log_summands(term, df, x[:, p], base[:, p], g, weights, CUT) for p in parts]), column, rng
-        )
-        found = [(spanned, g[node] * np.exp(widths[node] * (rng.random(len(node)) - 0.5)))]
+        chunks = (slice(start, start + step) for start in range(0, x.shape[1], step))
+        summands = [log_summands(term, df, x[:, chunk], base[:, chunk], g, weights, CUT) for chunk in chunks]
+        node = _choose(np.hstack(summands), column, rng)
+        drawn = [(spanned, g[node] * np.exp(widths[node] * (rng.random(len(node)) - 0.5)))]
         distinct, inner_column = np.unique(column * len(g) + node, return_inverse=True)
         columns, nodes = np.divmod(distinct, len(g))
         spreads = base[:, columns] + np.outer(coefficients, g[nodes])
         for inner in term.inner:
             rows = np.searchsorted(term.strata, inner.strata)
-            found += self._nested(inner, x[rows][:, columns], spreads[rows], inner_column, rng)
-        return found
+            drawn += self._nested(inner, x[rows][:, columns], spreads[rows], inner_column, rng)
+        return drawn
 
     def _by_effect(
-        self, found: dict[tuple[int, ...], np.ndarray], models: np.ndarray, rng: np.random.Generator
+        self, g_by_span: dict[tuple[int, ...], np.ndarray], models: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """Share out each g among the aliased effects that were merged into it."""
         scales = np.array([[model.get(effect, 0.0) for effect in self.effects] for model in self._models])[models]
@@ -120,10 +126,10 @@ class GridPosterior:
                 continue
             c = np.array([self._coefficients[self.effects[k]][spanned[0]] for k in twins])
             roots = scales[:, twins] * np.sqrt(c)
-            left = found.get(spanned, np.zeros(len(g))) * c[(roots > 0).argmax(axis=1)]
+            left = g_by_span.get(spanned, np.zeros(len(g))) * c[(roots > 0).argmax(axis=1)]
             for position, k in enumerate(twins):
-                own = _shares(left, roots[:, position], roots[:, position + 1 :].sum(axis=1), rng)
-                g[:, k], left = left * own[0] / c[position], left * own[1]
+                share, later_share = _shares(left, roots[:, position], roots[:, position + 1 :].sum(axis=1), rng)
+                g[:, k], left = left * share / c[position], left * later_share
         with np.errstate(divide="ignore"):
             return np.log(g)
 
@@ -132,9 +138,8 @@ def _choose(logs: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> 
     """For each draw, a row with probability proportional to exp(logs) in that draw's column."""
     cumulative = np.exp(logs - logs.max(axis=0)).cumsum(axis=0)
     stacked = (cumulative / cumulative[-1] + np.arange(logs.shape[1])).T.ravel()
-    return (np.searchsorted(stacked, columns + rng.random(len(columns)), "right") - columns * len(logs)).clip(
-        max=len(logs) - 1
-    )
+    rows = np.searchsorted(stacked, columns + rng.random(len(columns)), "right") - columns * len(logs)
+    return rows.clip(max=len(logs) - 1)
 
 
 def _shares(total: np.ndarray, a: np.ndarray, b: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -20,26 +20,42 @@ from bfmix.jzs.evaluators import pooled_whitener
 from bfmix.jzs.sampled.sampling import CAUTION
 from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES, Sobol
 
-MOST_SUBSETS = 5000  # of levels, at one step of counting orders
-SOBOL_DIMENSIONS = 64
-CHUNK_ENTRIES = 500_000
+ROUNDING = 1e-9  # differences of weights below this are zero; also the stated error of an exact probability
+
+# Exact probabilities.
+MOST_SUBSETS = 5000  # of levels, at one step of counting orders; past that, simulating is quicker
+STEP = 0.02  # of the quadrature, in log |T|: Phi(T)^people rises over about 0.1 even for a million people
+REACH = 40  # of log |C| and log |Z|, whose densities are below exp(-40) beyond it
+
+# Simulated probabilities.
+SOBOL_DIMENSIONS = 64  # later coordinates matter too little to gain from even spacing, and are plain random numbers
+CHUNK_ENTRIES = 500_000  # numbers held at a time, 4 MB
+ENTRIES_A_DIMENSION = 10  # an inverse CDF costs about as much as this many random numbers
+ENTRY_COST = 10  # rough nanoseconds
+FIRST_POINTS = 256  # a scramble; also the most that are drawn at a time
 FEWEST_EFFECTIVE = 200  # draws, for the error itself to be trusted
-STEP = 0.02  # of the quadrature, in log |T|
-ROUNDING = 1e-9
+UNTRUSTED_EFFORT = 10  # times the allowed work may be spent before giving no answer at all
+FAR_TAIL = 40.0  # standard deviations; the normal's probability beyond them is no longer a float
 
 
 class Pair(NamedTuple):
+    """One inequality: a level of a factor has a higher mean than another."""
+
     factor: str
     higher: int
     lower: int
 
 
 class Probability(NamedTuple):
+    """A probability, in logs."""
+
     log: float
     error: float  # the standard error of the log
 
 
 class _Source(NamedTuple):
+    """What the effects of one g add to the differences: sqrt(g) M z."""
+
     scale: float  # r
     weights: sparse.csr_array  # M
 
@@ -53,7 +69,11 @@ def prior_probability(
     work: float,
     rng: np.random.Generator,
 ) -> Probability | None:
-    """Exact where the levels or the people are exchangeable, and otherwise simulated. None if it is too small."""
+    """The prior probability that all the `differences` are positive, or None if it is too small to compute.
+
+    It is exact where the levels or the people are exchangeable. Otherwise it is simulated until its error is at most
+    `aim`, or for about `work` nanoseconds.
+    """
     factors = sorted({pair.factor for pair in pairs})
     mains = {e.factors[0]: e for e in model if len(e.factors) == 1 and e.factors[0] in factors and not e.covariates}
     plain = [effect for effect in canonical(model) if not effect.pooled and effect not in mains.values()]
@@ -73,7 +93,10 @@ def prior_probability(
 
 
 def _by_symmetry(pairs: Sequence[Pair], sources: Sequence[_Source]) -> float | None:
-    """If every effect treats each factor's levels alike, all their orders are equally likely, factor by factor."""
+    """The log share of the levels' orders that satisfy the pairs, or None if the orders are not equally likely.
+
+    They are if every effect treats each factor's levels alike.
+    """
     factor = np.array([pair.factor for pair in pairs])
     high, low = np.array([pair[1:] for pair in pairs]).T
     same = np.equal.outer
@@ -100,11 +123,12 @@ def _by_symmetry(pairs: Sequence[Pair], sources: Sequence[_Source]) -> float | N
 
 
 def _by_quadrature(shared: float, sources: Sequence[_Source], people: int) -> float | None:
-    """E[Phi(T)^people] for one inequality, where T = (shared / own) C |Z|, C is Cauchy and Z normal.
+    """log E[Phi(T)^people] for one inequality, where T = (shared / individual) C |Z|, C is Cauchy and Z normal.
 
     Effects that all people share add their Cauchy scales, as do those that are independent and alike for everyone.
+    If an effect is of neither kind, the result is None.
     """
-    own = 0.0
+    individual = 0.0
     for scale, weights in sources:
         norms = np.sqrt(weights.power(2).sum(axis=1))
         if np.ptp(norms) > ROUNDING:
@@ -112,12 +136,12 @@ def _by_quadrature(shared: float, sources: Sequence[_Source], people: int) -> fl
         if abs(np.linalg.norm(weights.mean(axis=0)) - norms[0]) < ROUNDING:
             shared += scale * norms[0]
         elif np.bincount(weights.indices).max() == 1:
-            own += scale * norms[0]
+            individual += scale * norms[0]
         else:
             return None
-    x = np.arange(-40, 40, STEP)
+    x = np.arange(-REACH, REACH, STEP)
     density = np.convolve(1 / (math.pi * np.cosh(x)), np.exp(x - np.exp(2 * x) / 2) * math.sqrt(2 / math.pi))
-    size = shared / own * np.exp(-80 + STEP * np.arange(len(density)))
+    size = shared / individual * np.exp(-2 * REACH + STEP * np.arange(len(density)))
     everyone = np.exp(people * special.log_ndtr(size)) + np.exp(people * special.log_ndtr(-size))
     return math.log(density @ everyone * STEP**2 / 2)
 
@@ -138,16 +162,17 @@ def _simulated(
     work: float,
     rng: np.random.Generator,
 ) -> Probability | None:
-    """Draw all but the main effects. The worst case among the people sets the gaps that the main effects must clear.
+    """The probability by simulation, or None if too few draws carry weight.
 
-    That worst case varies little, so the error does not grow with the number of people.
+    All but the main effects are drawn, and the worst case among the people sets the gaps that the main effects must
+    clear. That worst case varies little, so the error does not grow with the number of people.
     """
     levels = len({(pair.factor, level) for pair in pairs for level in pair[1:]})
     dimensions = len(scales) + len(sources) + levels
     sobol = Sobol(min(dimensions, SOBOL_DIMENSIONS), rng)
-    entries = sum(sum(source.weights.shape) for source in sources) + 10 * dimensions
-    step = 2 ** min(max(int(math.log2(CHUNK_ENTRIES / SCRAMBLES / entries)), 0), 8)
-    totals, squares, drawn, goal = np.zeros(SCRAMBLES), 0.0, 0, 256
+    entries = sum(sum(source.weights.shape) for source in sources) + ENTRIES_A_DIMENSION * dimensions
+    step = min(2 ** max(int(math.log2(CHUNK_ENTRIES / SCRAMBLES / entries)), 0), FIRST_POINTS)
+    totals, squares, drawn, goal = np.zeros(SCRAMBLES), 0.0, 0, FIRST_POINTS
     while True:
         for start in range(drawn, goal, step):
             points = sobol.points(start, start + step).reshape(SCRAMBLES * step, -1).T
@@ -158,7 +183,8 @@ def _simulated(
         drawn, goal = goal, 2 * goal
         trusted = totals.sum() ** 2 > FEWEST_EFFECTIVE * squares > 0
         error = CAUTION * totals.std(ddof=1) / totals.mean() / math.sqrt(SCRAMBLES) if trusted else math.inf
-        if error <= aim or goal > MAX_POINTS or goal * SCRAMBLES * entries * 10 > work * (1 if trusted else 10):
+        allowed = work if trusted else UNTRUSTED_EFFORT * work
+        if error <= aim or goal > MAX_POINTS or goal * SCRAMBLES * entries * ENTRY_COST > allowed:
             return Probability(math.log(totals.mean() / drawn), float(error) + ROUNDING) if trusted else None
 
 
@@ -178,10 +204,10 @@ def _weights(
     roots = {factor: root_g(scale) for factor, scale in scales.items()}
     gaps = np.zeros((len(pairs), count))
     if sources:
-        parts = (
+        shifts = (
             root_g(scale) * (weights @ rng.standard_normal((weights.shape[1], count))) for scale, weights in sources
         )
-        gaps = -np.reshape(sum(parts), (len(pairs), -1, count)).min(axis=1)
+        gaps = -np.reshape(sum(shifts), (len(pairs), -1, count)).min(axis=1)
     log_weights = np.zeros(count)
     for factor, root in roots.items():
         gap = {pair[1:]: row / root for pair, row in zip(pairs, gaps, strict=True) if pair.factor == factor}
@@ -195,9 +221,9 @@ def _weights(
         tilted = (np.array(list(gap.values())) >= 0).all(axis=0)
         value: dict[int, np.ndarray] = {}
         for level, lower in below.items():
-            floor = np.max([np.full(count, -40.0), *(value[low] + gap[level, low] for low in lower)], axis=0)
+            floor = np.max([np.full(count, -FAR_TAIL), *(value[low] + gap[level, low] for low in lower)], axis=0)
             power = 1 + above[level] * tilted
-            log_tail, log_share = special.log_ndtr(-floor.clip(max=40)), np.log(next(rows)) / power
+            log_tail, log_share = special.log_ndtr(-floor.clip(max=FAR_TAIL)), np.log(next(rows)) / power
             value[level] = -special.ndtri_exp(log_tail + log_share)
             log_weights += log_tail - np.log(power) - (power - 1) * log_share
     return np.exp(log_weights)

@@ -3,6 +3,7 @@
 The weighted points of the sampler are the posterior of g. Given g, sigma^2 is inverse gamma and the effects are normal.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,15 +18,21 @@ from bfmix.jzs.sobol import SCRAMBLES
 from bfmix.jzs.target import LIMIT, Target
 from bfmix.models.effects import Effect
 
-AIM = 0.01  # of the integral whose points are resampled
-POINTS = 4000  # wanted, where they are cheap
-WORK = 1e8  # rough nanoseconds for the distinct g's of one call
-CHUNK_ENTRIES = 1_000_000
+AIM = 0.01  # the standard error of the integral whose points are resampled; it only has to show that they are sound
+POINTS = 4000  # to resample from, where they are cheap: about as many as an estimate draws
+WORK = 1e8  # rough nanoseconds for the distinct g's of one call; past that, draws share their g
+POINTS_WORK = WORK / 4  # for the points to resample from
+EVALUATIONS_A_DRAW = 3  # drawing the coefficients at a new g costs about three evaluations of the likelihood
+CHUNK_ENTRIES = 1_000_000  # numbers held at a time, 8 MB
+DRAW_OVERHEAD, COLUMN_COST = 600, 35  # rough nanoseconds for a draw given g, and for each of its coefficients
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Draws whose positions differ mod `SCRAMBLES` are independent, so their spread gives Monte Carlo errors."""
+    """Equally weighted draws from one model's posterior.
+
+    Draws whose positions differ mod `SCRAMBLES` are independent, so their spread gives Monte Carlo errors.
+    """
 
     g: Mapping[Effect, np.ndarray]
     sigma: np.ndarray
@@ -35,22 +42,27 @@ class Draws:
         return len(self.sigma)
 
     def take(self, positions: np.ndarray) -> "Draws":
+        """The draws at these positions."""
         g = {effect: values[positions] for effect, values in self.g.items()}
         return Draws(g, self.sigma[positions], self.vector[:, positions])
 
 
 def chunk_size(entries: int, most: int) -> int:
-    """How many draws of this many numbers each to hold at a time."""
+    """How many draws to hold at a time if each has `entries` numbers: a multiple of `SCRAMBLES`, up to `most`."""
     return max(min(CHUNK_ENTRIES // entries, most) // SCRAMBLES, 1) * SCRAMBLES
 
 
 def draw_cost(columns: int) -> float:
     """Rough nanoseconds for one draw of this many coefficients, given g."""
-    return 600 + 35 * columns
+    return DRAW_OVERHEAD + COLUMN_COST * columns
 
 
 class Posterior:
-    """One model's. Its points are replaced as they are used up, so further draws keep adding precision."""
+    """The posterior of one model, from which any number of draws can be taken.
+
+    The g's are resampled from weighted points. These are replaced as they are used up, so further draws keep adding
+    precision.
+    """
 
     def __init__(self, design: Design, model: Scales) -> None:
         self.conditional = Conditional(design, list(model))
@@ -62,26 +74,28 @@ class Posterior:
         if model:
             target = Target.of(design, model)
             estimator = integrate(target, AIM)
-            while estimator.points < min(POINTS, WORK / 4 / target.evaluator.cost):
+            while estimator.points < min(POINTS, POINTS_WORK / target.evaluator.cost):
                 estimator.extend(2 * estimator.units)
             self._adopt(estimator)
 
     def draws(self, count: int, rng: np.random.Generator, *, blocks: bool = True) -> Draws:
-        """Where a g is costly, several draws share it. Without `blocks`, random effects may be left at 0."""
+        """`count` more draws. Without `blocks`, the effects of the eliminated grouping factor are residual at 0."""
         if self._estimator and self._used >= self._weights.size:
             self._renew(self._estimator, rng)
-        evaluator, per_scramble = self.conditional.evaluator, -(-count // SCRAMBLES)
-        repeats = -(-per_scramble // max(int(WORK / 3 / evaluator.cost / SCRAMBLES), 2))
-        t = self._resample(-(-per_scramble // repeats), rng)
+        evaluator, per_scramble = self.conditional.evaluator, math.ceil(count / SCRAMBLES)
+        # Where a g is costly, several draws share it.
+        affordable = max(int(WORK / EVALUATIONS_A_DRAW / evaluator.cost / SCRAMBLES), 2)
+        repeats = math.ceil(per_scramble / affordable)
+        t = self._resample(math.ceil(per_scramble / repeats), rng)
         self.independent += self._efficiency * min(len(t), self._weights.size - self._used)
         self._used += len(t)
         draws = self.conditional.draws(t, repeats, rng, blocks=blocks)
-        self.work += 3 * len(t) * evaluator.cost + count * draw_cost(
-            len(draws.vector) if blocks else len(evaluator.gram)
-        )
+        columns = len(draws.vector) if blocks else len(evaluator.gram)
+        self.work += EVALUATIONS_A_DRAW * len(t) * evaluator.cost + count * draw_cost(columns)
         return draws if len(draws) == count else draws.take(np.arange(count))
 
     def _adopt(self, estimator: Estimator) -> None:
+        """Resample from this estimator's points from now on."""
         axes = len(estimator.target)
         self._t = np.hstack([batch.t.reshape(SCRAMBLES, -1, axes) for batch in estimator.batches])
         logs = np.hstack([batch.log_weights.reshape(SCRAMBLES, -1) for batch in estimator.batches])
@@ -89,7 +103,7 @@ class Posterior:
         self._estimator, self._efficiency, self._used = estimator, min(estimator.efficiency, 1), 0
 
     def _renew(self, old: Estimator, rng: np.random.Generator) -> None:
-        """As many new points, from the same proposal."""
+        """Replace the points by as many new ones from the same proposal."""
         estimator = Estimator(old.target, old.mixture, rng)
         while estimator.points < self._weights.size:
             estimator.extend(max(2 * estimator.units, 2))
@@ -119,27 +133,29 @@ class Conditional:
         """A draw for each point t = log g, and then `repeats - 1` more rounds. An effect with g = 0 is absent."""
         complement, step = self.evaluator.complement, self.evaluator.batch
         g, t = np.tile(np.exp(t.T.clip(max=LIMIT)), repeats), t.clip(-LIMIT, LIMIT)
-        parts = []
+        batches = []
         for start in range(0, len(t), step):
-            sigma, dense = self._given(t[start : start + step], repeats, rng)
-            own = [self._blocks_given(t[start : start + step], sigma, dense, rng)] if blocks and complement else []
-            parts.append([sigma, dense, *own])
-        # Each ends in (points, repeats).
-        joined = (np.concatenate(part, axis=-2).swapaxes(-1, -2) for part in zip(*parts, strict=True))
-        sigma, dense, *own = (values.reshape(*values.shape[:-2], -1) for values in joined)
+            points = t[start : start + step]
+            sigma, dense = self._sigma_and_dense(points, repeats, rng)
+            batches.append([sigma, dense])
+            if blocks and complement:
+                batches[-1].append(self._block_effects(points, sigma, dense, rng))
+        # Each array ends in (points, repeats), which become one axis of draws with the points running fastest.
+        joined = (np.concatenate(arrays, axis=-2).swapaxes(-1, -2) for arrays in zip(*batches, strict=True))
+        sigma, dense, *block_effects = (values.reshape(*values.shape[:-2], -1) for values in joined)
 
         units = self.design.cells.response_units
         vector = self._dense @ (dense * units.spread)
-        if own and complement:
-            vector += complement.blocks.slots.T[:-1] @ (own[0] * units.spread)
+        if block_effects and complement:
+            vector += complement.blocks.slots.T[:-1] @ (block_effects[0] * units.spread)
         vector[-1] += units.centre
         for effect, axis in self.axes.items():
             if not g[axis].all():
                 vector[self.design.columns[effect]] *= g[axis] > 0
         return Draws({effect: g[axis] for effect, axis in self.axes.items()}, sigma * units.spread, vector)
 
-    def _given(self, t: np.ndarray, repeats: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Sigma and the dense coefficients."""
+    def _sigma_and_dense(self, t: np.ndarray, repeats: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Draws of sigma and of the coefficients outside the blocks, with the blocks integrated out."""
         evaluator = self.evaluator
         matrices = np.moveaxis(evaluator.after_blocks(t.T)[2], 2, 0)
         diagonal = np.arange(len(evaluator.column_axes))
@@ -150,10 +166,13 @@ class Conditional:
         dense = np.linalg.solve(root[:, :-1, :-1].mT, root[:, -1, :-1, None] + noise).swapaxes(0, 1)
         return sigma, dense
 
-    def _blocks_given(
+    def _block_effects(
         self, t: np.ndarray, sigma: np.ndarray, dense: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        """A prior draw u, corrected by G R'M^-1 (B_y - B b - R u - e), is a posterior draw (Matheron's rule)."""
+        """Draws of the blocks' coefficients, given sigma and the dense coefficients b.
+
+        A prior draw u, corrected by G R'M^-1 (B_y - B b - R u - e), is a posterior draw (Matheron's rule).
+        """
         complement = self.evaluator.complement
         assert complement is not None
         blocks, (points, repeats) = complement.blocks, sigma.shape
@@ -163,11 +182,10 @@ class Conditional:
         g = g[blocks.owner, :, None]
 
         prior = np.sqrt(g) * sigma * rng.standard_normal((levels, len(g), points, repeats))
-        left = complement.projected @ np.vstack([-dense.reshape(len(dense), -1), np.ones(sigma.size)])
-        left = left.reshape(levels, rank, -1) - factors @ prior.reshape(levels, len(g), -1)
-        left = left.reshape(levels, rank, points, repeats) - sigma * rng.standard_normal(
-            (levels, rank, points, repeats)
-        )
-        solved = np.einsum("abln,lanr->lbnr", whitener, np.einsum("abln,lbnr->lanr", whitener, left))
+        residual = complement.projected @ np.vstack([-dense.reshape(len(dense), -1), np.ones(sigma.size)])
+        residual = residual.reshape(levels, rank, -1) - factors @ prior.reshape(levels, len(g), -1)
+        noise = sigma * rng.standard_normal((levels, rank, points, repeats))
+        residual = residual.reshape(noise.shape) - noise
+        solved = np.einsum("abln,lanr->lbnr", whitener, np.einsum("abln,lbnr->lanr", whitener, residual))
         correction = (factors.mT @ solved.reshape(levels, rank, -1)).reshape(prior.shape)
         return (prior + g * correction).reshape(-1, points, repeats)

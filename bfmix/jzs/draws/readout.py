@@ -20,6 +20,8 @@ CANCELLED = 1e-12  # a weight this small beside the largest is the rounding of a
 
 @dataclass(frozen=True)
 class Readout:
+    """Some quantities, each a weighted sum of a draw's coefficients."""
+
     weights: sparse.csr_array  # (quantities, the design's columns and then the intercept)
     # A free effect of a cell without rows has no column, and keeps its prior. These are the weights on such effects.
     unseen: sparse.csr_array
@@ -29,7 +31,7 @@ class Readout:
         return self.weights.shape[0]
 
     def values(self, draws: Draws, rng: np.random.Generator) -> np.ndarray:
-        """(quantities, draws)."""
+        """Each quantity in each draw, as (quantities, draws)."""
         values = self.weights @ draws.vector
         if self.owners:
             roots = np.sqrt([draws.g.get(owner, np.zeros(len(draws))) for owner in self.owners])
@@ -43,6 +45,7 @@ class Readout:
 
 
 def stacked(readouts: Sequence[Readout]) -> Readout:
+    """One readout with the quantities of all these, in order."""
     return Readout(
         sparse.vstack([readout.weights for readout in readouts], format="csr"),
         sparse.csr_array(sparse.block_diag([readout.unseen for readout in readouts])),
@@ -52,7 +55,10 @@ def stacked(readouts: Sequence[Readout]) -> Readout:
 
 @dataclass(frozen=True)
 class Individuals:
-    """Whom a quantity is about: the population, or each of some people with all that is constant within them."""
+    """Whom a quantity is about: the population, or each level of a random factor.
+
+    `factors` and `covariates` hold the variables that are constant within each individual, such as a person's group.
+    """
 
     count: int = 1
     factors: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -63,12 +69,15 @@ POPULATION = Individuals()
 
 
 class Reader:
+    """Builds the readouts of one design."""
+
     def __init__(self, design: Design, random: Collection[str]) -> None:
+        """`random` names the random factors."""
         self.design = design
         self._random = set(random)
 
     def units(self, grouping: Collection[str]) -> Individuals:
-        """The observed combinations of these factors."""
+        """An individual for each observed combination of these factors."""
         cells = self.design.cells
         classes = cells.classes(grouping)
         members = representatives(classes)
@@ -103,13 +112,12 @@ class Reader:
             enters = {*slope, *only} <= {*effect.covariates, *effect.factors}
             if not (enters and needed <= factors.keys() and set(held) <= covariates.keys()):
                 continue
-            coding, product = (
-                self.design.codings[effect],
-                np.prod([np.ones(count), *(covariates[name] for name in held)], axis=0),
-            )
+            coding = self.design.codings[effect]
+            product = np.prod([np.ones(count), *(covariates[name] for name in held)], axis=0)
             point, group, share = self._groups(effect, factors, count)
-            own = {name: factors[name][point] for name in effect.contrasts}
-            rows = coding.at(np.zeros_like(group), own, share * product[point])
+            levels = {name: factors[name][point] for name in effect.contrasts}
+            rows = coding.at(np.zeros_like(group), levels, share * product[point])
+            # The columns of unseen groups follow the design's.
             first = np.where(
                 group < coding.group_count,
                 self.design.columns[effect][0] + group * coding.width,
@@ -129,7 +137,10 @@ class Reader:
     def _groups(
         self, effect: Effect, factors: Mapping[str, np.ndarray], count: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each point with each group that it averages over, and that group's share. Unseen groups get new numbers."""
+        """The groups of an effect that each point averages over, as entries (point, group, the group's share).
+
+        A combination of levels that has no rows gets a new group number.
+        """
         if not effect.indicators:
             return np.arange(count), np.zeros(count, int), np.ones(count)
         members = representatives(self.design.codings[effect].groups)
