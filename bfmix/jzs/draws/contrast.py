@@ -20,16 +20,18 @@ from bfmix.models.effects import Effect
 from bfmix.parallel import one_blas_thread
 
 Weights = Mapping[Effect, np.ndarray]
-"""c: a weight for each column of some fixed effects without covariates. None is all zero."""
+"""c: a weight for each column of some fixed effects without covariates. Each effect has some weight that is not 0."""
 
 
 class _ContrastEvaluator(BlockEvaluator):
+    """L and Q of the integrand times the posterior density of c'theta at 0."""
+
     def __init__(self, design: Design, model: Scales, weights: Weights) -> None:
         super().__init__(design, list(model))
-        spread = np.zeros(design.gram.shape[0])
-        for effect, own in weights.items():
-            spread[design.columns[effect]] = own
-        self._weights = (spread @ self.basis)[self.crossed_columns :]
+        all_weights = np.zeros(design.gram.shape[0])
+        for effect, column_weights in weights.items():
+            all_weights[design.columns[effect]] = column_weights
+        self._weights = (all_weights @ self.basis)[self.crossed_columns :]
 
     def after_fixed(self, matrices: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # Carried through the elimination as one more column, c ends as -m against y and -v against itself.
@@ -47,7 +49,7 @@ def null_evidence(design: Design, model: Scales, weights: Weights, tolerance: fl
     merged = {**design.merged({e: r for e, r in model.items() if e not in weights}), **{e: model[e] for e in weights}}
     with one_blas_thread():
         target = Target.of(design, merged, _ContrastEvaluator(design, merged, weights))
-        found = evidence_of(integrate(target, tolerance / math.sqrt(2)))
+        evidence = evidence_of(integrate(target, tolerance / math.sqrt(2)))
     # Under the prior each effect adds an independent Cauchy variable to c'theta.
-    scale = sum(model[effect] * float(np.linalg.norm(own)) for effect, own in weights.items())
-    return Evidence(found.log_bf + math.log(math.pi * scale), found.error, found.method, found.points)
+    scale = sum(model[effect] * float(np.linalg.norm(column_weights)) for effect, column_weights in weights.items())
+    return Evidence(evidence.log_bf + math.log(math.pi * scale), evidence.error, evidence.method, evidence.points)

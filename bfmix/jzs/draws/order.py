@@ -20,18 +20,20 @@ from bfmix.parallel import one_blas_thread
 
 AIM = 0.005  # the usual standard error of the log Bayes factor
 WORK = 8e8  # rough nanoseconds of draws, at the usual aim
-MOST_EFFORT = 8  # times that, at finer aims
-FEWEST_DRAWS = 2048
-FEWEST_HITS = 25
-FEW = 128
-LARGEST_ERROR = 0.25
+MOST_EFFORT = 8  # times that at finer aims, which keeps a constraint to a few seconds
+FEWEST_DRAWS = 2048  # enough to meet a region that holds 0.2% of the posterior; also the most drawn at a time
+FEWEST_HITS = 25  # draws that satisfy the constraint, below which the error itself is too noisy
+FEW_DRAWS = 128  # when no more are wanted, waiting for each scramble to supply its share would take most of the time
+LARGEST_ERROR = 0.25  # of a log probability; past it, an upper bound is the more honest answer
 CONFIDENCE = 0.999  # of an upper bound
 
 
 @dataclass(frozen=True)
 class Constraint:
+    """Inequalities between the means of levels, which must all hold."""
+
     pairs: tuple[Pair, ...]
-    each: str | None
+    each: str | None  # the random factor in whose every level they must hold; None for the population
     differences: Readout  # all must be positive: each pair for every unit in turn
 
     @classmethod
@@ -44,11 +46,14 @@ class Constraint:
         return cls(tuple(sorted(pairs, key=lambda pair: pair.factor)), each, stacked(rows))
 
     def holds(self, draws: Draws, rng: np.random.Generator) -> np.ndarray:
+        """Whether it holds in each draw."""
         return self.differences.values(draws, rng).min(axis=0) > 0
 
 
 @dataclass(frozen=True)
 class ConstraintEvidence:
+    """The Bayes factor of a constrained model over the same model without the constraint."""
+
     prior: Probability
     posterior: Probability
     bound: bool  # whether the posterior probability is only an upper bound, as is then the Bayes factor
@@ -63,7 +68,7 @@ class ConstraintEvidence:
 
 
 def constraint_evidence(design: Design, model: Scales, constraint: Constraint, aim: float) -> ConstraintEvidence | None:
-    """None if the prior probability is too small to compute."""
+    """The evidence for a constraint, or None if its prior probability is too small to compute."""
     rng = np.random.default_rng(zlib.crc32(repr((canonical(model), constraint.pairs, constraint.each)).encode()))
     work = WORK * min(max(AIM / aim, 1) ** 2, MOST_EFFORT)
     with one_blas_thread():
@@ -79,9 +84,9 @@ def satisfying(
 ) -> Iterator[tuple[np.ndarray, Draws]]:
     """Draws in which the constraint holds, with the positions that they fill.
 
-    Each keeps its scramble, unless they are so few that waiting for every scramble would take most of the time.
+    Each keeps its scramble, so that positions that differ mod `SCRAMBLES` stay independent, unless few are wanted.
     """
-    lanes = SCRAMBLES if count > FEW else 1
+    lanes = SCRAMBLES if count > FEW_DRAWS else 1
     filled, wanted = np.zeros(lanes, int), np.bincount(np.arange(count) % lanes)
     while (filled < wanted).any():
         draws = posterior.draws(_chunk(constraint), rng)
@@ -93,7 +98,8 @@ def satisfying(
 
 
 def _chunk(constraint: Constraint) -> int:
-    return chunk_size(max(constraint.differences.weights.shape), 2048)
+    """How many draws to test at a time."""
+    return chunk_size(max(constraint.differences.weights.shape), FEWEST_DRAWS)
 
 
 def _posterior_probability(
