@@ -1,5 +1,6 @@
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,8 +8,12 @@ import pytest
 
 import bfmix
 from bfmix.errors import SpecError
+from bfmix.inference.analysis import analyse
+from bfmix.inference.inputs import read_data
 from bfmix.report.api import to_json
 from bfmix.report.document import document_of
+from bfmix.spec.load import load_plan
+from bfmix.spec.release import Release
 
 TWO_WAY = {"response": "y", "factors": ["A", "B"], "space": {"full": "A*B"}}
 
@@ -142,3 +147,12 @@ def test_a_decision_on_the_term_is_refused(command, subject):
     }
     with pytest.raises(SpecError, match='"A:B", which these data cannot identify'):
         getattr(bfmix, command)(spec, empty_cell(A=2, B=2))
+
+
+def test_such_a_decision_in_a_result_of_the_first_release_still_verifies(tmp_path):
+    frame = empty_cell(A=2, B=2)
+    plan = load_plan({**TWO_WAY, "decisions": {"H": {"inclusion": "A:B", "support": 10, "against": 0.1}}})
+    saved = json.loads(to_json(analyse(replace(plan, release=Release(0, 1)), read_data(plan, frame))))
+    saved["provenance"]["bfmix"] = "0.1.0"
+    (tmp_path / "old.json").write_text(json.dumps(saved), encoding="utf-8")
+    assert bfmix.verify(tmp_path / "old.json", frame).verified

@@ -39,7 +39,7 @@ def spec_text(
         _space_lines(space, bool(roles.random)),
         [
             *_comment("The default prior scales. `bfmix sensitivity` shows how much they matter."),
-            "scales: {fixed: medium, covariate: medium}",
+            "scales: {fixed: medium, slope: 0.1, covariate: medium}",
         ],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
