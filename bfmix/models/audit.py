@@ -67,4 +67,5 @@ def _expected_slopes(
             any_of = frozenset(slope for slope in grouped if slope.difference(constant) == within | {group})
             if (any_of or group in between) and not unreplicated(within | {group}):
                 slope = variables.label(within | {group})
-                yield term, any_of, f"the effect {variables.label(term)} is the same for every {group} (no {slope})"
+                reason = f"the effect {variables.label(term)} forced to be the same for every {group} (no {slope})"
+                yield term, any_of, reason

@@ -22,7 +22,7 @@ def test_a_missing_two_way_term():
 
 def test_two_of_the_four_within_models_are_poor():
     assert audit("S", "S + A", "S + A:S", "A*S") == {
-        "S + A": ("the effect A is the same for every S (no A:S)",),
+        "S + A": ("the effect A forced to be the same for every S (no A:S)",),
         "S + A:S": ("the slope A:S without its mean effect A",),
     }
 
@@ -30,5 +30,5 @@ def test_two_of_the_four_within_models_are_poor():
 def test_a_factor_needs_a_slope_only_when_it_is_known_to_be_within():
     assert audit("S", "S + W + A") == {}
     assert audit("S + W + A", "A*W + (A | S)", between={"S": ("W",)}) == {
-        "S + W + A": ("the effect A is the same for every S (no A:S)",)
+        "S + W + A": ("the effect A forced to be the same for every S (no A:S)",)
     }

@@ -126,6 +126,8 @@ def _ranges_table(result: SensitivityResult) -> Table:
     # A matched Bayes factor is shown only where it says something new.
     repeated = summary.duplicated(["name", "min_log_bf", "max_log_bf"]) | summary["min_log_bf"].isna()
     shown = summary.index[~(repeated & (summary["kind"] == "matched"))].tolist()
+    if (summary["kind"][shown] == "matched").any():
+        notes += ("A matched BF counts only models with the term's lower-order terms and no higher ones.",)
     return Table(summary, None, "Range over the settings", columns, notes, shown)
 
 
