@@ -1,0 +1,24 @@
+"""Turns a data file or DataFrame into the typed rows that the models are fitted to.
+
+Start at `load.load_dataset`. It takes a `recipe.Recipe`, which is what the spec asks of the data, and returns a
+`dataset.Dataset`. The steps between are, in order:
+
+1. Reading, which gives a `table.RawTable` of cells without types.
+   request      which columns are needed
+   read         tells the format, and joins the files of a glob
+   sources      bytes from a file or standard input
+   delimited    text files, which `records` splits into cells
+   frames       Excel, SPSS and DataFrames
+   header       finds the header row and the columns in it
+   wide         stacks a wide table into a long one
+2. Typing.
+   cell_reader  a column as numbers or as a factor, by the rules in `numbers` and `labels`
+3. Choosing and checking the rows.
+   filters      the spec's `where`
+   grouping     nesting and aggregation
+   checks       refuses data that cannot be analysed
+
+`limits` holds the largest sizes that are accepted.
+
+An *entry* is a value as a column stores it. Rows point to entries, so a value that repeats is parsed only once.
+"""

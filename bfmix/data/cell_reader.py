@@ -1,4 +1,4 @@
-"""A table's cells as numbers or as levels, with messages that give the line."""
+"""Reading a table's cells as numbers or as the levels of a factor, with errors that name the line."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,10 @@ _CHUNK = 1 << 16
 
 @dataclass(frozen=True)
 class CellReader:
-    """Each column is parsed once, however many filters and groups use it. `rows` are indices into the table."""
+    """Reads the columns of one table. In its methods, `rows` are indices into the table.
+
+    Each column is parsed only once, however many filters and groups use it.
+    """
 
     table: RawTable
     options: ReadOptions
@@ -29,7 +32,7 @@ class CellReader:
     _labels: dict[str, Factor] = field(default_factory=dict, repr=False)
 
     def heading(self, name: str, row: int) -> str:
-        """The file's column that a cell came from."""
+        """The name of the file's column that a cell came from."""
         if self.stacked is None or name != self.stacked[0]:
             return name
         return self.stacked[1][row % len(self.stacked[1])]
@@ -80,11 +83,11 @@ class CellReader:
         return by_entry[column.codes[rows]]
 
     def label_count(self, name: str, rows: np.ndarray) -> int:
-        """Much quicker than `factor`, which sorts the labels and compares them."""
+        """The number of distinct labels in these rows. It is much quicker than building the `factor`."""
         return len(pd.unique(self.entry_labels(name).codes[self.table.columns[name].codes[rows]]))
 
     def factor(self, name: str, rows: np.ndarray) -> Factor:
-        """The levels that these rows have."""
+        """The column as a factor, with only the levels that these rows have."""
         labels = self.entry_labels(name)
         codes = labels.codes[self.table.columns[name].codes[rows]]
         present = {labels.levels[code]: code for code in pd.unique(codes).tolist()}
@@ -103,7 +106,7 @@ class CellReader:
         return Factor(level_of[codes], tuple(levels))
 
     def similar_labels(self, name: str, rows: Sequence[int]) -> DataError:
-        """The error for two rows whose labels may or may not be the same."""
+        """The error for two labels that are so alike that they may mean the same level."""
         first, second = sorted(rows)
         column = self.table.columns[name]
         return DataError(

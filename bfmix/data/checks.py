@@ -1,4 +1,4 @@
-"""Data that cannot be analysed, or that contradict the spec."""
+"""Checks that refuse, or warn of, data that cannot be analysed or that contradict the spec."""
 
 from collections.abc import Callable, Mapping
 from itertools import compress
@@ -48,7 +48,7 @@ def find_between(
 def require_between(
     recipe: Recipe, factors: Mapping[str, Factor], covariates: Mapping[str, np.ndarray], place: Callable[[int], Place]
 ) -> None:
-    """Each variable under `between` must be constant within the levels of some random factor."""
+    """Refuse a variable under `between` unless it is constant within the levels of some random factor."""
     for name in recipe.between or ():
         units = [unit for unit in recipe.variables.random if unit != name]
         values = factors[name].codes if name in factors else covariates[name]

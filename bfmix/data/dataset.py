@@ -27,7 +27,7 @@ class RowAccount:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Complete rows in the file's order."""
+    """The data that are analysed: the complete rows that passed the filters, in the file's order."""
 
     response: np.ndarray
     factors: Mapping[str, Factor]  # fixed and random

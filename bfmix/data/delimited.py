@@ -1,4 +1,4 @@
-"""Comma, semicolon, tab and space-separated text to a table."""
+"""Reading text files whose cells are separated by commas, semicolons, tabs, bars or spaces."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class _Head:
 
 @dataclass(frozen=True)
 class _Shape:
-    """What a row must look like."""
+    """The number of cells that a row must have."""
 
     offset: int  # 1 if each row begins with an R row name, which the header lacks
     named: int  # cells up to the last named one
@@ -125,7 +125,7 @@ def _row_shape(head: _Head) -> _Shape:
 
 
 def _has_row_names(head: _Head) -> bool:
-    """R's write.table begins each row with a distinct name, for which the header has no cell."""
+    """Whether each row begins with a distinct name that has no header cell, as R's write.table writes them."""
     longer = [row for row in head.body if len(row) == len(head.header.names) + 1]
     if (
         head.header.index < 0

@@ -1,4 +1,4 @@
-"""`where`: which rows each filter removes."""
+"""The filters under the spec's `where`, and which rows each removes."""
 
 import operator
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _LARGEST_EXACT = 2**53
 
 @dataclass(frozen=True)
 class Verdict:
-    """What one filter makes of each entry of its column."""
+    """The outcome of one filter for each entry of its column."""
 
     test: Filter
     passes: np.ndarray
@@ -27,14 +27,14 @@ class Verdict:
 
 
 def describe(test: Filter) -> str:
-    """What the rows that a filter keeps have in common, as in "corr is 1". This names the filter in the JSON."""
+    """A filter in words, as in "corr is 1". This names the filter in the JSON."""
     if test.test in _BOUNDS:
         return f"{test.column} {test.test.replace('_', ' ')} {test.values[0]}"
     return f"{test.column} {'is not' if test.test == 'not' else 'is'} {' or '.join(test.values)}"
 
 
 def describe_failure(test: Filter, cells: CellReader, removed: np.ndarray) -> str:
-    """What the rows that a filter removed have in common, as in "corr was not 1"."""
+    """The reason for removing a row in words, as in "corr was not 1"."""
     if test.test in _BOUNDS:
         failure = f"{test.column} was {_FAILED_BOUNDS[test.test]} {test.values[0]}"
         return f"{failure} or missing" if (cells.kinds(test.column, removed) == CellType.MISSING).any() else failure
@@ -70,7 +70,7 @@ def judge(test: Filter, cells: CellReader) -> Verdict:
 def apply(
     verdicts: Sequence[Verdict], cells: CellReader, rows: np.ndarray
 ) -> tuple[np.ndarray, dict[str, int], dict[str, str]]:
-    """The rows that remain; and by filter, how many it removed from those that reached it, and why."""
+    """Apply the filters in turn. Returns the rows that remain and, by filter, the number removed and the reason."""
     removed: dict[str, int] = {}
     reasons: dict[str, str] = {}
     for verdict in verdicts:

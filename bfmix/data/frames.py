@@ -1,4 +1,4 @@
-"""Excel workbooks, SPSS files and DataFrames to a table."""
+"""Reading Excel workbooks, SPSS files and DataFrames."""
 
 import hashlib
 import io
@@ -40,7 +40,7 @@ def read_frame(frame: pd.DataFrame, select: Select) -> RawTable:
 
 
 def content_hash(table: RawTable) -> str:
-    """For a DataFrame, which has no bytes of its own."""
+    """A hash of a table's values. It identifies a DataFrame, which has no file to hash."""
     digest = hashlib.sha256()
     for name, column in sorted(table.columns.items()):
         digest.update(json.dumps([name, None if column.texts is None else column.texts.tolist()]).encode())
@@ -123,7 +123,7 @@ def _load_sheets(raw: bytes, source: str, wanted: str | None) -> tuple[dict[str,
 
 
 def _check_workbook_size(archive: zipfile.ZipFile, source: str) -> None:
-    """The reader holds every cell up to the furthest one, so one stray cell could exhaust the memory."""
+    """Refuse a sheet that is too large. One stray cell far away makes the reader hold every cell up to it."""
     limits.check_bytes(sum(part.file_size for part in archive.infolist()), source)
     for name in archive.namelist():
         if name.startswith("xl/worksheets/") and (corner := _LAST_CELL.search(archive.open(name).read(4096))):
@@ -164,7 +164,7 @@ def read_spss(raw: bytes, source: str, select: Select) -> RawTable:
 
 
 def _with_value_labels(column: RawColumn, labels: Mapping[float, str] | None) -> RawColumn:
-    """The labels name a factor's levels. The codes remain, for a response and for `where`."""
+    """An SPSS column with its value labels as text. Its codes remain, for a response and for `where`."""
     if not labels or column.numbers is None:
         return column
     uses = Counter(labels.values())

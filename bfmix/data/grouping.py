@@ -5,15 +5,13 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from bfmix.codes import combine
 from bfmix.data.dataset import Factor
 
 
 def cell_codes(factors: Iterable[Factor], size: int) -> np.ndarray:
     """A code for each combination of levels, numbered in order of first appearance."""
-    codes = np.zeros(size, dtype=np.intp)
-    for factor in factors:
-        codes = pd.factorize(codes * len(factor.levels) + factor.codes)[0]
-    return codes
+    return pd.factorize(combine((factor.codes for factor in factors), size))[0]
 
 
 def constant_within(values: np.ndarray, codes: np.ndarray) -> bool:

@@ -1,4 +1,4 @@
-"""Finding the header among a file's first rows, and the spec's names in it."""
+"""Finding the header among a file's first rows, and the spec's columns in the header."""
 
 import re
 import unicodedata
@@ -37,7 +37,7 @@ def usual_width(rows: Rows) -> int:
 
 
 def find_header(rows: Rows, expected: Collection[str], given: Sequence[str] | None) -> Header:
-    """The first row that holds the most of the expected names, and if possible has the shape of the table."""
+    """The header: the first row with the most expected names, and if possible with the width of the table."""
     if given is not None:
         repeated = [fold(cell) for cell in rows[0][: len(given)]] == [fold(name) for name in given]
         fits = max(map(filled_width, rows[:_ROWS_BELOW])) <= len(given) <= usual_width(rows)
@@ -66,7 +66,7 @@ def _fits(rows: Rows, index: int) -> bool:
 
 
 def find_column(name: str, header: Sequence[str], place: Place, others: Collection[str] = ()) -> int | None:
-    """The position of a name as it is spelt, or else in another letter case that none of `others` claims."""
+    """The position of a column. Letter case is ignored if need be, unless that gives the column of one of `others`."""
     positions = [position for position, cell in enumerate(header) if cell == name]
     if not positions:
         folded = fold(name)
@@ -79,6 +79,6 @@ def find_column(name: str, header: Sequence[str], place: Place, others: Collecti
 
 
 def refuse_summary_row(last: Sequence[str], others: Rows, place: Place) -> None:
-    """A spreadsheet's closing row of totals would pass for one more participant."""
+    """Refuse a spreadsheet's closing row of totals, which would pass for one more participant."""
     if last and _SUMMARY.fullmatch(last[0]) and others and all(row[:1] != last[:1] for row in others):
         raise DataError(f'the last row, "{last[0]}", looks like a summary and not like data. Delete it.', place)

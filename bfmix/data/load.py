@@ -1,4 +1,4 @@
-"""A file or DataFrame to the rows that the models are fitted to: read, wide, where, transform, aggregate."""
+"""Loading data. The steps are: read, `wide`, `where`, drop incomplete rows, `transform`, `aggregate`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ def load_dataset(source: Source, recipe: Recipe, extra: Sequence[str] = ()) -> D
 
 
 def build_dataset(reading: Reading, cells: CellReader, recipe: Recipe, extra: Sequence[str] = ()) -> Dataset:
-    """The steps after reading and `wide`."""
+    """The dataset from a table that has been read already, and stacked if it was wide."""
     verdicts = [filters.judge(test, cells) for test in recipe.where]
     return _build(reading, cells, recipe, verdicts, np.arange(cells.table.size, dtype=np.int32), extra)
 
@@ -150,7 +150,7 @@ def _transformed_response(cells: CellReader, recipe: Recipe, rows: np.ndarray) -
 
 
 def _ordering(cells: CellReader, name: str, rows: np.ndarray) -> Factor:
-    """An extra column. It never changes which rows are used, so a gap in it is an error."""
+    """A column to order the rows by. A missing value is an error, so that ordering never changes the rows used."""
     if (missing := cells.missing_labels(name, rows)).any():
         place = cells.table.place(int(rows[missing.argmax()]))
         raise DataError(f'column "{name}" has no value to order by. Fill it in, or use another column.', place)

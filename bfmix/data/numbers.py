@@ -1,4 +1,4 @@
-"""Cells to numbers, with a decimal point or comma, and never by a guess."""
+"""Parsing cells as numbers with a decimal point or comma. A cell that reads both ways is never guessed."""
 
 import itertools
 import re
@@ -43,7 +43,7 @@ class CellType(IntEnum):
 
 @dataclass(frozen=True)
 class Numbers:
-    """A value and a `Kind` for each entry of a column. Only the rows that are used need to be numbers."""
+    """A value and a `CellType` for each entry of a column. Only the rows that are used need to be numbers."""
 
     values: np.ndarray
     kinds: np.ndarray
@@ -54,7 +54,7 @@ def is_number(text: str) -> bool:
 
 
 def plain_number(text: str) -> str | None:
-    """A lone cell as Python writes numbers, if it is one. A single comma or point is taken as the decimal mark."""
+    """One cell respelt as a Python number, or None. A single comma or point is taken as the decimal mark."""
     for mark in ",." if "," in text else ".,":
         if _NUMBER[mark].fullmatch(text):
             return text.translate(_PLAIN[mark])
@@ -69,7 +69,7 @@ def shown_decimal(rows: Iterable[Sequence[str]]) -> str | None:
 
 
 def _shows(text: str, mark: str) -> bool:
-    """Whether this is a number with `mark` as the decimal mark, and only with that."""
+    """Whether the text is a number only if `mark` is its decimal mark."""
     return bool(_NUMBER[mark].fullmatch(text)) and not _NUMBER[_OTHER_MARK[mark]].fullmatch(text)
 
 
@@ -95,7 +95,7 @@ def parse_numbers(column: RawColumn, options: ReadOptions, dialect: Dialect) -> 
 
 
 def missing_codes(options: ReadOptions) -> list[float]:
-    """The markers that are numbers, such as -99, which also stand for -99.0."""
+    """The missing-value markers that are numbers. They match by value, so -99 also marks -99.0."""
     return [float(plain) for marker in options.missing or () if (plain := plain_number(marker))]
 
 

@@ -1,4 +1,4 @@
-"""Any source of data to one table: the format is told from the content, and several files are joined."""
+"""Reading any source of data into one table. The content tells the format, and the files of a glob are joined."""
 
 import bisect
 import hashlib

@@ -26,7 +26,7 @@ _LOW_BYTES = np.array([256**count - 1 for count in range(_WORD + 1)], dtype="<u8
 
 @dataclass(frozen=True)
 class Records:
-    """The rows of a block that are not empty."""
+    """One block of a text file, split into rows and cells. Empty rows are left out."""
 
     data: bytes
     starts: np.ndarray  # of each cell in `data`, inside its quotes
@@ -67,7 +67,10 @@ class Records:
 
 
 def _distinct_short_cells(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cells are compared eight bytes at a time, as integers, so that no row needs a Python string."""
+    """A code for each cell, and the distinct texts.
+
+    Cells are compared eight bytes at a time, as integers, so that no row needs a Python string.
+    """
     count = max(1, -(-int(lengths.max(initial=0)) // _WORD))
     word_at = np.ndarray(len(data) + _WORD * count, "<u8", data + bytes(_WORD * (count + 1)), strides=(1,))
     words = [word_at[starts + _WORD * k] & _LOW_BYTES[np.clip(lengths - _WORD * k, 0, _WORD)] for k in range(count)]
@@ -82,7 +85,7 @@ def _distinct_short_cells(data: bytes, starts: np.ndarray, lengths: np.ndarray) 
 
 
 def blocks(text: str, source: str, length: int | None = None) -> Iterator[bytes]:
-    """Whole lines in UTF-8, each ended by a line feed."""
+    """The text in blocks of whole lines, in UTF-8, with each line ended by a line feed."""
     start = 0
     while start < len(text):
         line_end = _LINE_END.search(text, start + (length or BLOCK_LENGTH), start + 2 * limits.MAX_ROW_LENGTH)

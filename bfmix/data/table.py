@@ -16,7 +16,10 @@ Select = Callable[[Sequence[str], Place], dict[str, int]]
 
 @dataclass(frozen=True)
 class RawColumn:
-    """Each row points to an entry, so that a value which repeats is parsed once. Entries need not be distinct."""
+    """A column of cells, stored as entries and a code for each row that points to its entry.
+
+    A value that repeats is thus parsed once. The entries need not be distinct.
+    """
 
     codes: np.ndarray
     texts: np.ndarray | None = None  # stripped; None where the source holds only numbers
@@ -71,12 +74,12 @@ def cell_text(cell: object) -> str:
 
 
 def compact(codes: np.ndarray, count: int) -> np.ndarray:
-    """Codes up to `count` in as few bytes as hold them."""
+    """The codes, which go up to `count`, in the smallest integer type that holds them."""
     return codes.astype(np.min_scalar_type(count))
 
 
 def join_columns(parts: Sequence[RawColumn]) -> RawColumn:
-    """One column below the other."""
+    """One column with the rows of all these, in order."""
     if len(parts) == 1:
         return parts[0]
     counts = [part.entry_count for part in parts]

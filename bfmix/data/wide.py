@@ -1,4 +1,4 @@
-"""`wide`: one column a condition becomes one row a condition."""
+"""The spec's `wide`: reshaping a table with a column for each condition into one with a row for each."""
 
 import math
 import re
@@ -84,7 +84,7 @@ def number_rows(table: RawTable, name: str) -> RawTable:
 
 
 def stack(table: RawTable, layout: Layout, response: str, source: str) -> RawTable:
-    """Each row becomes one row for each column of the layout, in the file's order."""
+    """The long table, in which each row has become one row for each column of the layout."""
     count, place = len(layout), table.place
     limits.check_count(table.size * count, limits.MAX_ROWS, "rows after wide", Place(source))
     columns = {
