@@ -25,7 +25,7 @@ def home(write_study, monkeypatch):
 
 
 def test_outputs_and_journals_in_python_may_start_with_a_tilde(home):
-    result = bfmix.batch(home / "spec.yaml", "~/tri*.csv", journal="~/work.journal")
+    result = bfmix.batch("~/spec.yaml", "~/tri*.csv", journal="~/work.journal")
     bfmix.save(result, json="~/result.json", csv="~/tables", markdown=Path("~/summary.md"))
     assert {"work.journal", "result.json", "tables", "summary.md"} <= {path.name for path in home.iterdir()}
     with pytest.raises(bfmix.OutputError, match="never overwrites"):
@@ -35,8 +35,13 @@ def test_outputs_and_journals_in_python_may_start_with_a_tilde(home):
 def test_outputs_on_the_command_line_may_start_with_a_tilde(home, cli):
     assert cli("init", "~/trials.csv", "--output=~/draft.yaml").status == 0
     assert "data: trials.csv" in (home / "draft.yaml").read_text()
-    assert cli("estimate", home / "spec.yaml", "--draws=~/draws.csv", "--csv=~/tables").status == 0
+    assert cli("estimate", "~/spec.yaml", "--draws=~/draws.csv", "--csv=~/tables").status == 0
     assert (home / "draws.csv").exists() and (home / "tables" / "effects.csv").exists()
+
+
+def test_a_spec_with_a_tilde_finds_its_lock_and_its_data(home):
+    assert bfmix.lock("~/spec.yaml").path == home / "spec.lock"
+    assert len(bfmix.run("~/spec.yaml", locked=True).models) == 4
 
 
 def test_files_on_two_drives_keep_their_whole_paths(monkeypatch):

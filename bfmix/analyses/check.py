@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from bfmix.data.dataset import Dataset
-from bfmix.data.sources import STANDARD_INPUT, source_files
 from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.audit import cell_counts, possible_cells, specification_audit
 from bfmix.inference.estimates.contrasts import contrast_lines
@@ -18,6 +17,7 @@ from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_
 from bfmix.inference.planned import planned_comparisons, planned_decisions, planned_models, planned_terms
 from bfmix.inference.result import Result
 from bfmix.inference.watcher import PYTHON, Watcher, command
+from bfmix.paths import STANDARD_INPUT, source_files
 from bfmix.spec.plan import Plan
 
 FACTOR_COLUMNS = ["name", "type", "count", "levels"]

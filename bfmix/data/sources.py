@@ -9,9 +9,6 @@ from typing import IO
 
 from bfmix.data import limits
 from bfmix.errors import DataError, Place, nearest
-from bfmix.paths import STANDARD_INPUT, short_names, source_files
-
-__all__ = ["STANDARD_INPUT", "read_bytes", "short_names", "source_files", "unpacked"]
 
 
 def read_bytes(path: Path | None, name: str) -> bytes:

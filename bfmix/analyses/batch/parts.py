@@ -11,8 +11,8 @@ from bfmix.data.dataset import Dataset
 from bfmix.data.header import fold
 from bfmix.data.load import load_dataset, load_groups
 from bfmix.data.read import Source
-from bfmix.data.sources import STANDARD_INPUT, short_names, source_files
 from bfmix.errors import DataError, Place, SpecError
+from bfmix.paths import STANDARD_INPUT, short_names, source_files
 from bfmix.spec.lock import compared_with_lock
 from bfmix.spec.plan import Plan
 
