@@ -12,10 +12,17 @@ if TYPE_CHECKING:
 @reporting
 def verify(
     result: Annotated[
-        str, typer.Argument(metavar="RESULT", help="The JSON of run or sensitivity.", show_default=False)
+        str,
+        typer.Argument(
+            metavar="RESULT", help="The JSON of run, sensitivity, estimate, sequential or batch.", show_default=False
+        ),
     ],
     data: Annotated[
-        str | None, typer.Argument(metavar="DATA", help="The data, if they are not found near the result.")
+        list[str] | None,
+        typer.Argument(
+            metavar="DATA",
+            help="The data, if they are not found near the result. For a batch: its files, or their folder.",
+        ),
     ] = None,
     jobs: Jobs = None,
     *,
@@ -27,7 +34,7 @@ def verify(
     from bfmix.verification.command import verify
 
     with watching(output, "Recomputing") as watcher:
-        outcome = verify(result, data, jobs=jobs, watcher=watcher)
+        outcome = verify(result, data[0] if data and len(data) == 1 else data or None, jobs=jobs, watcher=watcher)
     output.deliver(outcome)
     if not outcome.verified:
         tell(f"error: {result}: not verified. It differs in {listing((each.where for each in outcome.found), 3)}.")

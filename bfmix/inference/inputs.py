@@ -15,7 +15,7 @@ from bfmix.paths import STANDARD_INPUT, user_path
 from bfmix.spec.load import load_plan
 from bfmix.spec.plan import Plan
 
-SpecSource = str | Path | Mapping[str, Any]
+SpecSource = str | Path | Mapping[str, Any] | Plan  # `verify` gives the plan of a saved result
 DataSource = str | Path | pd.DataFrame | None  # None stands for the spec's `data`
 ScaleOverrides = Sequence[str] | Mapping[str, object]
 

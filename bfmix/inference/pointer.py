@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from itertools import dropwhile
 from pathlib import Path, PurePosixPath
 
-from bfmix.data.dataset import Dataset
 from bfmix.paths import glob_folder, is_glob, source_files, user_path
 from bfmix.spec.plan import Plan
 
 
-def data_pointer(plan: Plan, dataset: Dataset) -> str | None:
+def data_pointer(plan: Plan, source: str | Path) -> str | None:
     """The path from the spec's folder, if the spec gives it or the data lie inside; else the file's name.
 
     It depends neither on the working directory nor on where the result goes. Data without a file have none.
     """
-    path = user_path(dataset.source)
+    path = user_path(source)
     if not any(file.is_file() for file in source_files(path)):
         return None
     real = _real(path)

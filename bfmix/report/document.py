@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bfmix.report.kinds import Kind
+from bfmix.report.kinds import ERROR, Kind, bounded
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -18,9 +18,22 @@ DEFAULT_TOP = 10  # and a longer one is cut to this many
 
 @dataclass(frozen=True)
 class Column:
+    """A column as people see it. `columns.py` makes these from the descriptions of the tables."""
+
     key: str  # in the table's frame
     heading: str
     kind: Kind
+    bound: str | None = None  # the key that says which of its values are only bounds
+
+    def texts(self, frame: pd.DataFrame) -> list[str]:
+        """The text of each row. A bound is shown with its sign, and without an error."""
+        texts = [self.kind.text(value) for value in values(frame[self.key])]
+        if self.bound is None:
+            return texts
+        bounds = values(frame[self.bound])
+        if self.kind is ERROR:
+            return ["-" if bound else text for text, bound in zip(texts, bounds, strict=True)]
+        return list(map(bounded, texts, bounds))
 
 
 @dataclass(frozen=True)
@@ -59,10 +72,8 @@ class Table:
 
     def cells(self, rows: Sequence[int]) -> list[tuple[Column, list[str]]]:
         """Each column with the text of these rows. A column with nothing to show is left out."""
-        columns = [
-            (column, [column.kind.text(value) for value in values(self.frame[column.key].iloc[list(rows)])])
-            for column in self.columns
-        ]
+        frame = self.frame.iloc[list(rows)]
+        columns = [(column, column.texts(frame)) for column in self.columns]
         return [(column, texts) for column, texts in columns if any(texts)]
 
 

@@ -11,9 +11,11 @@ import scipy
 
 from bfmix.data.dataset import Dataset, RowAccount
 from bfmix.inference.pointer import data_pointer
+from bfmix.inference.tables.plans import ROW_ACCOUNT
 from bfmix.report.document import Table
 from bfmix.report.kinds import counted, some
 from bfmix.report.plan import space_facts
+from bfmix.spec.key_order import key_order
 from bfmix.spec.plan import Plan
 from bfmix.spec.resolved import resolved_spec
 from bfmix.spec.schema import SCHEMA_VERSION
@@ -24,6 +26,7 @@ TRANSFORMS = {"log": "log({})", "sqrt": "sqrt({})", "inverse": "-1/{}"}
 
 def payload(command: str, plan: Plan, dataset: Dataset | None, warnings: tuple[str, ...], **body: Any) -> dict:
     """The JSON of a command. It holds no time and no folder, so the same inputs give the same bytes."""
+    spec = resolved_spec(plan)
     return {
         "schema_version": SCHEMA_VERSION,
         "command": command,
@@ -36,9 +39,10 @@ def payload(command: str, plan: Plan, dataset: Dataset | None, warnings: tuple[s
             "bfmix": __version__,
             "libraries": {library.__name__: library.__version__ for library in (np, scipy, pd)},
             "data_sha256": dataset and dataset.sha256,
-            "data_path": dataset and data_pointer(plan, dataset),
+            "data_path": dataset and data_pointer(plan, dataset.source),
             "lock": plan.lock and asdict(plan.lock),
-            "spec": resolved_spec(plan),
+            "spec": spec,
+            "key_order": key_order(spec),
         },
     }
 
@@ -81,7 +85,7 @@ def lock_facts(plan: Plan) -> Iterator[tuple[str, str]]:
 
 def rows_table(dataset: Dataset | None) -> Table:
     steps = _steps(dataset.account) if dataset else ()
-    return Table(pd.DataFrame(steps, columns=["step", "detail", "rows"]), "rows")
+    return Table(pd.DataFrame(steps, columns=ROW_ACCOUNT.keys()), "rows")
 
 
 def exclusions(account: RowAccount) -> list[str]:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from bfmix.inference.tables.plans import DIFFERENCES
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table, document_of
-from bfmix.report.kinds import TEXT, Kind, counted
+from bfmix.report.columns import shown_columns
+from bfmix.report.document import Document, Table, document_of
+from bfmix.report.kinds import Kind, counted, some
 from bfmix.verification.command import VerifyResult
 
 LONGEST_VALUE = 200
@@ -15,12 +17,7 @@ VALUE = Kind(lambda text: text if len(text) <= LONGEST_VALUE else f"{text[:LONGE
 @document_of.register
 def document(result: VerifyResult) -> Document:
     plan, differences = result.saved.plan, result.differences
-    columns = (
-        Column("where", "Where", TEXT),
-        Column("saved", "Saved", VALUE),
-        Column("recomputed", "Recomputed", VALUE),
-        Column("allowed", "Allowed", Kind("{:.1e}".format)),
-    )
+    columns = shown_columns(DIFFERENCES, saved=VALUE, recomputed=VALUE, allowed=Kind("{:.1e}".format))
     body = {"verified": result.verified, "digest": result.digest, "differences": differences}
     return Document(
         f"{provenance.title(plan)}: {'verified' if result.verified else 'NOT VERIFIED'}",
@@ -33,12 +30,16 @@ def document(result: VerifyResult) -> Document:
 
 def _facts(result: VerifyResult) -> Iterator[tuple[str, str]]:
     saved, dataset = result.saved, result.dataset
-    yield "Result", f"{saved.path.name}, of {saved.content['command']}"
+    yield "Result", f"{saved.path.name}, of {saved.command}"
     if dataset:
         same = dataset.sha256 == saved.content["provenance"].get("data_sha256")
         yield "Data", f"{Path(dataset.source).name}, {'with the recorded hash' if same else 'with ANOTHER HASH'}"
+    elif saved.command == "batch":
+        yield "Data", some(list(saved.data), 4)
     yield "Digest", result.digest
     if saved.plan.lock and result.verified:
         yield from (fact for fact in provenance.lock_facts(saved.plan) if fact[0] != "Digest")
+        if not result.lock_found:
+            yield "Lock file", "not found, so this is only what the result records. Check the digest."
     agreement = "every value agrees with its recomputation within numerical error"
     yield "Outcome", agreement if result.verified else counted(len(result.found), "difference")

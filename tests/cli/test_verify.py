@@ -41,20 +41,32 @@ def verify(cli, content):
     return cli("verify", "edited.json")
 
 
-@pytest.mark.parametrize("command", [["run", "--criteria", "--classical"], ["sensitivity"]])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["run", "--criteria", "--classical"],
+        ["sensitivity"],
+        ["estimate", "--samples", "400", "--conditional"],
+        ["sequential", "--step", "6", "--minimum", "5"],
+        ["batch", "--by", "age"],
+    ],
+)
 @pytest.mark.parametrize("dropped", [0, 3])
 def test_an_edit_to_any_value_is_found(write_study, cli, trials, command, dropped):
     write_study(trials.iloc[dropped:], decisions=RULES, sensitivity={"fixed": [0.5, 1]})
     cli(*command, "spec.yaml", "--json", "result.json")
     assert cli("verify", "result.json").status == 0
     content = json.loads(Path("result.json").read_text())
+    plan = bfmix.check("spec.yaml").plan
     del content["provenance"]
     for path, value in leaves(content):
+        if path[0] in ("individuals", "residuals") and any(isinstance(step, int) and step > 3 for step in path):
+            continue  # the first rows of these long tables stand for the rest
         if isinstance(value, float):
             changed = value + (0.0001 if "error" in path[-1] else 0.01)
         else:
             changed = "x" if value is None else (not value) if isinstance(value, bool) else value * 2 or 1
-        assert list(differences(edited(content, path, changed), content, same_release=True)), path
+        assert differences(edited(content, path, changed), content, plan, same_release=True), path
 
 
 def test_an_inflated_error_excuses_nothing(saved, cli):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
+from bfmix.spec.release import Release
+
 Row = Mapping[Any, Any]
 
 
@@ -72,10 +74,15 @@ class Field:
     optional: bool = False  # true for what only some results have, and so for all that is newer than bfmix 0.1.0
     orders_only: bool = False  # always calculated, but given to users only if the spec has an order constraint
     traced: bool = False  # whether `sequential` keeps it for every look
+    redefined_in: Release | None = None  # the release that changed its meaning; earlier values are not verified
     per_term: bool = False  # whether it stands for the columns `KEY.TERM`, one for each of some terms
 
     def describes(self, key: str) -> bool:
         return key.startswith(f"{self.key}.") if self.per_term else key == self.key
+
+    def term_of(self, key: str) -> str:
+        """The term in the key of one of the columns that this field stands for."""
+        return key.removeprefix(f"{self.key}.")
 
 
 class Record:

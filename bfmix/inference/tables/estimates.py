@@ -5,6 +5,7 @@ from dataclasses import replace
 from bfmix.inference.tables.description import Field, Quantity, Record, renamed
 from bfmix.inference.tables.evidence import IMPRECISE
 from bfmix.inference.tables.plans import UNIDENTIFIED
+from bfmix.spec.release import Release
 
 LEVEL = 0.95  # of the central credible intervals
 
@@ -21,12 +22,13 @@ STANDARDISED = Record(*renamed(STATISTICS, "standardised_{}"))
 
 TERM = Field("term", Quantity.TEXT, "Term", identifies=True)
 EFFECT = Field("level", Quantity.TEXT, "Effect", identifies=True)
-OBSERVED = Field("observed", Quantity.STATISTIC, "Observed", nullable=True)
+OBSERVED = Field("observed", Quantity.STATISTIC, "Observed", nullable=True, redefined_in=Release(0, 2))
 AVERAGE = Field("average", Quantity.TEXT, meaning="The models that the row is averaged over.")
 INCLUDED = Field("inclusion", Quantity.POSTERIOR, "Included", "The posterior probability of the term.", nullable=True)
+NOTE = Field("note", Quantity.PROSE, meaning="Why a value of the row is missing.", nullable=True, optional=True)
 
 ESTIMATES = {
-    "effects": Record(TERM, EFFECT, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED),
+    "effects": Record(TERM, EFFECT, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
     "means": Record(
         TERM,
         replace(EFFECT, heading="Level"),
@@ -37,9 +39,10 @@ ESTIMATES = {
         AVERAGE,
         INCLUDED,
         UNIDENTIFIED,
+        NOTE,
     ),
-    "variation": Record(TERM, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED),
-    "r_squared": Record(replace(TERM, heading="Explained by"), *STATISTICS, AVERAGE, INCLUDED, UNIDENTIFIED),
+    "variation": Record(TERM, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
+    "r_squared": Record(replace(TERM, heading="Explained by"), *STATISTICS, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
     "individuals": Record(
         TERM,
         EFFECT,
@@ -50,6 +53,7 @@ ESTIMATES = {
         AVERAGE,
         INCLUDED,
         UNIDENTIFIED,
+        NOTE,
     ),
     "contrasts": Record(
         Field("name", Quantity.TEXT, "Contrast", identifies=True),
@@ -64,6 +68,7 @@ ESTIMATES = {
         IMPRECISE,
         Field("remark", Quantity.PROSE, nullable=True),
         UNIDENTIFIED,
+        NOTE,
     ),
 }
 

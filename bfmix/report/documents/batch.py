@@ -8,6 +8,7 @@ import pandas as pd
 
 from bfmix.analyses.batch.command import LABELS, BatchResult
 from bfmix.inference.planned import planned_terms
+from bfmix.inference.pointer import data_pointer
 from bfmix.report import provenance
 from bfmix.report.document import Column, Document, Table, document_of, values
 from bfmix.report.documents.run import IMPRECISE, imprecision_note
@@ -31,14 +32,22 @@ def document(result: BatchResult) -> Document:
         _bayes_factors_table(bayes_factors, labels),
     )
     body = {"by": job.by, "sensitivity": job.sensitivity, "analyses": result.analyses, "results": result.results}
+    payload = provenance.payload("batch", plan, None, result.warnings, **body)
+    payload["provenance"]["data_paths"] = _data_paths(result)
     return Document(
         f"{plan.title}: batch" if plan.title else "Batch of analyses",
         tuple(_facts(result)),
         tables,
-        provenance.payload("batch", plan, None, result.warnings, **body),
+        payload,
         warnings=result.warnings,
         figures=lambda: batch_figures(bayes_factors, labels),
     )
+
+
+def _data_paths(result: BatchResult) -> dict[str, str]:
+    """Where `verify` finds each file again."""
+    files = {name: source for name, source in result.job.sources.items() if not isinstance(source, pd.DataFrame)}
+    return {name: pointer for name, file in files.items() if (pointer := data_pointer(result.plan, file))}
 
 
 def _facts(result: BatchResult) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,65 @@
+"""Results that bfmix 0.1.0 saved from simulated, unbalanced data. Never regenerate them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from jsonschema import validate
+
+import bfmix
+
+FOLDER = Path(__file__).parent / "release_0_1_0"
+EDITS = [
+    ("run", ("models", 0, "log_bf"), 0.02),
+    ("run", ("models", 0, "error"), 0.2),
+    ("run", ("models", 3, "constraint", "posterior_probability"), -0.1),
+    ("sensitivity", ("settings", 4, "inclusion", 0, "posterior"), -0.01),
+    ("sensitivity", ("summary", "bayes_factors", 0, "max_log_bf"), 0.02),
+    ("estimate", ("effects", 0, "mean"), 0.1),
+    ("estimate", ("contrasts", 0, "log_bf"), 0.02),
+    ("sequential", ("models", 1, "posterior"), 0.01),
+    ("sequential", ("crossings", 0, "final_log_bf"), 0.02),
+    ("batch", ("results", 1, "log_bf"), 0.02),
+    ("batch", ("analyses", 0, "rows_used"), 1),
+]
+COMMANDS = list(dict.fromkeys(command for command, *_ in EDITS))
+
+
+def saved(command):
+    return json.loads((FOLDER / f"{command}.json").read_text())
+
+
+def verify(content, folder, **options):
+    shutil.copy(FOLDER / "simulated.csv", folder)
+    (folder / "result.json").write_text(json.dumps(content, **options))
+    return bfmix.verify(folder / "result.json", jobs=1)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_they_fit_the_schema_and_verify_even_with_sorted_keys(command, tmp_path):
+    validate(saved(command), bfmix.schema("result"))
+    assert bfmix.verify(FOLDER / f"{command}.json", jobs=1).found == ()
+    assert verify(saved(command), tmp_path, sort_keys=True).found == ()
+
+
+@pytest.mark.parametrize(("command", "path", "change"), EDITS)
+def test_an_edited_number_is_found(command, path, change, tmp_path):
+    holder = content = saved(command)
+    for step in path[:-1]:
+        holder = holder[step]
+    holder[path[-1]] += change
+    assert [each.where.rpartition(".")[2] for each in verify(content, tmp_path).found] == [path[-1]]
+
+
+def test_an_inflated_error_excuses_little(tmp_path):
+    content = saved("batch")
+    row = content["results"][1]
+    row |= {"log_bf": row["log_bf"] + 0.05, "error": 0.04}
+    assert [each.where.rpartition(".")[2] for each in verify(content, tmp_path).found] == ["log_bf", "error"]
+
+
+def test_a_missing_table_or_row_is_found(tmp_path):
+    content = saved("run")
+    del content["inclusion"], content["models"][1]
+    assert {each.where for each in verify(content, tmp_path).found} == {"inclusion", "models[M3]"}
