@@ -26,6 +26,9 @@ SMALL_GAIN = 1.0  # in the log Bayes factor; a step that gains less has reached 
 LARGE_GAIN = math.log(20)  # a scale overrules the data if a smaller one makes them this much more probable
 SUPPORT = math.log(3)  # the Bayes factor from which the data count as showing a term
 ROUGH_TOLERANCE = 0.2  # far below the gains that matter, and cheap
+# The variance r^2 lies about r^2 N / sqrt(cells) standard errors above 0, or fewer. Below this many, the data cannot
+# show a variance that is both clearly above 0 and far below r^2.
+LEAST_RESOLUTION = 4
 MOST_NAMED = 8
 
 
@@ -55,7 +58,7 @@ class _Descent:
 
 def scale_warnings(plan: Plan, averaging: Averaging, fit: Fit, fitter: Fitter) -> Iterator[str]:
     """Warnings about the slopes and tested random terms whose scales overrule the data."""
-    descents = _starting_points(plan, averaging, fit)
+    descents = _starting_points(plan, averaging, fit, fitter)
     while steps := [(descent, scale) for descent in descents if (scale := descent.next_scale())]:
         lowered = [_alone(plan, descent.model, {descent.term: scale}) for descent, scale in steps]
         for (descent, scale), value in zip(steps, _log_bf(lowered, fitter), strict=True):
@@ -86,18 +89,28 @@ def scale_warnings(plan: Plan, averaging: Averaging, fit: Fit, fitter: Fitter) -
         )
 
 
-def _starting_points(plan: Plan, averaging: Averaging, fit: Fit) -> list[_Descent]:
-    """Each slope and tested random term, in the most probable model that has it."""
+def _starting_points(plan: Plan, averaging: Averaging, fit: Fit, fitter: Fitter) -> list[_Descent]:
+    """Each term that could be overruled, in the most probable model that has it."""
     log_posterior = averaging.log_posterior(fit.log_bf)
     descents = []
     for term in plan.effects:
-        kind = scale_class(term, plan.variables)
         with_term = averaging.inclusion(term).h1  # empty if all such models have prior 0
-        if len(with_term) and (kind == "slope" or (kind == "random" and term in averaging.varying)):
+        if len(with_term) and _could_be_overruled(term, plan, averaging, fitter):
             best = int(with_term[np.argmax(log_posterior[with_term])])
             model = replace(plan.models[best], order=None)
             descents.append(_Descent(term, model, [plan.scale(term)], [fit.evidence[best].log_bf]))
     return descents
+
+
+def _could_be_overruled(term: Term, plan: Plan, averaging: Averaging, fitter: Fitter) -> bool:
+    """Whether a term is worth refitting. At the default scale, a slope is so only in a large data set."""
+    kind, scale = scale_class(term, plan.variables), plan.scale(term)
+    if kind == "slope" and scale > DEFAULT_SCALES.slope:
+        return True
+    if kind == "slope" or (kind == "random" and term in averaging.varying):
+        cells = math.prod(len(fitter.dataset.factors[name].levels) for name in plan.effects[term].factors)
+        return scale**2 * fitter.design.cells.rows / math.sqrt(cells) >= LEAST_RESOLUTION
+    return False
 
 
 def _alone(plan: Plan, model: Model, scales: dict[ScaleName, float]) -> Plan:

@@ -11,7 +11,7 @@ MAX_INEQUALITIES = 1000
 
 
 def ordered_pairs(chains: Iterable[str]) -> list[tuple[str, str]]:
-    """The (higher, lower) pairs of levels, without those that the others imply, so that equal orders are equal."""
+    """The (higher, lower) pairs of levels. Implied pairs are left out, so that one order has only one form."""
     pairs = sorted({pair for chain in chains for pair in _pairs(chain)})
     if len(pairs) > MAX_INEQUALITIES:
         raise SpecError(f"the order has more than {MAX_INEQUALITIES:,} inequalities. Leave some out.")
@@ -31,7 +31,7 @@ def ordered_pairs(chains: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def order_text(order: Order) -> str:
-    """As in `A: high > medium > low, for each S`."""
+    """The order in words, as in `A: high > medium > low, for each S`."""
     parts = []
     for factor in dict.fromkeys(pair[0] for pair in order.pairs):
         chains = [list(pair[1:]) for pair in order.pairs if pair[0] == factor]

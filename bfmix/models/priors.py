@@ -14,16 +14,19 @@ from bfmix.models.terms import Term, Variables, varying_terms
 
 @dataclass(frozen=True)
 class ModelPrior:
+    """A rule for prior model probabilities. The last three fields are for the kind "heredity"."""
+
     kind: Literal["uniform", "weights", "beta_binomial", "bernoulli", "wilson", "castillo", "heredity"] = "uniform"
     parameters: tuple[float, ...] = ()  # for "weights", one for each model
     heredity: Literal["strong", "weak"] = "strong"
     relax: float = 0.0  # the probability with which a term enters without its parents
-    terms: Mapping[Term, float] = field(default_factory=dict)  # that with its parents, where it is not 1/2
+    terms: Mapping[Term, float] = field(default_factory=dict)  # the probability given its parents, if not 1/2
 
 
 def prior_probabilities(
     prior: ModelPrior, models: Sequence[frozenset[Term]], rule: Rule, variables: Variables
 ) -> list[float]:
+    """The prior probability of each model. They sum to 1."""
     if prior.kind == "uniform":
         return [1 / len(models)] * len(models)
     if prior.kind == "weights":
@@ -45,7 +48,7 @@ def prior_probabilities(
 
 
 def _log_size_weight(prior: ModelPrior, k: int, n: int) -> float:
-    """For a model with k of the n varying terms, up to a constant."""
+    """The log prior weight of a model with k of the n varying terms, up to a constant."""
     if prior.kind == "bernoulli":  # p^k (1 - p)^(n - k)
         (p,) = prior.parameters
         return k * math.log(p) + (n - k) * math.log1p(-p)

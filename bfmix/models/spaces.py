@@ -19,6 +19,8 @@ MAX_MODELS = 100_000
 
 @dataclass(frozen=True)
 class Space:
+    """A full model, and the rule that picks which of its submodels are compared."""
+
     full: frozenset[Term]  # includes `always`
     rule: Rule = "separate"
     always: frozenset[Term] = frozenset()
@@ -26,7 +28,7 @@ class Space:
 
 
 def parents(terms: Sequence[Term], rule: Rule, variables: Variables) -> dict[Term, tuple[Term, ...]]:
-    """For each of the varying `terms`, those that `rule` makes it need, and otherwise those that `separate` does."""
+    """The lower-order terms that each of `terms` requires. A rule that requires none is treated as `separate`."""
 
     def is_parent(lower: Term, term: Term) -> bool:
         if rule == "paired" and variables.is_random(term):
@@ -64,6 +66,7 @@ def space_models(space: Space, variables: Variables) -> dict[str, frozenset[Term
 
 
 def _masks(rule: Rule, bits: Mapping[Term, int], variables: Variables) -> list[int]:
+    """The bitmask of each model that the rule admits."""
     everything = sum(bits.values())
     if rule == "top":
         return [everything, *(everything - bit for bit in bits.values())]
@@ -87,7 +90,7 @@ def _masks(rule: Rule, bits: Mapping[Term, int], variables: Variables) -> list[i
 
 
 def _paired_steps(bits: Mapping[Term, int], variables: Variables) -> dict[Term, int]:
-    """The terms that enter together: a fixed term with all of its slopes."""
+    """For each fixed term, the mask of that term and its slopes, which enter together."""
     steps: dict[Term, int] = {}
     for term, bit in bits.items():
         leader = variables.fixed_part(term) or term
@@ -118,7 +121,7 @@ def _top_names(masks: Iterable[int], varying: Sequence[Term], variables: Variabl
 
 
 def _names(masks: Iterable[int], bits: Mapping[Term, int], variables: Variables) -> list[str]:
-    """The shortest formula that * gives for a model's varying terms, such as `A*B + (A*B):S`; so names are unique."""
+    """Each model's name: its varying terms as a formula, shortened with *, such as `A*B + (A*B):S`."""
     phrases = [(bit, bit, term_text(variables.ordered(term))) for term, bit in bits.items()]
     crossings = [crossing for term in bits if (crossing := _crossing(term, bits, variables))]
     # Higher orders come first, so that they cover the lower ones.
@@ -137,7 +140,7 @@ def _names(masks: Iterable[int], bits: Mapping[Term, int], variables: Variables)
 
 
 def _crossing(term: Term, bits: Mapping[Term, int], variables: Variables) -> tuple[int, int, str] | None:
-    """The term's bit, and the mask and text of the term with all its lower orders, if they all vary."""
+    """The phrase `A*B` for the term A:B, as (the term's bit, the bits covered, the text). None unless all vary."""
     fixed, random = variables.ordered(variables.fixed_part(term)), variables.random_part(term)
     if len(fixed) < 2 or 2 ** len(fixed) - 1 > len(bits):
         return None

@@ -39,6 +39,7 @@ class ModelFinder:
         return find_term(text, self.varying, self.variables, "that differs between the models")
 
     def one(self, text: str) -> str:
+        """The name of the model that a name or a formula stands for."""
         if text in self.models:
             return text
         names = list(self.models)[:_MOST_TO_SEARCH]
@@ -56,6 +57,7 @@ class ModelFinder:
         raise SpecError(f'no model "{text}". {suggestion(text, names)}')
 
     def parts(self, part: str | SelectionSection) -> Iterator[str | Selection]:
+        """The model names and selections in one entry of a comparison's side."""
         if isinstance(part, SelectionSection):
             yield self._selection(part.present, part.absent)
         elif part in self.models:
@@ -68,6 +70,7 @@ class ModelFinder:
             yield self.one(part)
 
     def names(self, side: Side) -> tuple[str, ...]:
+        """The names of all the models on one side of a comparison."""
         chosen = {part for part in side if isinstance(part, str)}
         for part in side:
             if isinstance(part, Selection):

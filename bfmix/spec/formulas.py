@@ -1,4 +1,4 @@
-"""What a spec's formulas say together: the response, the variables, and one coding for each term."""
+"""Reads a spec's formulas: the response, the variables, and one coding for each term."""
 
 from collections.abc import Mapping
 

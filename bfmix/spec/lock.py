@@ -47,7 +47,8 @@ def compared_with_lock(plan: Plan) -> Plan:
         lock = _read_lock(path)
     except LockError as fault:
         return marked(plan, LockCheck(path.name, "invalid", None, (fault.message,)))
-    plan = replace(_with_locked_spelling(plan, lock.plan), locked_random=lock.plan.variables.random)
+    plan = _with_locked_wide_order(_with_locked_spelling(plan, lock.plan), lock.plan)
+    plan = replace(plan, locked_random=lock.plan.variables.random)
     current = resolved_spec(plan)
     departures = [] if current == lock.spec else plan_differences(lock.spec, current, lock.plan.release)
     if _departs_by_slope_default(plan, lock.plan):
@@ -78,14 +79,18 @@ def _with_locked_spelling(plan: Plan, locked: Plan) -> Plan:
     return replace(plan, recipe=replace(plan.recipe, where=tuple(map(spelt_as_locked, plan.recipe.where))))
 
 
+def _with_locked_wide_order(plan: Plan, locked: Plan) -> Plan:
+    """The plan with its wide columns in the lock's order. The digest ignores it, but `sequential` follows the rows."""
+    if plan.recipe.wide != locked.recipe.wide:
+        return plan
+    return replace(plan, recipe=replace(plan.recipe, wide=locked.recipe.wide))
+
+
 def _departs_by_slope_default(plan: Plan, locked: Plan) -> bool:
     """Whether a slope has another scale than in the lock only because its default has changed since."""
     scales = plan.scales
-    if (
-        locked.release >= SLOPE_CLASS
-        or scales.slope_stated
-        or not scales.slope != scales.random == locked.scales.random
-    ):
+    has_new_default = not scales.slope_stated and scales.slope != scales.random
+    if locked.release >= SLOPE_CLASS or not has_new_default:
         return False
     slopes = terms_set_by("slope", scales, plan)
     return any(term in locked.effects and locked.scale(term) == scales.random for term in slopes)

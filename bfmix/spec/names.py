@@ -8,6 +8,7 @@ from bfmix.models.terms import Term, Variables
 
 
 def undeclared(name: str, variables: Variables) -> str:
+    """The message for a variable that the spec uses and does not declare."""
     hint = f'Did you mean "{match}"? Otherwise declare' if (match := nearest(name, variables.names)) else "Declare"
     return f'the variable "{name}" is not declared. {hint} it under `factors`, `random` or `covariates`.'
 
@@ -19,6 +20,7 @@ def check_declared(formula: Formula, variables: Variables) -> None:
 
 
 def check_among(name: str, known: Collection[str], kind: str) -> str:
+    """Return the name if it is known, and otherwise refuse it as no such `kind`."""
     if name not in known:
         raise SpecError(f'no {kind} "{name}". {suggestion(name, known)}')
     return name
@@ -37,6 +39,7 @@ def term_names(text: str, variables: Variables) -> tuple[str, ...]:
 
 
 def find_term(text: str, known: Collection[Term], variables: Variables, where: str = "in any model") -> Term:
+    """The known term that `text` names. `where` says in the error which terms were searched."""
     term = frozenset(term_names(text, variables))
     if term in known:
         return term
@@ -54,6 +57,7 @@ def _term_suggestion(text: str, known: Iterable[Term], variables: Variables) -> 
 
 
 def check_new_term(term: Term, given: Collection[object], variables: Variables) -> Term:
+    """Return the term, unless it was given before."""
     if term in given:
         raise SpecError(f'the term "{variables.label(term)}" is given twice; A:B and B:A are one term. Keep one.')
     return term

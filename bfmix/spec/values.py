@@ -18,7 +18,7 @@ _NUMBER = re.compile(rf"([+-]?)({_OPERAND})(?: */ *({_OPERAND}))?")
 
 
 def shown(value: object) -> str:
-    """A wrong value, for a message."""
+    """A value as an error message quotes it."""
     if isinstance(value, str):
         return f'"{value[:60]}"'
     return {type(None): "nothing", list: "a list", dict: "a mapping"}.get(type(value), f"a {type(value).__name__}")
@@ -47,7 +47,7 @@ def _operand(text: str) -> float:
 
 
 def parse_scale(value: object) -> float | str:
-    """A number, or a name, whose value depends on the kind of term."""
+    """A prior scale: a number, or a name such as "wide". A name stays text, since its value depends on the term."""
     if isinstance(value, str) and not re.search("[0-9]", value):
         if value.strip().lower() in SCALE_NAMES:
             return value.strip().lower()
@@ -74,6 +74,8 @@ def _whole(value: object) -> int:
 
 
 def such_that(holds: Callable[[Any], bool], wording: str) -> AfterValidator:
+    """A validator that refuses a value with "must be WORDING" unless the condition holds."""
+
     def check(value: Any) -> Any:
         if not holds(value):
             found = f", not {value:g}" if isinstance(value, float | int) else ""
@@ -84,7 +86,7 @@ def such_that(holds: Callable[[Any], bool], wording: str) -> AfterValidator:
 
 
 def listed(item: Any, separator: str | None = None) -> BeforeValidator:
-    """Takes one item for a list of one and, with a `separator`, a list typed without its brackets."""
+    """A validator that reads a single item as a list of one. With a `separator`, it also splits `a, b` into a list."""
 
     def to_list(value: object) -> object:
         if isinstance(value, str) and separator:

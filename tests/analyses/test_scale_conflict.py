@@ -38,6 +38,12 @@ def test_the_default_suits_no_small_and_large_differences(slope_variance):
     assert scale_warnings(bfmix.run(SPEC, trials(slope_variance))) == []
 
 
+def test_the_default_is_overruled_by_tiny_differences_in_huge_data():
+    variances = {("id",): 0.5, ("cond", "id"): 0.001}
+    (warning,) = scale_warnings(bfmix.run(SPEC, generate(Study(100, 2000, {"cond": 2}, variances=variances))))
+    assert 'overrules the data for "cond:id" (scale 0.1, where 0.03 would' in warning
+
+
 def test_a_wide_slope_without_variation_is_not_said_to_hide_any():
     spec = {**SPEC, "space": {"full": "cond*id", "rule": "maximal"}, "scales": {"random": 1}}
     (warning,) = scale_warnings(bfmix.run(spec, trials(0)))
