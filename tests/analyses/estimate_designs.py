@@ -19,7 +19,13 @@ def within():
     s, a, _ = np.indices((12, 3, 4)).reshape(3, -1)
     y = 5 + wiggle(12, 2.1)[s] + 0.4 * a + 0.5 * wiggle(36, 0.7)[3 * s + a] + wiggle(len(s), 1.9)
     frame = pd.DataFrame({"A": np.array(["a1", "a2", "a3"])[a], "S": [f"s{k:02}" for k in s], "y": y})
-    return frame, {"response": "y", "factors": ["A"], "random": ["S"], "models": {"full": "A*S"}}
+    return frame, {
+        "response": "y",
+        "factors": ["A"],
+        "random": ["S"],
+        "models": {"full": "A*S"},
+        "scales": {"random": 1},
+    }
 
 
 def ancova():

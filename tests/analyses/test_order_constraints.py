@@ -70,7 +70,7 @@ def test_what_depends_on_a_bound_is_a_bound(spec):
     assert np.exp(result.comparisons["log_bf"][1:3]).tolist() == pytest.approx([2e-4, 1e4])
     assert result.inclusion["bound"].isna().all()
     assert result.status == 0
-    assert '"down" holds in too few' in next(result.numerical_warnings())
+    assert '"down" holds in too few' in result.doubts()[0]
 
 
 def test_the_ratio_of_two_bounds_is_unknown(spec):

@@ -97,7 +97,7 @@ def test_two_conditions_give_the_numbers_of_run(spec, top, changes):
 
 def test_mean_posteriors_match_an_independent_simulation(spec):
     """The reference is from a separate implementation, with 4,000 data sets."""
-    models = bfmix.simulate(spec(participants=20, trials=5, replications=1000)).models
+    models = bfmix.simulate(spec(participants=20, trials=5, replications=1000), scales={"random": 1}).models
     errors = models["mean_posterior_error"] * np.sqrt(1 + 1000 / 4000)
     assert (abs(models["mean_posterior"] - [0.098, 0.538, 0.131, 0.232]) < 3 * errors).all()
 
