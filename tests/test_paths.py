@@ -39,9 +39,10 @@ def test_outputs_on_the_command_line_may_start_with_a_tilde(home, cli):
     assert (home / "draws.csv").exists() and (home / "tables" / "effects.csv").exists()
 
 
-def test_a_spec_with_a_tilde_finds_its_lock_and_its_data(home):
+def test_a_spec_and_a_result_with_a_tilde_find_their_lock_and_data(home):
     assert bfmix.lock("~/spec.yaml").path == home / "spec.lock"
-    assert len(bfmix.run("~/spec.yaml", locked=True).models) == 4
+    bfmix.save(bfmix.run("~/spec.yaml", locked=True), json="~/result.json")
+    assert bfmix.verify("~/result.json").verified
 
 
 def test_files_on_two_drives_keep_their_whole_paths(monkeypatch):

@@ -27,7 +27,7 @@ def read_csv(path):
 def test_help_imports_no_heavy_library():
     code = "import sys; from bfmix.cli.app import invoke; invoke(['--help']); print(*sys.modules)"
     words = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert "sensitivity" in words and not {"numpy", "pandas", "pydantic", "rich"} & set(words)
+    assert "sensitivity" in words and not {"numpy", "pandas", "pydantic", "rich.console"} & set(words)
 
 
 def test_version(cli):

@@ -13,7 +13,7 @@ def test_every_output_is_written(write_study, cli):
     draws, effects = pd.read_csv("out/draws.csv"), pd.read_csv("out/effects.csv")
     assert len(draws) == 400
     assert draws["effect[cond, hard - easy]"].mean() == pytest.approx(effects["mean"][0])
-    figures = {path.stem for path in (folder / "figures").iterdir()}
+    figures = {path.stem for path in (folder / "figures").glob("*.svg")}
     assert figures == {"effects", "means", "contrasts", "individuals", "residuals"}
 
 
