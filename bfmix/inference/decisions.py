@@ -16,13 +16,23 @@ ROUNDING = 1e-9  # in a log Bayes factor, whatever its stated error
 STEP = 4  # each refit divides the error by this
 FINEST_TOLERANCE = 1e-5
 
+SUPPORT, INCONCLUSIVE, AGAINST = 1, 0, -1
+OUTCOMES: dict[int, Outcome] = {SUPPORT: "support", INCONCLUSIVE: "inconclusive", AGAINST: "against"}
+
+
+def outcome_codes(decision: Decision, log_bf: np.ndarray) -> np.ndarray:
+    """The side of the decision's thresholds on which each log Bayes factor lies, as a key of `OUTCOMES`."""
+    reached = [log_bf >= math.log(decision.support), log_bf <= math.log(decision.against)]
+    return np.select(reached, [SUPPORT, AGAINST], INCONCLUSIVE)
+
 
 def outcome(decision: Decision, log_bf: float, error: float) -> Outcome | None:
     """The outcome, or None if the Bayes factor is too close to a threshold to tell."""
-    support, against = math.log(decision.support), math.log(decision.against)
-    if not min(abs(log_bf - support), abs(log_bf - against)) > MARGIN * error + ROUNDING:
+    margin = MARGIN * error + ROUNDING
+    if math.isnan(log_bf) or not math.isfinite(margin):
         return None
-    return "support" if log_bf > support else "against" if log_bf < against else "inconclusive"
+    low, high = outcome_codes(decision, np.array([log_bf - margin, log_bf + margin])).tolist()
+    return OUTCOMES[low] if low == high else None
 
 
 def certain_outcome(decision: Decision, ratio: Ratio) -> Outcome | None:

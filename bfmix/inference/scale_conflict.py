@@ -93,7 +93,7 @@ def _starting_points(plan: Plan, averaging: Averaging, fit: Fit, fitter: Fitter)
     """Each term that could be overruled, in the most probable model that has it."""
     log_posterior = averaging.log_posterior(fit.log_bf)
     descents = []
-    for term in plan.effects:
+    for term in averaging.terms:
         with_term = averaging.inclusion(term).h1  # empty if all such models have prior 0
         if len(with_term) and _could_be_overruled(term, plan, averaging, fitter):
             best = int(with_term[np.argmax(log_posterior[with_term])])

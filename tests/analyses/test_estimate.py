@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import bfmix
-from bfmix.analyses.estimate.command import TABLES
 from bfmix.inference.estimates.summaries import summarise_draws
+from bfmix.inference.estimates.tables import TABLES
 from tests.analyses import estimate_designs
 
 # Mean, SD, 2.5% and 97.5% from posterior() of R's BayesFactor 0.9.12-4.4: 400,000 iterations, or 200,000 for `within`.
@@ -130,6 +130,79 @@ def test_heavy_tails_get_no_mean_or_sd():
 def test_two_people_leave_their_sd_without_a_mean(four_models, trials):
     variation = bfmix.estimate(four_models, trials[:16], model="M3").variation
     assert variation["mean"].isna().tolist() == [True, False]
+    assert "tails are too heavy" in variation["note"][0]
+    assert variation["note"][1] is None
+
+
+def test_a_few_draws_from_a_wide_model_are_not_a_heavy_tail():
+    rng = np.random.default_rng(0)
+    narrow, counts = rng.normal(0, 1, (40, 19_440)), [19_440, 560]
+    summaries = summarise_draws(np.hstack([narrow, rng.normal(0, 4, (40, 560))]), counts)
+    assert summaries[:, 1] == pytest.approx(np.sqrt(np.average([1, 16], weights=counts)), rel=0.04)
+    assert np.isnan(summarise_draws(np.hstack([narrow, rng.standard_cauchy((40, 560))]), counts)[:, 1]).all()
+
+
+@pytest.mark.parametrize("conditional", [False, True])
+def test_improbable_slopes_leave_every_mean_and_sd(conditional):
+    """Random slopes make the effect's posterior four times as wide, in the 3% of the draws that have them."""
+    rng = np.random.default_rng(0)
+    person, cond, _ = np.indices((47, 2, 440)).reshape(3, -1)
+    data = pd.DataFrame({"id": person, "cond": cond, "y": rng.normal(0.3 * cond + rng.normal(0, 0.4, 47)[person])})
+    spec = {"response": "y", "factors": ["cond"], "random": ["id"], "scales": {"random": 1}}
+    formulas = {"common": "id + cond", "varying": "id*cond"}
+    log_bf = bfmix.run({**spec, "models": formulas}, data).models.set_index("name")["log_bf"]["varying"]
+    priors = {"common": 0.97, "varying": 0.03 / np.exp(log_bf)}
+    spec["models"] = {name: {"formula": formulas[name], "prior": priors[name]} for name in formulas}
+
+    result = bfmix.estimate(spec, data, conditional=conditional)
+    sds = np.array([bfmix.estimate(spec, data, model=name).effects["sd"][0] for name in formulas])
+    assert result.effects["sd"][0] == pytest.approx(np.sqrt(sds**2 @ [0.97, 0.03]), rel=0.04)
+    assert result.individuals[["mean", "sd"]].notna().all(axis=None)
+
+
+def test_observed_values_are_sample_means_whatever_the_cell_sizes():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"id": rng.integers(0, 6, 300), "A": rng.integers(0, 2, 300), "B": rng.random(300) < 0.2})
+    data["y"] = rng.normal(data["A"] + 10 * data["B"])
+    data = data[(data["id"] > 0) | (data["A"] == 0)]
+    spec = {"response": "y", "factors": ["A", "B"], "random": ["id"], "models": {"full": "A*B + id + A:id"}}
+    result = bfmix.estimate(spec, data, samples=400)
+
+    observed = result.means.groupby("term")["observed"].agg(list)
+    assert observed["grand mean"] == pytest.approx([data["y"].mean()])
+    assert observed["A"] == pytest.approx(data.groupby("A")["y"].mean().tolist())
+    people = dict(list(result.individuals.groupby("term")))
+    assert people["id"]["observed"].tolist() == pytest.approx(data.groupby("id")["y"].mean().tolist())
+    means = data.groupby(["id", "A"])["y"].mean().unstack()
+    assert people["A:id"]["observed"].tolist() == pytest.approx((means[1] - means[0]).tolist(), nan_ok=True)
+    assert people["A:id"]["note"].iloc[0].startswith("no observed value")
+
+
+def test_an_effect_takes_the_direction_of_its_contrast(four_models, trials):
+    contrasts = {"ease": {"factor": "cond", "weights": {"easy": 1, "hard": -1}}, "pair": {"pairs": "cond"}}
+    result = bfmix.estimate({**four_models, "contrasts": contrasts}, trials, model="M6", samples=400)
+    draws, means = result.draws, trials.groupby(["id", "cond"])["rt"].mean().unstack()
+    difference = (draws["mean[cond, easy]"] - draws["mean[cond, hard]"]).tolist()
+    for column in "effect[cond, easy - hard]", "contrast[ease]", "contrast[pair, easy - hard]":
+        assert draws[column].tolist() == pytest.approx(difference)
+    people = result.individuals.query("level == 'easy - hard'")
+    assert sorted(people["observed"]) == pytest.approx(sorted(means["easy"] - means["hard"]))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_interaction_takes_the_direction_of_its_contrast(sign):
+    data, spec = estimate_designs.between()
+    weights = {"a1:b1": sign, "a1:b2": -sign, "a2:b1": -sign, "a2:b2": sign}
+    spec["contrasts"] = {"gain": {"factors": ["A", "B"], "weights": weights}}
+    draws = bfmix.estimate(spec, data[data["A"] != "a3"], samples=400).draws
+    assert draws.filter(like="effect[A:B").iloc[:, 0].tolist() == pytest.approx(draws["contrast[gain]"].tolist())
+
+
+def test_a_prior_of_zero_is_warned_of(trials):
+    models = {"M3": {"formula": "id", "prior": 0}, "M4": {"formula": "id + cond", "prior": 1}}
+    spec = {"response": "rt", "factors": ["cond"], "random": ["id"], "models": models}
+    warnings = bfmix.estimate(spec, trials, samples=400).warnings
+    assert 'Models with prior probability 0 take no part in averaging: "M3".' in warnings
 
 
 @pytest.mark.parametrize(

@@ -132,15 +132,16 @@ def _run_experiment(
     tables = Tables(plan, hypotheses, cells, len(experiment.settings))
     done = imprecise = resumed = 0
     for position, group in groupby(_finished(experiment, journal, jobs, scheduler), key=lambda piece: piece[0]):
-        parts = []
-        for _, earlier, part in group:
-            parts.append({key: np.array(values) for key, values in part.items()})
-            done += len(part["error"])
-            resumed += earlier * len(part["error"])
+        finished = []
+        for _, earlier, piece in group:
+            finished.append({key: np.array(values) for key, values in piece.items()})
+            done += len(piece["error"])
+            if earlier:
+                resumed += len(piece["error"])
             watcher.progress(done, experiment.data_sets)
-        found = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-        imprecise += int(np.count_nonzero(~(found["error"] <= plan.tolerance)))
-        tables.add(position, found)
+        results = {key: np.concatenate([piece[key] for piece in finished]) for key in finished[0]}
+        imprecise += int(np.count_nonzero(~(results["error"] <= plan.tolerance)))
+        tables.add(position, results)
     frames = tables.frames()
     return SimulationResult(
         plan,

@@ -10,14 +10,12 @@ from bfmix.analyses.simulate.crossing import Cell
 from bfmix.analyses.simulate.generator import EffectSize
 from bfmix.analyses.simulate.monte_carlo import QUANTILES, mean, mean_probability, quantiles, rate
 from bfmix.analyses.simulate.truth import generating_terms, true_model, true_side
-from bfmix.analyses.simulate.work import AGAINST, INCONCLUSIVE, SUPPORT, outcomes
+from bfmix.inference.decisions import AGAINST, OUTCOMES, SUPPORT, outcome_codes
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.summary import tied_with
 from bfmix.models.averaging import Sides
 from bfmix.models.terms import Term
 from bfmix.spec.plan import Plan
-
-OUTCOMES = {"support": SUPPORT, "inconclusive": INCONCLUSIVE, "against": AGAINST}
 
 
 def _with_errors(*names: str) -> list[str]:
@@ -29,28 +27,32 @@ COLUMNS = {
     "models": ["model", *_with_errors("mean_posterior", "wins")],
     "inclusion": ["term", *_with_errors("mean_log_bf", *QUANTILES)],
     "comparisons": ["name", *_with_errors("mean_log_bf", *QUANTILES)],
-    "decisions": ["decision", "truth", *_with_errors(*OUTCOMES, "misleading")],
-    "sequential": ["decision", "truth", *_with_errors(*OUTCOMES, "misleading", "mean_participants", *QUANTILES)],
-    "stopping": ["decision", "participants", *_with_errors(*OUTCOMES)],
+    "decisions": ["decision", "truth", *_with_errors(*OUTCOMES.values(), "misleading")],
+    "sequential": [
+        "decision",
+        "truth",
+        *_with_errors(*OUTCOMES.values(), "misleading", "mean_participants", *QUANTILES),
+    ],
+    "stopping": ["decision", "participants", *_with_errors(*OUTCOMES.values())],
 }
 
 
 class Tables:
-    """Takes one cell at a time, so that only its summaries are kept."""
+    """The tables of a simulation. They take one cell at a time, so that only its summaries are kept."""
 
     def __init__(self, plan: Plan, hypotheses: Hypotheses, cells: Sequence[Cell], settings: int) -> None:
         self._plan, self._hypotheses, self._cells, self._settings = plan, hypotheses, cells, settings
         self._tied = hypotheses.averaging.tied_sets()
         self._parts: dict[str, list[dict[str, np.ndarray]]] = {name: [] for name in COLUMNS}
 
-    def add(self, position: int, found: Mapping[str, np.ndarray]) -> None:
+    def add(self, position: int, results: Mapping[str, np.ndarray]) -> None:
         """The arrays have the axes (data sets, settings, models or decisions)."""
         cell = self._cells[position]
         terms = generating_terms(cell.study)
         if cell.looks:
-            self._add_sequential(position, terms, found["outcome"], found["stop"])
+            self._add_sequential(position, terms, results["outcome"], results["stop"])
         else:
-            self._add_fixed(position, terms, found["log_bf"])
+            self._add_fixed(position, terms, results["log_bf"])
 
     def frames(self) -> dict[str, pd.DataFrame]:
         design = design_frame(self._cells)
@@ -88,15 +90,15 @@ class Tables:
                 self._append(table, position, **label, **mean("mean_log_bf", values), **quantiles(values))
         if plan.decisions:
             values = np.moveaxis(evidence(hypotheses.decisions), 2, 0)
-            found = np.stack(list(map(outcomes, plan.decisions, values)), axis=2)
-            self._append("decisions", position, **self._rates(terms, found))
+            outcomes = np.stack(list(map(outcome_codes, plan.decisions, values)), axis=2)
+            self._append("decisions", position, **self._rates(terms, outcomes))
 
     def _add_sequential(self, position: int, terms: frozenset[Term], outcome: np.ndarray, stop: np.ndarray) -> None:
         rates = self._rates(terms, outcome)
         self._append("sequential", position, **rates, **mean("mean_participants", stop), **quantiles(stop, True))
         looks = self._cells[position].looks
         shares = [
-            {k: x for name, code in OUTCOMES.items() for k, x in rate(name, (stop == n) & (outcome == code)).items()}
+            {k: x for code, name in OUTCOMES.items() for k, x in rate(name, (stop == n) & (outcome == code)).items()}
             for n in looks
         ]
         columns = {key: np.stack([each[key] for each in shares], axis=2) for key in shares[0]}
@@ -108,13 +110,13 @@ class Tables:
             **{key: values.reshape(self._settings, -1) for key, values in columns.items()},
         )
 
-    def _rates(self, terms: frozenset[Term], found: np.ndarray) -> dict[str, np.ndarray]:
+    def _rates(self, terms: frozenset[Term], outcomes: np.ndarray) -> dict[str, np.ndarray]:
         decisions = self._plan.decisions
         truths = [true_side(decision, self._plan, terms, self._tied) for decision in decisions]
         columns = {"decision": _texts([decision.name for decision in decisions]), "truth": _texts(truths)}
-        for name, code in OUTCOMES.items():
-            columns |= rate(name, found == code)
-        misleading = rate("misleading", found == np.array([AGAINST if side == "h1" else SUPPORT for side in truths]))
+        for code, name in OUTCOMES.items():
+            columns |= rate(name, outcomes == code)
+        misleading = rate("misleading", outcomes == np.array([AGAINST if side == "h1" else SUPPORT for side in truths]))
         known = np.array([side is not None for side in truths])
         return columns | {key: np.where(known, values, np.nan) for key, values in misleading.items()}
 

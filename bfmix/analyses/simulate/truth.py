@@ -20,11 +20,11 @@ def generating_terms(study: Study) -> frozenset[Term]:
     varying = sorted({name for names, size in study.effects.items() if np.any(size) for name in names})
     for order in range(1, len(varying) + 1):
         for names in combinations(varying, order):
-            part = study.means
+            effect = study.means
             for axis, name in enumerate(study.factors, 1):
-                mean = part.mean(axis=axis, keepdims=True)
-                part = part - mean if name in names else mean
-            if np.abs(part).max() > ROUNDING * np.abs(study.means).max():
+                mean = effect.mean(axis=axis, keepdims=True)
+                effect = effect - mean if name in names else mean
+            if np.abs(effect).max() > ROUNDING * np.abs(study.means).max():
                 terms.add(frozenset(names))
     return frozenset(terms)
 

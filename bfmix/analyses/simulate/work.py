@@ -1,6 +1,5 @@
 """The pieces into which a simulation is cut. They depend on the spec alone, so workers cannot change a result."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,20 +9,22 @@ import numpy as np
 from bfmix.analyses.simulate.crossing import Cell
 from bfmix.analyses.simulate.evidence import log_bayes_factors
 from bfmix.analyses.simulate.generator import responses
+from bfmix.inference.decisions import INCONCLUSIVE, outcome_codes
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.parallel import one_blas_thread
-from bfmix.spec.plan import Decision, Plan
+from bfmix.spec.plan import Plan
 
-MOST_DATA_SETS = 250  # in one piece
+# Limits on one piece, which keep its memory small and its progress visible.
+MOST_DATA_SETS = 250
 MOST_ROWS = 2_000_000
 MOST_MODELS = 20_000
-MOST_FITTED_SINGLY = 10
-
-SUPPORT, INCONCLUSIVE, AGAINST = 1, 0, -1
+MOST_FITTED_SINGLY = 10  # data sets that cannot share one exact sum
 
 
 @dataclass(frozen=True)
 class Piece:
+    """Some replications of one cell."""
+
     cell: Cell
     replications: range
 
@@ -36,13 +37,11 @@ def pieces(cell: Cell, replications: int, models: int) -> Iterator[Piece]:
     return (Piece(cell, range(start, min(start + size, replications))) for start in range(0, replications, size))
 
 
-def outcomes(decision: Decision, log_bf: np.ndarray) -> np.ndarray:
-    rules = [log_bf >= math.log(decision.support), log_bf <= math.log(decision.against)]
-    return np.select(rules, [SUPPORT, AGAINST], INCONCLUSIVE)
-
-
 def work(settings: Sequence[Plan], seed: int, piece: Piece) -> dict[str, Any]:
-    """Lists with an entry for each data set, as the journal keeps them. `error` is each one's largest."""
+    """Generate and analyse a piece's data sets.
+
+    The result holds lists with an entry for each data set, as the journal keeps them. `error` is each one's largest.
+    """
     with one_blas_thread():  # the number of threads would change the rounding
         y = responses(piece.cell.study, seed, piece.replications)
         if piece.cell.looks:
@@ -52,7 +51,7 @@ def work(settings: Sequence[Plan], seed: int, piece: Piece) -> dict[str, Any]:
 
 
 def _until_decided(cell: Cell, y: np.ndarray, settings: Sequence[Plan]) -> dict[str, Any]:
-    """Each decision, at each setting, stops by its own thresholds."""
+    """The outcomes of a sequential design, in which each decision, at each setting, stops by its own thresholds."""
     plan = settings[0]
     hypotheses = Hypotheses(plan)
     averaging = hypotheses.averaging
@@ -69,7 +68,7 @@ def _until_decided(cell: Cell, y: np.ndarray, settings: Sequence[Plan]) -> dict[
             evidence = averaging.odds(hypotheses.decisions[decision.name], log_posterior, error).log_bf
             assert evidence is not None
             here = live, slice(None), position
-            outcome[here] = np.where(going[here], outcomes(decision, evidence), outcome[here])
+            outcome[here] = np.where(going[here], outcome_codes(decision, evidence), outcome[here])
         stop[going] = size
         worst[live] = np.maximum(worst[live], error.max(axis=(1, 2)))
     return {"outcome": outcome.tolist(), "stop": stop.tolist(), "error": worst.tolist()}

@@ -1,1 +1,19 @@
-"""Posterior estimates: effects, means, individuals and contrasts, under one model or averaged over several."""
+"""Posterior estimates: effects, means, individuals and contrasts, under one model or averaged over several.
+
+Start at `estimation.estimate_tables`, which takes a fit and returns every table.
+
+What is estimated
+    quantities      effects, means, individual effects and sources of variation, each a function of a draw
+    contrasts       the spec's contrasts, and their Bayes factors against zero
+    directions      which way round a difference between two levels is taken
+    observed        the sample means and slopes that stand beside the estimates
+
+From which draws
+    basis           the models that an estimate averages over, their weights, and the number of draws
+    model_average   joint draws from such averages
+
+What is made of the draws
+    summaries       means, SDs, medians and intervals
+    tables          the tables of estimates, and that of the draws
+    residuals       checks of the rows against the posterior mean fit
+"""

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from bfmix.errors import BfmixError, Place, SpecError, listing, suggestion
-from bfmix.inference.estimates.quantities import Block
+from bfmix.errors import BfmixError, Place, SpecError, listing
+from bfmix.inference.estimates.quantities import QuantityGroup
 from bfmix.inference.fitting import Fit
 from bfmix.jzs.draws.posterior import draw_cost
 from bfmix.jzs.sobol import SCRAMBLES
@@ -18,64 +18,71 @@ from bfmix.models.terms import Term
 from bfmix.spec.plan import Plan
 
 FEWEST_SAMPLES, MOST_SAMPLES = 400, 1_000_000
-USUAL_SAMPLES = 2000, 20_000
-USUAL_VALUES = 5_000_000  # draws times numbers in each
-MOST_VALUES = 40_000_000  # draws times quantities, which are all held
-REJECTION_WORK = 1e10  # rough nanoseconds to spend on a constraint's draws, at the usual number
+USUAL_SAMPLES = 2000, 20_000  # the range of the default
+USUAL_VALUES = 5_000_000  # draws times the numbers in each, which sets the default within that range
+MOST_VALUES = 40_000_000  # draws times quantities, which are all held in memory
+REJECTION_WORK = 1e10  # rough nanoseconds to spend on finding draws that satisfy an order
 NEGLIGIBLE = 0.01  # the share of an average that models known only by a bound may hold
 
-Source = Term | int | None
-"""The models that have a term, one model, or all of them."""
+
+@dataclass(frozen=True)
+class AllModels:
+    """An average over every model."""
 
 
-def one_model(plan: Plan, name: str, conditional: bool) -> Plan:
-    models = {model.name: model for model in plan.models}
-    if name not in models:
-        raise SpecError(f'no model "{name}". {suggestion(name, models)}', Place("--model"))
-    if conditional:
-        raise BfmixError("--conditional is a kind of average over models, so it cannot go with --model. Give one.")
-    return replace(plan, models=(replace(models[name], prior=1.0),))
+@dataclass(frozen=True)
+class ModelsWith:
+    """An average over the models that have a term."""
+
+    term: Term
 
 
-def check_samples(samples: int | None) -> None:
-    if samples is not None and not FEWEST_SAMPLES <= samples <= MOST_SAMPLES:
-        raise BfmixError(f"give a number from {FEWEST_SAMPLES} to {MOST_SAMPLES:,}.", Place("--samples"))
+@dataclass(frozen=True)
+class OneModel:
+    """No average: the draws of a single model."""
+
+    position: int
+
+
+Scope = AllModels | ModelsWith | OneModel
 
 
 class Basis:
-    """A model whose order holds in too few draws has none to give, so it must have next to no weight."""
+    """The models that an estimate averages over, and their weights."""
 
     def __init__(self, plan: Plan, fit: Fit) -> None:
         self.plan, self.fit = plan, fit
         averaging = Averaging(plan.models, plan.variables)
         self._log_posterior = averaging.log_posterior(fit.log_bf)
-        self._has = dict(zip(averaging.terms, averaging.membership.T, strict=True))
-        self._log_weights = self._among(np.ones(len(plan.models), bool))
+        self._has_term = dict(zip(averaging.terms, averaging.membership.T, strict=True))
+        self._log_weights = self._weights_among(np.ones(len(plan.models), bool))
         self._usable = np.isfinite(self._log_weights)
-        self.terms = [term for term, has in self._has.items() if self._usable[has].any()]
-        self.ranking = np.lexsort((-fit.log_bf, -self._log_weights))
-        self.ranking = self.ranking[~fit.bounded[self.ranking]]
+        self.terms = [term for term, has_term in self._has_term.items() if self._usable[has_term].any()]
+        ranking = np.lexsort((-fit.log_bf, -self._log_weights))
+        self.ranking = ranking[~fit.bounded[ranking]]  # the models' positions, the most probable first
 
-    def source(self, block: Block, conditional: bool) -> Source:
-        if block.model is not None:
-            return block.model if len(self.plan.models) > 1 else None
-        varies = block.given is not None and not self._has[block.given][self._usable].all()
-        return block.given if conditional and varies else None
+    def scope(self, group: QuantityGroup, conditional: bool) -> Scope:
+        """The models from which a group of quantities is estimated."""
+        if group.model is not None and len(self.plan.models) > 1:
+            return OneModel(group.model)
+        if conditional and group.term is not None and not self._has_term[group.term][self._usable].all():
+            return ModelsWith(group.term)
+        return AllModels()
 
-    def log_weights(self, source: Source) -> np.ndarray:
-        if isinstance(source, int):
-            return np.where(np.arange(len(self.plan.models)) == source, 0, -np.inf)
-        return self._log_weights if source is None else self._among(self._has[source])
+    def log_weights(self, scope: Scope) -> np.ndarray:
+        """Each model's weight in an average, which is 0 outside its scope."""
+        if isinstance(scope, OneModel):
+            return np.where(np.arange(len(self.plan.models)) == scope.position, 0, -np.inf)
+        if isinstance(scope, ModelsWith):
+            return self._weights_among(self._has_term[scope.term])
+        return self._log_weights
 
-    def labels(self, block: Block, source: Source, model: str | None) -> dict[str, str | float]:
-        """What a block's rows are averaged over, and the posterior probability of their term."""
-        inclusion = math.nan
-        if model is None and block.given is not None:
-            inclusion = min(float(np.exp(self._log_weights[self._has[block.given]]).sum()), 1.0)
-        average = "one model" if model else "all models" if source is None else "models with the term"
-        return {"average": average, "inclusion": inclusion}
+    def inclusion(self, term: Term) -> float:
+        """The posterior probability of a term."""
+        return min(float(np.exp(self._log_weights[self._has_term[term]]).sum()), 1.0)
 
     def table(self, counts: np.ndarray) -> pd.DataFrame:
+        """The models that got draws, the most probable first."""
         drawn = self.ranking[counts[self.ranking] > 0]
         names = [self.plan.models[k].name for k in drawn]
         return pd.DataFrame({"name": names, "weight": np.exp(self._log_weights[drawn]), "draws": counts[drawn]})
@@ -87,30 +94,40 @@ class Basis:
                 f"estimate from. Its share is under {NEGLIGIBLE:.0%}."
             )
 
-    def _among(self, members: np.ndarray) -> np.ndarray:
-        logs = np.where(members, self._log_posterior, -np.inf)
-        weights = np.where(self.fit.bounded, -np.inf, logs)
-        if log_sum(weights) < log_sum(logs) + math.log1p(-NEGLIGIBLE):
-            raise self.too_rare(self.fit.bounded & members)
-        return weights - log_sum(weights)
-
     def too_rare(self, models: np.ndarray) -> SpecError:
+        """The refusal to estimate from models whose order the data contradict."""
         return SpecError(
             f"the order of {self._names(models)} holds in too few posterior draws to estimate from: the data speak "
             "against it. Name a model without that order with --model.",
             Place(self.plan.source),
         )
 
+    def _weights_among(self, members: np.ndarray) -> np.ndarray:
+        log_posterior = np.where(members, self._log_posterior, -np.inf)
+        # A model whose order holds in too few draws has none to give. It is left out if its weight is negligible.
+        log_weights = np.where(self.fit.bounded, -np.inf, log_posterior)
+        if log_sum(log_weights) < log_sum(log_posterior) + math.log1p(-NEGLIGIBLE):
+            raise self.too_rare(self.fit.bounded & members)
+        return log_weights - log_sum(log_weights)
+
     def _names(self, models: np.ndarray) -> str:
         return listing(self.plan.models[k].name for k in np.flatnonzero(models))
 
 
-def draw_count(asked: int | None, basis: Basis, mixtures: Sequence[np.ndarray], columns: int, quantities: int) -> int:
-    """A multiple of `SCRAMBLES`. By default it is lower where draws are large, or most of them break a constraint."""
-    tries = np.zeros(len(basis.plan.models))  # for each draw of a mixture
+def check_samples(samples: int | None) -> None:
+    if samples is not None and not FEWEST_SAMPLES <= samples <= MOST_SAMPLES:
+        raise BfmixError(f"give a number from {FEWEST_SAMPLES} to {MOST_SAMPLES:,}.", Place("--samples"))
+
+
+def draw_count(asked: int | None, basis: Basis, averages: Sequence[np.ndarray], columns: int, quantities: int) -> int:
+    """The number of draws for each of `averages`, given as log weights. It is a multiple of `SCRAMBLES`.
+
+    The default is lower where draws are large, or where most of them break an order and are rejected.
+    """
+    tries = np.zeros(len(basis.plan.models))  # that each ordered model needs for one draw of an average
     for model, constraint in basis.fit.constraints.items():
-        tries[model] = math.exp(max(weights[model] for weights in mixtures) - constraint.posterior.log)
-    affordable = REJECTION_WORK / draw_cost(columns) / max(tries.sum(), 1e-9)
+        tries[model] = math.exp(max(log_weights[model] for log_weights in averages) - constraint.posterior.log)
+    affordable = REJECTION_WORK / draw_cost(columns) / float(tries.sum()) if tries.any() else math.inf
     if affordable < FEWEST_SAMPLES and tries.max() > 1:
         raise basis.too_rare(tries == tries.max())
     if asked is None:
@@ -119,4 +136,4 @@ def draw_count(asked: int | None, basis: Basis, mixtures: Sequence[np.ndarray], 
     if asked * quantities > MOST_VALUES:
         message = f"{asked:,} draws of {quantities:,} quantities are too many to hold."
         raise BfmixError(f"{message} Ask for at most {MOST_VALUES // quantities:,}.", Place("--samples"))
-    return -(-asked // SCRAMBLES) * SCRAMBLES
+    return math.ceil(asked / SCRAMBLES) * SCRAMBLES

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from bfmix.codes import representatives
+from bfmix.inference.estimates.directions import reversed_factors
 from bfmix.inference.estimates.observed import observed_cells
 from bfmix.inference.fitting import Fitter
 from bfmix.jzs.draws.posterior import Draws
@@ -23,152 +24,188 @@ GRAND_MEAN, RESIDUAL, FIXED_R2, WHOLE_R2 = "grand mean", "residual", "fixed term
 
 
 @dataclass(frozen=True)
-class Block:
+class QuantityGroup:
     """The quantities of one term in one table."""
 
     table: str
-    labels: pd.DataFrame
-    given: Term | None = None  # the term on whose inclusion they can be made conditional
-    per: float = 1.0  # a slope per SD of its covariates, over this, is per unit
+    labels: pd.DataFrame  # a row for each quantity
+    term: Term | None = None  # the term on whose inclusion they can be made conditional
+    covariate_sd: float = 1.0  # divide a slope by this to get it per unit of the covariate
     is_mean: bool = False  # whether the grand mean is taken off before standardising
     model: int | None = None  # the one model under which they are estimated, whatever is asked of the rest
-    readout: Readout | None = None  # if they are linear in the coefficients
+    readout: Readout | None = None  # their weights on the coefficients, if they are linear in them
+
+
+@dataclass(frozen=True)
+class Differences:
+    """The effects of a term, as weighted sums of its cells."""
+
+    names: list[str]
+    cells: dict[str, np.ndarray]  # each cell's level of each factor
+    weights: np.ndarray  # (effects, cells)
 
 
 class Quantities:
-    """Their rows are those of the `blocks` in turn. The first is the grand mean, and the last the residual SD."""
+    """Everything that is computed from each draw, in groups.
 
-    def __init__(self, plan: Plan, fitter: Fitter, terms: Collection[Term], contrasts: Sequence[Block]) -> None:
-        self._plan, self._variables, self._reader = plan, plan.variables, fitter.reader
-        self._design, self._levels = fitter.design, {name: f.levels for name, f in fitter.dataset.factors.items()}
+    The quantities are numbered through the groups in turn. The first is the grand mean, and the last the residual SD.
+    """
+
+    def __init__(self, plan: Plan, fitter: Fitter, terms: Collection[Term], contrasts: Sequence[QuantityGroup]) -> None:
+        self._plan, self._variables = plan, plan.variables
+        self._design, self._reader = fitter.design, fitter.reader
+        self._levels = {name: factor.levels for name, factor in fitter.dataset.factors.items()}
+        self._reversed = reversed_factors(plan, fitter.dataset)
         self._terms = self._variables.sorted(terms)
-        self._random = [term for term in self._terms if self._variables.is_random(term)]
+        self._random_terms = [term for term in self._terms if self._variables.is_random(term)]
         self.omitted: list[str] = []  # terms with too many quantities
+
         linear = [*self._means(), *self._effects(), *self._individuals(), *contrasts]
-        self._readout = stacked([block.readout for block in linear if block.readout is not None])
-        self.blocks = [*linear, *self._variation()]
-        ends = np.cumsum([len(block.labels) for block in self.blocks])
-        self.rows = np.split(np.arange(ends[-1]), ends[:-1])
+        self._readout = stacked([group.readout for group in linear if group.readout is not None])
+        self.groups = [*linear, *self._variation()]
+        ends = np.cumsum([len(group.labels) for group in self.groups])
+        self.rows = np.split(np.arange(ends[-1]), ends[:-1])  # the numbers of each group's quantities
         self.count = int(ends[-1])
 
-        gram, columns = self._design.gram, self._design.columns
-        fixed = np.concatenate([np.zeros(0, int), *(own for effect, own in columns.items() if not effect.random)])
-        every, rows = np.arange(gram.shape[0] - 2), self._design.cells.rows
-        self._moments = [(own, gram[own][:, own] / rows, gram[[-2]][:, own] / rows) for own in (fixed, every)]
+        fixed = [columns for effect, columns in self._design.columns.items() if not effect.random]
+        self._moments = [self._column_moments(each) for each in (fixed, list(self._design.columns.values()))]
 
     def values(self, draws: Draws, rng: np.random.Generator) -> np.ndarray:
-        """(quantities, draws), in the response's units and per SD of any covariates."""
-        explained, sigma = [], draws.sigma
-        for own, squares, means in self._moments:
-            effects = draws.vector[own] / sigma
-            explained.append(np.einsum("cd,cd->d", effects, squares @ effects) - (means @ effects)[0] ** 2)
-        roots = [
-            self._norm(term) * np.sqrt(draws.g.get(self._plan.effects[term], 0.0)) * sigma for term in self._random
+        """The value of each quantity in each draw, in the response's units and per SD of any covariates."""
+        sds = [
+            self._sd_ratio(term) * np.sqrt(draws.g.get(self._plan.effects[term], 0.0)) * draws.sigma
+            for term in self._random_terms
         ]
-        r_squared = np.maximum(explained, 0) / (explained[1] + 1)
-        return np.vstack([self._readout.values(draws, rng), r_squared, *roots, sigma])
+        return np.vstack([self._readout.values(draws, rng), self._r_squared(draws), *sds, draws.sigma])
 
-    def _means(self) -> Iterator[Block]:
+    def _column_moments(self, effects: Sequence[np.ndarray]) -> tuple[np.ndarray, sparse.csr_array, sparse.csr_array]:
+        """The columns of some effects, with their mean products and their means over the rows."""
+        columns, gram, rows = np.concatenate([np.zeros(0, int), *effects]), self._design.gram, self._design.cells.rows
+        return columns, gram[columns][:, columns] / rows, gram[[-2]][:, columns] / rows
+
+    def _r_squared(self, draws: Draws) -> np.ndarray:
+        """The variance of the fitted values over that plus the residual variance: of the fixed terms, and of all."""
+        variances = []
+        for columns, products, means in self._moments:
+            effects = draws.vector[columns] / draws.sigma
+            variances.append(np.einsum("cd,cd->d", effects, products @ effects) - (means @ effects)[0] ** 2)
+        return np.maximum(variances, 0) / (variances[1] + 1)
+
+    def _means(self) -> Iterator[QuantityGroup]:
         """The grand mean, the marginal means of each term of fixed factors, and the means of the observed cells."""
-        fixed = frozenset(self._variables.factors).intersection(self._design.cells.factors)
+        cells = self._design.cells
+        fixed = frozenset(self._variables.factors).intersection(cells.factors)
         terms = self._variables.sorted({frozenset(), fixed, *(term for term in self._terms if term <= fixed)})
         for term in sorted(terms, key=len):
-            factors, classes = self._variables.ordered(term), self._design.cells.classes(term)
+            factors, classes = self._variables.ordered(term), cells.classes(term)
             members = representatives(classes)
-            order = np.lexsort([members, *(self._design.cells.factors[name][members] for name in reversed(factors))])
-            cells = {name: self._design.cells.factors[name][members[order]] for name in factors}
-            if self._fits(term, len(order), 1):
-                labels = {
-                    "term": self._variables.label(term) or GRAND_MEAN,
-                    "level": self._names(cells) or [""],
-                    "rows": np.bincount(classes, self._design.cells.counts)[order].astype(int),
-                    "observed": observed_cells(self._design.cells, fixed, cells, (), ())[:, 0],
-                }
-                readout = self._reader.read(cells, sparse.eye_array(len(order), format="csr"))
-                given = term if term in self._terms else None
-                yield Block("means", pd.DataFrame(labels), given, is_mean=True, readout=readout)
+            order = np.lexsort([members, *(cells.factors[name][members] for name in reversed(factors))])
+            if not self._admit(term, len(order), 1):
+                continue
+            wanted = {name: cells.factors[name][members[order]] for name in factors}
+            labels = {
+                "term": self._variables.label(term) or GRAND_MEAN,
+                "level": self._cell_names(wanted) or [""],
+                "rows": np.bincount(classes, cells.counts)[order].astype(int),
+                "observed": observed_cells(cells, wanted)[:, 0],
+            }
+            readout = self._reader.read(wanted, sparse.eye_array(len(order), format="csr"))
+            modelled = term if term in self._terms else None
+            yield QuantityGroup("means", pd.DataFrame(labels), modelled, is_mean=True, readout=readout)
 
-    def _effects(self) -> Iterator[Block]:
+    def _effects(self) -> Iterator[QuantityGroup]:
         for term in self._terms:
-            factors, slope = self._parts(term)
-            size = math.prod(len(self._levels[name]) for name in factors)
+            factors, slope = self._factors(term), self._covariates(term)
+            size = self._cell_count(factors)
             # Free effects of an incomplete crossing, as in nesting, have no interaction contrasts.
             coding = self._design.codings[self._plan.effects[term]]
-            complete = coding.group_count == math.prod(len(self._levels[name]) for name in coding.effect.indicators)
-            if term not in self._random and complete and self._fits(term, size, size):
-                names, cells, weights = self._differences(factors, slope)
-                labels = pd.DataFrame({"term": self._variables.label(term), "level": names})
-                readout = self._reader.read(cells, weights, POPULATION, slope, only=factors)
-                yield Block("effects", labels, term, self._per(slope), readout=readout)
+            complete = coding.group_count == self._cell_count(coding.effect.indicators)
+            if term not in self._random_terms and complete and self._admit(term, size, size):
+                effects = self._differences(factors, slope)
+                labels = pd.DataFrame({"term": self._variables.label(term), "level": effects.names})
+                readout = self._reader.read(effects.cells, effects.weights, POPULATION, slope, only=factors)
+                yield QuantityGroup("effects", labels, term, self._covariate_sd(term), readout=readout)
 
-    def _individuals(self) -> Iterator[Block]:
+    def _individuals(self) -> Iterator[QuantityGroup]:
         """For each random term, the whole effect of each of its units: what all share plus their own departure."""
         seen, total = set(), 0
-        fixed = frozenset(self._variables.factors).intersection(self._design.cells.factors)
-        for term in self._random:
+        for term in self._random_terms:
             grouping = self._variables.ordered(self._variables.random_part(term))
             units = self._reader.units(grouping)
             within = term.difference(units.factors, units.covariates)
-            factors, slope = self._parts(within)
-            size = math.prod(len(self._levels[name]) for name in factors)
-            if (grouping, within) in seen or not self._fits(term, total + units.count * size, size):
+            factors, slope = self._factors(within), self._covariates(within)
+            size = self._cell_count(factors)
+            if (grouping, within) in seen or not self._admit(term, total + units.count * size, size):
                 continue
             seen.add((grouping, within))
-            names, cells, weights = self._differences(factors, slope)
-            total += units.count * len(names)
+            effects = self._differences(factors, slope)
+            total += units.count * len(effects.names)
+            observed = effects.weights @ observed_cells(self._design.cells, effects.cells, grouping, slope)
             labels = {
                 "term": self._variables.label(within.union(grouping)),
-                "level": np.repeat(np.array(names, object), units.count),
-                "unit": self._names({name: units.factors[name] for name in grouping}) * len(names),
-                "observed": (weights @ observed_cells(self._design.cells, fixed, cells, grouping, slope)).ravel(),
+                "level": np.repeat(np.array(effects.names, object), units.count),
+                "unit": self._cell_names({name: units.factors[name] for name in grouping}) * len(effects.names),
+                "observed": observed.ravel(),
             }
-            readout = self._reader.read(cells, weights, units, slope, only=factors)
-            yield Block("individuals", pd.DataFrame(labels), term, self._per(slope), not within, readout=readout)
+            readout = self._reader.read(effects.cells, effects.weights, units, slope, only=factors)
+            yield QuantityGroup(
+                "individuals", pd.DataFrame(labels), term, self._covariate_sd(within), not within, readout=readout
+            )
 
-    def _variation(self) -> Iterator[Block]:
-        yield Block("r_squared", pd.DataFrame({"term": [FIXED_R2, WHOLE_R2]}))
-        for term in self._random:
+    def _variation(self) -> Iterator[QuantityGroup]:
+        yield QuantityGroup("r_squared", pd.DataFrame({"term": [FIXED_R2, WHOLE_R2]}))
+        for term in self._random_terms:
             labels = pd.DataFrame({"term": [self._variables.label(term)]})
-            yield Block("variation", labels, term, self._per(self._parts(term)[1]))
-        yield Block("variation", pd.DataFrame({"term": [RESIDUAL]}))
+            yield QuantityGroup("variation", labels, term, self._covariate_sd(term))
+        yield QuantityGroup("variation", pd.DataFrame({"term": [RESIDUAL]}))
 
-    def _differences(
-        self, factors: Sequence[str], slope: Sequence[str]
-    ) -> tuple[list[str], dict[str, np.ndarray], np.ndarray]:
-        """Their names, the cells, and the weights: two levels give their difference, more give each less their mean."""
-        names: list[list[str]] = [["slope"]] if slope else []
+    def _differences(self, factors: Sequence[str], slope: Sequence[str]) -> Differences:
+        """The effects of some factors, crossed with each other."""
+        names = [["slope"]] if slope else []
         weights: np.ndarray = np.ones((1, 1))
-        for levels in map(self._levels.__getitem__, factors):
-            two = len(levels) == 2
-            own = [f"{levels[1]} - {levels[0]}"] if two else [f"{level} - mean" for level in levels]
-            names.append([f"({name})" for name in own] if len(factors) + bool(slope) > 1 else own)
-            weights = np.kron(weights, [[-1.0, 1.0]] if two else np.eye(len(levels)) - 1 / len(levels))
+        for factor in factors:
+            factor_names, factor_weights = self._main_effects(factor)
+            if len(factors) > 1 or slope:
+                factor_names = [f"({name})" for name in factor_names]
+            names.append(factor_names)
+            weights = np.kron(weights, factor_weights)
         codes = np.indices([len(self._levels[name]) for name in factors])
-        cells = {name: own.ravel() for name, own in zip(factors, codes, strict=True)}
-        joined = [" x ".join(parts) or "mean" for parts in itertools.product(*names)]
-        return joined, cells, weights
+        cells = {name: levels.ravel() for name, levels in zip(factors, codes, strict=True)}
+        return Differences([" x ".join(crossed) or "mean" for crossed in itertools.product(*names)], cells, weights)
 
-    def _norm(self, term: Term) -> float:
-        """The SD of a random term's effects, as `_differences` defines them, over that of its coefficients."""
+    def _main_effects(self, factor: str) -> tuple[list[str], np.ndarray]:
+        """Names and weights: the difference between two levels, or each of more levels less the mean of all."""
+        levels = self._levels[factor]
+        if len(levels) > 2:
+            return [f"{level} - mean" for level in levels], np.eye(len(levels)) - 1 / len(levels)
+        if factor in self._reversed:
+            return [f"{levels[0]} - {levels[1]}"], np.array([[1.0, -1.0]])
+        return [f"{levels[1]} - {levels[0]}"], np.array([[-1.0, 1.0]])
+
+    def _sd_ratio(self, term: Term) -> float:
+        """The SD of a random term's effects, as `_main_effects` defines them, over that of its coefficients."""
         counts = [len(self._levels[name]) for name in self._plan.effects[term].contrasts]
         return math.sqrt(math.prod(2 if count == 2 else 1 - 1 / count for count in counts))
 
-    def _parts(self, term: Term) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Its fixed factors and its covariates."""
-        variables = self._variables
-        return variables.ordered(term.intersection(variables.factors)), variables.ordered(
-            term.intersection(variables.covariates)
-        )
+    def _factors(self, term: Term) -> tuple[str, ...]:
+        return self._variables.ordered(term.intersection(self._variables.factors))
 
-    def _per(self, slope: Sequence[str]) -> float:
-        return math.prod(self._design.cells.covariate_units[name].spread for name in slope)
+    def _covariates(self, term: Term) -> tuple[str, ...]:
+        return self._variables.ordered(term.intersection(self._variables.covariates))
 
-    def _names(self, cells: dict[str, np.ndarray]) -> list[str]:
+    def _covariate_sd(self, term: Term) -> float:
+        return math.prod(self._design.cells.covariate_units[name].spread for name in self._covariates(term))
+
+    def _cell_count(self, factors: Sequence[str]) -> int:
+        return math.prod(len(self._levels[name]) for name in factors)
+
+    def _cell_names(self, cells: Mapping[str, np.ndarray]) -> list[str]:
         columns = ([self._levels[name][code] for code in codes.tolist()] for name, codes in cells.items())
         return list(map(":".join, zip(*columns, strict=True)))
 
-    def _fits(self, term: Term, quantities: int, cells: int) -> bool:
-        fits = quantities <= MOST_QUANTITIES and quantities * cells <= MOST_WEIGHTS
-        if not fits and self._variables.label(term) not in self.omitted:
+    def _admit(self, term: Term, quantities: int, cells: int) -> bool:
+        """Whether a term's quantities are few enough. If not, it is noted as omitted."""
+        admitted = quantities <= MOST_QUANTITIES and quantities * cells <= MOST_WEIGHTS
+        if not admitted and self._variables.label(term) not in self.omitted:
             self.omitted.append(self._variables.label(term))
-        return fits
+        return admitted

@@ -5,54 +5,78 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bfmix.inference.estimates.quantities import Block
+from bfmix.inference.estimates.quantities import QuantityGroup
 from bfmix.inference.estimates.summaries import STATISTICS, summarise_draws
 
-CHUNK_VALUES = 200_000
+TABLES = ("effects", "means", "variation", "r_squared", "individuals", "contrasts")
+CHUNK_VALUES = 200_000  # summarised at a time, so that they stay in the processor's cache
 STANDARDISED = tuple(f"standardised_{name}" for name in STATISTICS)
 SUMMARIES = [*STATISTICS, *STANDARDISED]
-EMPTY = {
+EMPTY_COLUMNS = {
     "effects": ["term", "level", *SUMMARIES, "average", "inclusion"],
     "individuals": ["term", "level", "unit", "observed", *SUMMARIES, "average", "inclusion"],
     "contrasts": ["name", "level", *SUMMARIES],
 }
-PREFIXES = {
+DRAW_PREFIXES = {
     "effects": "effect",
     "means": "mean",
     "variation": "sd",
     "individuals": "individual",
     "contrasts": "contrast",
 }
+HEAVY_TAILS = "the posterior's tails are too heavy for the draws to fix them, so report the median and the interval"
+BLANK_REASONS = {
+    "mean": f"no mean or SD: {HEAVY_TAILS}",
+    "standardised_mean": f"no standardised mean or SD: {HEAVY_TAILS}",
+    "observed": "no observed value: that needs rows in each cell, and a slope needs a single covariate that varies",
+}
 
 
-def block_table(block: Block, values: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
-    """From these rows of joint draws, whose first row is the grand mean and whose last is the residual SD."""
-    parts = np.split(rows, range(step := max(CHUNK_VALUES // values.shape[1], 1), len(rows), step))
-    raw = np.vstack([summarise_draws(values[part]) for part in parts]) / block.per
-    columns = {name: block.labels[name].to_numpy() for name in block.labels}
+def group_table(group: QuantityGroup, values: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
+    """A group's labels beside the summaries of its `rows` of `values`.
+
+    `values` is (quantities, draws), with the grand mean first and the residual SD last. `counts` gives the draws from
+    each model.
+    """
+    step = max(CHUNK_VALUES // values.shape[1], 1)
+    chunks = np.split(rows, range(step, len(rows), step))
+    raw = np.vstack([summarise_draws(values[chunk], counts) for chunk in chunks]) / group.covariate_sd
+    columns = {name: group.labels[name].to_numpy() for name in group.labels}
     if "observed" in columns:
-        columns["observed"] = columns["observed"] / block.per
+        columns["observed"] = columns["observed"] / group.covariate_sd
     columns |= dict(zip(STATISTICS, raw.T, strict=True))
-    if block.table != "r_squared":
-        origin = values[0] if block.is_mean else 0
-        standardised = np.vstack([summarise_draws((values[part] - origin) / values[-1]) for part in parts])
-        columns |= dict(zip(STANDARDISED, standardised.T, strict=True))
+    if group.table != "r_squared":
+        origin, residual_sd = values[0] if group.is_mean else 0, values[-1]
+        standardised = [summarise_draws((values[chunk] - origin) / residual_sd, counts) for chunk in chunks]
+        columns |= dict(zip(STANDARDISED, np.vstack(standardised).T, strict=True))
     return pd.DataFrame(columns)
 
 
-def joined(table: str, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=EMPTY[table])
+def joined(table: str, groups: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One table from those of its groups."""
+    return pd.concat(groups, ignore_index=True) if groups else pd.DataFrame(columns=EMPTY_COLUMNS[table])
 
 
-def draws_frame(models: Sequence[str], counts: np.ndarray, blocks: Sequence[Block], values: np.ndarray) -> pd.DataFrame:
-    """Shuffled, so that any part of it is a sample of the whole. A column is named as in `effect[A, b - a]`."""
+def with_notes(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with a `note` that gives the reason for each blank in a row."""
+    blanks = table.filter(list(BLANK_REASONS)).isna()
+    notes = np.full(len(table), None, object)
+    for row in np.flatnonzero(blanks.any(axis=1)):
+        notes[row] = "; ".join(BLANK_REASONS[column] for column in blanks.columns[blanks.iloc[row]])
+    return table.assign(note=pd.Series(notes, table.index, object))
+
+
+def draws_frame(
+    models: Sequence[str], counts: np.ndarray, groups: Sequence[QuantityGroup], values: np.ndarray
+) -> pd.DataFrame:
+    """A row for each joint draw, and a column for each quantity, named as in `effect[A, b - a]`."""
     names = [
-        f"{PREFIXES.get(block.table, block.table)}[{', '.join(filter(None, labels))}]"
-        for block in blocks
-        for labels in block.labels.filter(["name", "term", "level", "unit"]).itertuples(index=False)
+        f"{DRAW_PREFIXES.get(group.table, group.table)}[{', '.join(filter(None, labels))}]"
+        for group in groups
+        for labels in group.labels.filter(["name", "term", "level", "unit"]).itertuples(index=False)
     ]
-    per = np.concatenate([np.full(len(block.labels), block.per) for block in blocks])
-    order = np.random.default_rng(0).permutation(values.shape[1])
-    frame = pd.DataFrame(values.T[order] / per, columns=names, copy=False)
+    covariate_sds = np.concatenate([np.full(len(group.labels), group.covariate_sd) for group in groups])
+    order = np.random.default_rng(0).permutation(values.shape[1])  # so that any part is a sample of the whole
+    frame = pd.DataFrame(values.T[order] / covariate_sds, columns=names, copy=False)
     frame.insert(0, "model", np.repeat(np.array(models, object), counts)[order])
     return frame

@@ -26,6 +26,7 @@ OBSERVED = Field("observed", Quantity.STATISTIC, "Observed", nullable=True, rede
 AVERAGE = Field("average", Quantity.TEXT, meaning="The models that the row is averaged over.")
 INCLUDED = Field("inclusion", Quantity.POSTERIOR, "Included", "The posterior probability of the term.", nullable=True)
 NOTE = Field("note", Quantity.PROSE, meaning="Why a value of the row is missing.", nullable=True, optional=True)
+NOTE = Field("note", Quantity.PROSE, meaning="Why a value in the row is null.", nullable=True, optional=True)
 
 ESTIMATES = {
     "effects": Record(TERM, EFFECT, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
@@ -39,6 +40,7 @@ ESTIMATES = {
         AVERAGE,
         INCLUDED,
         UNIDENTIFIED,
+        NOTE,
         NOTE,
     ),
     "variation": Record(TERM, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
@@ -54,6 +56,7 @@ ESTIMATES = {
         INCLUDED,
         UNIDENTIFIED,
         NOTE,
+        NOTE,
     ),
     "contrasts": Record(
         Field("name", Quantity.TEXT, "Contrast", identifies=True),
@@ -68,6 +71,7 @@ ESTIMATES = {
         IMPRECISE,
         Field("remark", Quantity.PROSE, nullable=True),
         UNIDENTIFIED,
+        NOTE,
         NOTE,
     ),
 }

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.estimate.command import TABLES, EstimateResult
-from bfmix.inference.estimates.summaries import LEVEL
+from bfmix.analyses.estimate.command import EstimateResult
+from bfmix.inference.estimates.tables import BLANK_REASONS, TABLES
 from bfmix.inference.planned import planned_terms
+from bfmix.inference.tables.estimates import LEVEL
 from bfmix.report import provenance
 from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.documents.run import IMPRECISE, imprecision_note
@@ -75,7 +76,9 @@ def _facts(result: EstimateResult) -> Iterator[tuple[str, str]]:
             f"{name} {PROBABILITY.text(weight)}" for name, weight in zip(models["name"], models["weight"], strict=True)
         ]
         most = 4 if max(map(len, shown)) < 30 else 1
-        yield "Weights", "; ".join([*shown[:most], *([counted(len(shown) - most, "more model")] * (len(shown) > most))])
+        if len(shown) > most:
+            shown[most:] = [counted(len(shown) - most, "more model")]
+        yield "Weights", "; ".join(shown)
     tables = [getattr(result, name) for name in TABLES]
     ratios = np.concatenate([(table["error"] / table["sd"])[table["sd"] > 0].to_numpy(float) for table in tables])
     error = (
@@ -88,8 +91,6 @@ def _facts(result: EstimateResult) -> Iterator[tuple[str, str]]:
 
 def _notes(result: EstimateResult) -> Iterator[str]:
     yield "Std. is in units of the residual SD, and for a slope per SD of the covariate."
-    if any(getattr(result, name)["mean"].isna().any() for name in TABLES):
-        yield "Where a posterior's tails are too heavy for a stable mean and SD, these are left out. Report the median."
     if not result.model and not result.conditional and (result.effects["inclusion"] < 0.999).any():
         yield "--conditional gives each effect's size given that it is present."
 
@@ -122,7 +123,12 @@ def _inclusion(frame: pd.DataFrame) -> list[Column]:
 
 
 def _inclusion_note(frame: pd.DataFrame) -> list[str]:
-    return ["Included is the posterior probability of the term."] * bool(_inclusion(frame))
+    return ["Included is the posterior probability of the term."] if _inclusion(frame) else []
+
+
+def _blank_notes(frame: pd.DataFrame, *columns: str) -> tuple[str, ...]:
+    """The reason for each kind of dash among these columns."""
+    return tuple(f"A dash means {BLANK_REASONS[column]}." for column in columns if frame[column].isna().any())
 
 
 def _effects_tables(result: EstimateResult) -> Iterator[Table]:
@@ -130,17 +136,25 @@ def _effects_tables(result: EstimateResult) -> Iterator[Table]:
     shown, columns = _numbers(effects, keys)
     level = Column("level", "Effect", TEXT)
     title = f"Effects on {provenance.response_text(result.plan)}"
-    yield Table(shown, None, title, (TERM, level, *columns), long=True)
+    yield Table(shown, None, title, (TERM, level, *columns), _blank_notes(effects, "mean"), long=True)
     standardised = effects.filter(regex="^standardised_").rename(columns=lambda key: key.removeprefix("standardised_"))
     shown, columns = _numbers(effects.assign(**standardised), keys)
-    notes = ("In residual SDs; a slope is per SD of its covariate.", *_inclusion_note(effects))
+    notes = (
+        "In residual SDs; a slope is per SD of its covariate.",
+        *_inclusion_note(effects),
+        *_blank_notes(effects, "standardised_mean"),
+    )
     yield Table(shown, None, "Standardised effects", (TERM, level, *columns, *_inclusion(effects)), notes, long=True)
 
 
 def _means_table(result: EstimateResult) -> Table:
     shown, columns = _numbers(result.means, ("observed", "mean", "sd", "lower", "upper"))
-    notes = ["Other factors are averaged with equal weights."] * (len(result.plan.variables.factors) > 1)
-    notes += ["Covariates are at their means."] * bool(result.plan.variables.covariates)
+    notes = ["Observed is the plain mean of the rows."]
+    if len(result.plan.variables.factors) > 1:
+        notes.append("The estimates average over other factors with equal weights, whatever the cell sizes.")
+    if result.plan.variables.covariates:
+        notes.append("The estimates hold covariates at their means.")
+    notes += _blank_notes(result.means, "mean")
     return Table(shown, None, "Means", (TERM, LEVEL_NAME, *columns), tuple(notes), long=True)
 
 
@@ -148,7 +162,7 @@ def _contrasts_tables(contrasts: pd.DataFrame) -> Iterator[Table]:
     names = Column("name", "Contrast", TEXT), Column("level", "Which", TEXT)
     shown, columns = _numbers(contrasts, ("mean", "sd", "lower", "upper"))
     standardised = Column("standardised_median", "Std.", TWO_DECIMALS)
-    notes: tuple[str, ...] = ("Each is under the one model named below.",)
+    notes: tuple[str, ...] = ("Each is under the one model named below.", *_blank_notes(contrasts, "mean"))
     yield Table(shown, None, "Contrasts", (*names, *columns, standardised), notes, long=True)
     columns = [
         Column("model", "Model", TEXT),
@@ -172,19 +186,21 @@ def _variation_tables(result: EstimateResult) -> Iterator[Table]:
     shown, columns = _numbers(variation, keys)
     columns += [Column("standardised_median", "Std.", TWO_DECIMALS), *_inclusion(variation)]
     slopes = any(effect.random and (effect.contrasts or effect.covariates) for effect in result.plan.effects.values())
-    notes = ["A random slope's is the SD of the individual effects, in their own units."] * slopes
+    notes = ["A random slope's is the SD of the individual effects, in their own units."] if slopes else []
     yield Table(shown, None, "Standard deviations", (TERM, *columns), (*notes, *_inclusion_note(variation)), long=True)
     columns = [Column("term", "Explained by", TEXT), *(Column(key, HEADINGS[key], DECIMAL) for key in keys)]
     yield Table(result.r_squared, None, "R squared", tuple(columns), order=None if len(variation) > 1 else [1])
 
 
 def _individuals_tables(result: EstimateResult) -> Iterator[Table]:
-    for term, own in result.individuals.groupby("term", sort=False):
-        shown, columns = _numbers(own, ("observed", "mean", "sd", "lower", "upper"))
-        several = own["level"].nunique() > 1
-        title = f"Individual estimates of {term}" + ("" if several else f": {own['level'].iloc[0]}")
-        names = [Column("unit", "Unit", TEXT), *[Column("level", "Effect", TEXT)] * several]
-        yield Table(shown, None, title, (*names, *columns), long=True)
+    for term, rows in result.individuals.groupby("term", sort=False):
+        shown, columns = _numbers(rows, ("observed", "mean", "sd", "lower", "upper"))
+        title, names = f"Individual estimates of {term}", [Column("unit", "Unit", TEXT)]
+        if rows["level"].nunique() > 1:
+            names.append(Column("level", "Effect", TEXT))
+        else:
+            title += f": {rows['level'].iloc[0]}"
+        yield Table(shown, None, title, (*names, *columns), _blank_notes(rows, "observed", "mean"), long=True)
 
 
 def _residuals_table(checks: pd.DataFrame) -> Table:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.estimate.command import EstimateResult
-from bfmix.inference.estimates.observed import Residuals
-from bfmix.inference.estimates.summaries import LEVEL
+from bfmix.inference.estimates.residuals import Residuals
+from bfmix.inference.tables.estimates import LEVEL
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.provenance import response_text
@@ -32,7 +32,7 @@ def estimate_figures(result: EstimateResult, basis: str) -> list[Figure]:
         effect_axis = "Effect in residual SDs (slopes per SD of the covariate)"
     figures = [
         _intervals("effects", effects, effect_axis, f"{intervals}, {basis}."),
-        _intervals("means", means, response, f"{intervals}, {basis}. Crosses are the observed means."),
+        _intervals("means", means, response, f"{intervals}, {basis}. Crosses are the sample means."),
         _intervals("contrasts", result.contrasts, f"Contrast in {response}", f"{intervals}, each under its own model."),
         _individuals(result.individuals, response, f"{intervals}, {basis}."),
         Figure(
@@ -53,7 +53,9 @@ def _centres(rows: pd.DataFrame) -> np.ndarray:
 
 
 def _median_note(rows: pd.DataFrame) -> str:
-    return " Where the tails are too heavy for a mean, the point is the median." * bool(rows["mean"].isna().any())
+    if rows["mean"].isna().any():
+        return " Where the tails are too heavy for a mean, the point is the median."
+    return ""
 
 
 def _intervals(name: str, table: pd.DataFrame, axis: str, caption: str) -> Figure | None:
@@ -61,7 +63,9 @@ def _intervals(name: str, table: pd.DataFrame, axis: str, caption: str) -> Figur
         return None
     rows = table.iloc[:MOST_ROWS]
     names = [": ".join(filter(None, pair)) for pair in zip(rows.iloc[:, 0], rows["level"], strict=True)]
-    caption += _median_note(rows) + f" The first {MOST_ROWS} of {len(table):,} are shown." * (len(table) > MOST_ROWS)
+    caption += _median_note(rows)
+    if len(table) > MOST_ROWS:
+        caption += f" The first {MOST_ROWS} of {len(table):,} are shown."
 
     def draw(figure: "matplotlib.figure.Figure") -> None:
         axes, y = figure.subplots(), np.arange(len(rows))
@@ -84,8 +88,10 @@ def _individuals(table: pd.DataFrame, response: str, caption: str) -> Figure | N
         return None
     groups.sort(key=lambda rows: rows["level"].iloc[0] == "mean")  # effects before mere means
     caption = f"Observed values, in rising order, and their shrunken estimates. {caption}{_median_note(table)}"
-    caption += f" The first {MOST_PANELS} of {len(groups):,} effects are shown." * (len(groups) > MOST_PANELS)
-    caption += f" Of more than {MOST_UNITS} units, an even selection is shown." * (max(map(len, groups)) > MOST_UNITS)
+    if len(groups) > MOST_PANELS:
+        caption += f" The first {MOST_PANELS} of {len(groups):,} effects are shown."
+    if max(map(len, groups)) > MOST_UNITS:
+        caption += f" Of more than {MOST_UNITS} units, an even selection is shown."
     groups = groups[:MOST_PANELS]
 
     def draw(figure: "matplotlib.figure.Figure") -> None:

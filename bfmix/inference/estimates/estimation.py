@@ -1,0 +1,121 @@
+"""From a fit to every table of estimates."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from bfmix.errors import listing
+from bfmix.inference.estimates.basis import AllModels, Basis, Scope, draw_count
+from bfmix.inference.estimates.contrasts import contrast_tests, place_contrasts
+from bfmix.inference.estimates.model_average import ModelAverage, allot, needed_draws, sample
+from bfmix.inference.estimates.quantities import Quantities, QuantityGroup
+from bfmix.inference.estimates.residuals import Residuals, residuals
+from bfmix.inference.estimates.tables import TABLES, draws_frame, group_table, joined, with_notes
+from bfmix.inference.fitting import Fit, Fitter, Progress, counter
+from bfmix.parallel import one_blas_thread
+from bfmix.spec.plan import Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """The posterior summaries of one analysis."""
+
+    samples: int
+    models: pd.DataFrame  # those that got draws
+    tables: Mapping[str, pd.DataFrame]  # one for each of `TABLES`
+    residuals: Residuals
+    draws: Callable[[], pd.DataFrame]  # builds the table of the joint draws, which is large
+    warnings: tuple[str, ...]
+    imprecision: tuple[str, ...]  # a message for each kind of number that missed the tolerance
+
+
+def estimate_tables(
+    plan: Plan,
+    fitter: Fitter,
+    fit: Fit,
+    *,
+    conditional: bool = False,
+    named_model: bool = False,
+    samples: int | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Estimates:
+    """Draw from the posterior, averaged over the plan's models, and summarise the draws.
+
+    With `conditional`, each term's estimates average over only the models that have it. `named_model` says that the
+    user has cut the plan down to one model, so that no term has a probability of inclusion.
+    """
+    basis = Basis(plan, fit)
+    contrasts = place_contrasts(basis, fitter)
+    tests = contrast_tests(basis, fitter, contrasts, jobs)
+    quantities = Quantities(plan, fitter, basis.terms, [contrast.group() for contrast in contrasts])
+
+    scopes = [basis.scope(group, conditional) for group in quantities.groups]
+    log_weights = {scope: basis.log_weights(scope) for scope in dict.fromkeys([AllModels(), *scopes])}
+    count = draw_count(samples, basis, list(log_weights.values()), fitter.design.gram.shape[0], quantities.count)
+    averages = {
+        scope: ModelAverage(allot(weights, count), _wanted_rows(quantities, scopes, scope))
+        for scope, weights in log_weights.items()
+    }
+    advance = counter(progress, int(needed_draws(list(averages.values())).sum()))
+    with one_blas_thread():  # the number of threads would change the rounding
+        sampled, coefficients = sample(plan, fitter, quantities, list(averages.values()), advance)
+    values = dict(zip(averages, sampled, strict=True))
+
+    group_tables: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES}
+    for group, rows, scope in zip(quantities.groups, quantities.rows, scopes, strict=True):
+        average = averages[scope]
+        table = group_table(group, values[scope], np.searchsorted(average.rows, rows), average.counts)
+        group_tables[group.table].append(table.assign(**_basis_columns(basis, group, scope, named_model)))
+    tables = {name: joined(name, each) for name, each in group_tables.items()}
+    tables["contrasts"] = pd.concat([tables["contrasts"], tests], axis=1)
+
+    counts, names = averages[AllModels()].counts, [model.name for model in plan.models]
+    warnings = list(basis.warnings())
+    if quantities.omitted:
+        warnings.append(f"Some estimates are left out, since they are too many: {listing(quantities.omitted)}.")
+    return Estimates(
+        count,
+        basis.table(counts),
+        {name: with_notes(table) for name, table in tables.items()},
+        residuals(fitter.dataset, fitter.design, coefficients),
+        partial(draws_frame, names, counts, quantities.groups, values[AllModels()]),
+        tuple(warnings),
+        tuple(_imprecision(basis, counts, tables["contrasts"])),
+    )
+
+
+def _wanted_rows(quantities: Quantities, scopes: Sequence[Scope], scope: Scope) -> np.ndarray:
+    """All the quantities for the overall average. For any other, those in its scope and the two that standardise."""
+    if scope == AllModels():
+        return np.arange(quantities.count)
+    in_scope = [rows for rows, other in zip(quantities.rows, scopes, strict=True) if other == scope]
+    grand_mean, residual_sd = 0, quantities.count - 1
+    return np.concatenate([[grand_mean], *in_scope, [residual_sd]])
+
+
+def _basis_columns(basis: Basis, group: QuantityGroup, scope: Scope, named_model: bool) -> dict[str, str | float]:
+    """What a group's rows are averaged over, and the posterior probability of their term."""
+    if group.model is not None:  # a contrast names its model instead
+        return {}
+    if named_model:
+        return {"average": "one model", "inclusion": math.nan}
+    return {
+        "average": "all models" if scope == AllModels() else "models with the term",
+        "inclusion": math.nan if group.term is None else basis.inclusion(group.term),
+    }
+
+
+def _imprecision(basis: Basis, counts: np.ndarray, contrasts: pd.DataFrame) -> Iterator[str]:
+    plan = basis.plan
+    missed = (counts > 0) & (basis.fit.fitted_error > plan.tolerance) & (len(plan.models) > 1)
+    for what, names in (
+        ("the weights of the models", [plan.models[k].name for k in np.flatnonzero(missed)]),
+        ("the Bayes factors of the contrasts", contrasts["name"][contrasts["imprecise"]].unique().tolist()),
+    ):
+        if names:
+            yield f"Not computed to the tolerance of {plan.tolerance:g}: {what} {listing(names)}."
