@@ -3,7 +3,7 @@ import math
 import pytest
 
 import bfmix
-from bfmix.inference import fitting
+from bfmix.jzs import normal
 from bfmix.jzs.effects import Evidence
 
 
@@ -30,7 +30,7 @@ def engine(monkeypatch):
                 Evidence(log_bf + error, error, "sampled") if model else Evidence(0, 0, "exact") for model in models
             ]
 
-        monkeypatch.setattr(fitting, "fit_models", fit_models)
+        monkeypatch.setattr(normal, "fit_models", fit_models)
         return asked
 
     return install

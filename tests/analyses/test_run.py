@@ -8,9 +8,9 @@ from pytest import approx
 from scipy import integrate, stats
 
 import bfmix
-from bfmix.inference import fitting
 from bfmix.inference.analysis import analyse
 from bfmix.inference.inputs import read_data
+from bfmix.jzs import normal
 from bfmix.jzs.effects import Evidence
 from bfmix.models.terms import Order
 from bfmix.spec.load import load_plan
@@ -58,7 +58,7 @@ def test_a_model_with_prior_zero_is_named(four_models, trials):
 
 def test_a_missed_tolerance_warns_in_python(monkeypatch, trials):
     evidence = [Evidence(0, 0, "exact"), Evidence(1, 0.02, "sampled")]
-    monkeypatch.setattr(fitting, "fit_models", lambda *_, **__: evidence)
+    monkeypatch.setattr(normal, "fit_models", lambda *_, **__: evidence)
     with pytest.warns(UserWarning, match='tolerance of 0.001: models "effect"; inclusion of "cond"'):
         result = bfmix.run(TWO_GROUPS, trials)
     assert result.status == 3 and result.models["imprecise"].tolist() == [False, True]

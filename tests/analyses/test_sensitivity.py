@@ -1,17 +1,17 @@
 from pytest import approx
 
 import bfmix
-from bfmix.inference import fitting
+from bfmix.jzs import normal
 
 
 def test_each_setting_is_a_run_and_no_model_is_fitted_twice(monkeypatch, four_models, trials):
-    fit_models, calls = fitting.fit_models, []
+    fit_models, calls = normal.fit_models, []
 
     def counting(design, models, *arguments, **options):
         calls.append(len(models))
         return fit_models(design, models, *arguments, **options)
 
-    monkeypatch.setattr(fitting, "fit_models", counting)
+    monkeypatch.setattr(normal, "fit_models", counting)
     grid = {"terms": {"cond": [0.25, 0.5, 1], "cond:id": [0.1, 1]}}
     result = bfmix.sensitivity({**four_models, "sensitivity": grid}, trials)
     assert calls[0] == 1 + 3 + 2 + 6

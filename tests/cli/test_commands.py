@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import bfmix
-from bfmix.inference import fitting
+from bfmix.jzs import normal
 
 COMMANDS = ["run", "check", "sensitivity"]
 RULE = {"inclusion": "cond", "support": 1e9, "against": "1/10"}
@@ -98,13 +98,13 @@ def test_an_unmet_requirement_gives_status_1_and_still_writes(write_study, cli):
 
 @pytest.mark.parametrize("command", ["run", "sensitivity"])
 def test_a_missed_tolerance_gives_status_3_and_is_in_every_output(write_study, cli, monkeypatch, command):
-    fit_models = fitting.fit_models
+    fit_models = normal.fit_models
 
     def rough(design, models, *arguments, **options):
         pairs = zip(models, fit_models(design, models, *arguments, **options), strict=True)
         return [replace(found, error=0.05) if len(model) == 3 else found for model, found in pairs]
 
-    monkeypatch.setattr(fitting, "fit_models", rough)
+    monkeypatch.setattr(normal, "fit_models", rough)
     write_study()
     done = cli(command, "spec.yaml", "--json", "r.json", "--csv", "r", "--markdown", "r.md")
     assert done.status == 3 and "! marks" in done.out
@@ -126,7 +126,7 @@ def test_a_missed_tolerance_gives_status_3_and_is_in_every_output(write_study, c
     ],
 )
 def test_a_mistake_gives_status_2_before_any_fit_and_writes_nothing(write_study, cli, monkeypatch, arguments):
-    monkeypatch.setattr(fitting, "fit_models", None)
+    monkeypatch.setattr(normal, "fit_models", None)
     folder = write_study()
     Path("other.csv").write_text(Path("trials.csv").read_text())
     before = {path: path.read_bytes() for path in folder.iterdir()}
@@ -146,7 +146,7 @@ def test_ctrl_c_leaves_nothing(write_study, cli, monkeypatch):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "fit_models", interrupt)
+    monkeypatch.setattr(normal, "fit_models", interrupt)
     write_study()
     assert cli("run", "spec.yaml", "--csv", "out").status == 130 and not Path("out").exists()
 
