@@ -112,7 +112,7 @@ def shown(result):
     return " | ".join(itertools.chain(*cells))
 
 
-@pytest.mark.parametrize("command", ["run", "check", "sensitivity", "sequential"])
+@pytest.mark.parametrize("command", ["run", "check", "sensitivity", "sequential", "estimate"])
 def test_the_term_is_marked_in_the_tables(command):
     assert "A:B (not identified)" in shown(getattr(bfmix, command)(TWO_WAY, empty_cell(A=2, B=2)))
 

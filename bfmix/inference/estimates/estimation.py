@@ -16,6 +16,7 @@ from bfmix.inference.estimates.quantities import Quantities, QuantityGroup
 from bfmix.inference.estimates.residuals import Residuals, residuals
 from bfmix.inference.estimates.tables import TABLES, draws_frame, group_table, joined, with_notes
 from bfmix.inference.fitting import Fit, Fitter, Progress, counter
+from bfmix.inference.identification import unidentified_terms
 from bfmix.parallel import one_blas_thread
 from bfmix.spec.plan import Plan
 
@@ -72,6 +73,10 @@ def estimate_tables(
         table = group_table(group, values[scope], np.searchsorted(average.rows, rows), average.counts)
         group_tables[group.table].append(table.assign(**_basis_columns(basis, group, scope, named_model)))
     tables = {name: joined(name, each) for name, each in group_tables.items()}
+    unidentified = unidentified_terms(plan, fitter.design)
+    for name in "effects", "variation", "individuals":
+        tables[name]["unidentified"] = tables[name]["term"].isin(unidentified)
+    tables["means"]["unidentified"] = tables["means"]["term"].isin(unidentified) & (tables["means"]["rows"] == 0)
     tables["contrasts"] = pd.concat([tables["contrasts"], tests], axis=1)
 
     counts, names = averages[AllModels()].counts, [model.name for model in plan.models]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from bfmix.report.documents.run import IMPRECISE, imprecision_note
 from bfmix.report.figures.estimate import estimate_figures
 from bfmix.report.kinds import BAYES_FACTOR, DECIMAL, ERROR, PROBABILITY, TEXT, Kind, counted, significant
 from bfmix.report.plan import scales_table
+from bfmix.report.term_labels import label_notes, mark_unidentified
 
 RESIDUAL_TABLES = ("checks", "quantiles", "bins")
 HEADINGS = {
@@ -35,16 +37,17 @@ def document(result: EstimateResult) -> Document:
     plan, dataset = result.plan, result.dataset
     frames = {name: getattr(result, name) for name in ("models", *TABLES)}
     residuals = {name: getattr(result.residuals, name) for name in RESIDUAL_TABLES}
+    shown = _with_marks(result)
     tables = (
         provenance.rows_table(dataset),
         scales_table(planned_terms(plan)),
         *(Table(frame, name) for name, frame in frames.items()),
         *(Table(frame, f"residual_{name}") for name, frame in residuals.items()),
-        *_effects_tables(result),
-        _means_table(result),
+        *_effects_tables(shown),
+        _means_table(shown),
         *_contrasts_tables(result.contrasts),
-        *_variation_tables(result),
-        *_individuals_tables(result),
+        *_variation_tables(shown),
+        *_individuals_tables(shown),
         _residuals_table(residuals["checks"]),
     )
     basis = {"model": result.model, "conditional": result.conditional, "samples": result.samples, "level": LEVEL}
@@ -53,10 +56,21 @@ def document(result: EstimateResult) -> Document:
         (*provenance.facts(plan, dataset), *_facts(result)),
         tables,
         provenance.payload("estimate", plan, dataset, result.warnings, **basis, **frames, residuals=residuals),
-        tuple(_notes(result)),
+        (*_notes(result), *label_notes(result.effects)),
         result.warnings,
-        figures=lambda: estimate_figures(result, basis_text(result)),
+        figures=lambda: estimate_figures(shown, basis_text(result)),
         draws=lambda: result.draws,
+    )
+
+
+def _with_marks(result: EstimateResult) -> EstimateResult:
+    """The result as people see it: unidentified terms, and the means of their empty cells, say so in their names."""
+    return replace(
+        result,
+        effects=mark_unidentified(result.effects),
+        means=mark_unidentified(result.means, "level"),
+        variation=mark_unidentified(result.variation),
+        individuals=mark_unidentified(result.individuals),
     )
 
 
