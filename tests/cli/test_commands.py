@@ -109,7 +109,7 @@ def test_a_missed_tolerance_gives_status_3_and_is_in_every_output(write_study, c
     done = cli(command, "spec.yaml", "--json", "r.json", "--csv", "r", "--markdown", "r.md")
     assert done.status == 3 and "! marks" in done.out
     for text in done.out, done.err, *(Path(name).read_text() for name in ("r.json", "r.md", "r/warnings.csv")):
-        assert "Not computed to the tolerance" in text
+        assert "Not computed to the tolerance" in " ".join(text.split())
     assert {row["name"] for row in read_csv("r/models.csv") if row["imprecise"] == "True"} == {"M6"}
 
 

@@ -115,3 +115,11 @@ def test_the_bold_curve_holds_the_other_scales_at_the_specs(trials, four_models)
     expected = [bfmix.run(four_models, trials, scales={"cond": r}).inclusion["log_bf"][0] for r in (0.25, 1)]
     assert list(bold.get_xdata()) == [0.25, 1]
     assert np.allclose(bold.get_ydata(), expected)
+
+
+def test_individual_effects_take_the_direction_of_a_contrast(four_models, trials):
+    contrasts = {"ease": {"factor": "cond", "weights": {"easy": 1, "hard": -1}}}
+    (axes,) = panels(run_figures(bfmix.run({**four_models, "contrasts": contrasts}, trials)), "individual_effects")
+    means = trials.groupby(["id", "cond"])["rt"].mean().unstack()
+    assert axes.get_title().endswith("easy \N{MINUS SIGN} hard")
+    assert np.allclose(axes.lines[-1].get_ydata(), sorted(means["easy"] - means["hard"]))

@@ -1,6 +1,7 @@
 """Which way round the difference between a factor's two levels is taken, so that all tables agree."""
 
 from bfmix.data.dataset import Dataset
+from bfmix.errors import SpecError
 from bfmix.inference.levels import level_code
 from bfmix.spec.plan import Contrast, Plan
 from bfmix.spec.release import EFFECTS_FOLLOW_CONTRASTS
@@ -15,7 +16,10 @@ def reversed_factors(plan: Plan, dataset: Dataset) -> frozenset[str]:
         return frozenset()
     leading: dict[str, int] = {}  # a factor -> the code of the level from which the other is subtracted
     for contrast in plan.contrasts:
-        weights = _coded_weights(contrast, dataset)
+        try:
+            weights = _coded_weights(contrast, dataset)
+        except SpecError:  # a level that the data lack, which is reported where the contrast is computed
+            continue
         compared = {
             factor: axis
             for axis, factor in enumerate(contrast.factors)

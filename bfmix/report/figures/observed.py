@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.data.dataset import Dataset
+from bfmix.inference.estimates.directions import reversed_factors
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.provenance import response_text
@@ -30,6 +31,7 @@ class Observed:
     person: str | None
     factors: tuple[str, ...]  # those within people first
     covariates: tuple[str, ...]
+    backwards: frozenset[str] = frozenset()  # factors whose effect is their first level minus their second
 
     def is_within(self, name: str) -> bool:
         return self.person is not None and name != self.person and name not in self.dataset.between.get(self.person, ())
@@ -48,7 +50,9 @@ def observed_figures(plan: Plan, dataset: Dataset) -> Iterator[Figure]:
     person = variables.random[0] if variables.random else None
     between = dataset.between.get(person, ()) if person else ()
     factors = tuple(sorted(variables.factors, key=between.__contains__))
-    data = Observed(dataset, response_text(plan), person, factors, variables.covariates)
+    data = Observed(
+        dataset, response_text(plan), person, factors, variables.covariates, reversed_factors(plan, dataset)
+    )
     if factors:
         yield _cell_means_figure(data)
     elif person and not data.covariates:  # the levels of the random factor are all that there is to show
@@ -157,10 +161,11 @@ def individual_effects(data: Observed) -> Iterator[tuple[str, str, np.ndarray]]:
             continue
         # Differences come before averages, so that unequal counts do not let other factors' effects in.
         by_level = cells.unstack(name)
-        for code in range(1, len(levels)):
-            effects = (by_level[code] - by_level[0]).dropna().groupby(level=data.person).mean()
+        pairs = [(0, 1)] if name in data.backwards else [(code, 0) for code in range(1, len(levels))]
+        for code, baseline in pairs:
+            effects = (by_level[code] - by_level[baseline]).dropna().groupby(level=data.person).mean()
             if len(effects):
-                yield name, f"{levels[code]} \N{MINUS SIGN} {levels[0]}", effects.to_numpy()
+                yield name, f"{levels[code]} \N{MINUS SIGN} {levels[baseline]}", effects.to_numpy()
     people = data.dataset.factors[data.person].codes
     for name in filter(data.is_within, data.covariates):
         slopes = _lines(data.dataset.covariates[name], data.dataset.response, people)["slope"].dropna()
