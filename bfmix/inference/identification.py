@@ -48,8 +48,6 @@ def require_identified_decisions(plan: Plan, design: Design) -> None:
     """Refuse a decision on an unidentified term, whether it names the term or a comparison that differs only by it."""
     if plan.release < UNIDENTIFIED_REFUSED:
         return
-    if plan.release < UNIDENTIFIED_REFUSED:
-        return
     unidentified = unidentified_terms(plan, design)
     comparisons = unidentified_comparisons(plan, unidentified)
     for decision in plan.decisions:
