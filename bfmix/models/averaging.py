@@ -76,8 +76,7 @@ class Averaging:
 
     def higher_relatives(self, term: Term) -> list[Term]:
         """The terms under test that contain this one and have the same random factors."""
-        random = self._variables.random_part
-        return [other for other in self._open if other > term and random(other) == random(term)]
+        return list(self._variables.higher_relatives(term, self._open))
 
     def implies(self, term: Term, other: Term) -> bool:
         """Whether every model that has `term` has `other` too."""
