@@ -10,18 +10,17 @@ from bfmix.data.dataset import Dataset
 from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.audit import cell_counts, possible_cells, specification_audit
 from bfmix.inference.estimates.contrasts import contrast_lines
+from bfmix.inference.evidence_result import public
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import require_identified_decisions, unidentified_comparisons, unidentified_terms
 from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data
 from bfmix.inference.planned import planned_comparisons, planned_decisions, planned_models, planned_terms
 from bfmix.inference.result import Result
+from bfmix.inference.tables.plans import BALANCE, CELL_COUNTS, CHECKED_MODELS, FACTORS
 from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.paths import STANDARD_INPUT, source_files
 from bfmix.spec.plan import Plan
-
-FACTOR_COLUMNS = ["name", "type", "count", "levels"]
-CELL_COLUMNS = ["factors", "cells", "empty", "min_rows", "max_rows"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +28,7 @@ class CheckResult(Result):
     """The plan as bfmix understood it, and the design of the data if there are any."""
 
     dataset: Dataset | None
-    models: pd.DataFrame  # with data, each model's `method` too
+    full_models: pd.DataFrame  # with the column `order` even if no model has one
     terms: pd.DataFrame
     comparisons: pd.DataFrame
     decisions: pd.DataFrame
@@ -37,6 +36,11 @@ class CheckResult(Result):
     cells: pd.DataFrame  # likewise: the balance of each crossing
     counts: pd.DataFrame  # likewise: the rows in each observed cell of the fixed factors
     audit: Mapping[str, tuple[str, ...]]
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """The candidate models. With data, it says by which `method` each will be fitted."""
+        return public(self.full_models, CHECKED_MODELS, self.plan)
 
     def __repr__(self) -> str:
         return f"<bfmix plan of {len(self.models):,} models: see .models, .terms, .factors, .cells, .warnings>"
@@ -71,15 +75,15 @@ def check(
     return CheckResult(
         plan,
         dataset,
-        models,
+        pd.DataFrame(models),
         terms=terms.assign(prior=prior_inclusion, unidentified=terms["term"].isin(unidentified)),
         comparisons=comparisons.assign(
             unidentified=comparisons["name"].isin(unidentified_comparisons(plan, unidentified))
         ),
         decisions=planned_decisions(plan),
-        factors=pd.DataFrame(_factors(plan, dataset) if dataset else [], columns=FACTOR_COLUMNS),
-        cells=pd.DataFrame(_cells(plan, dataset) if dataset else [], columns=CELL_COLUMNS),
-        counts=pd.DataFrame(_counts(plan, dataset) if dataset else [], columns=["cell", "rows"]),
+        factors=pd.DataFrame(_factors(plan, dataset) if dataset else [], columns=FACTORS.keys()),
+        cells=pd.DataFrame(_cells(plan, dataset) if dataset else [], columns=BALANCE.keys()),
+        counts=pd.DataFrame(_counts(plan, dataset) if dataset else [], columns=CELL_COUNTS.keys()),
         audit=specification_audit(plan, dataset),
         warnings=setup_warnings(plan, hypotheses, fitter),
     )

@@ -13,6 +13,7 @@ from bfmix.data.dataset import Dataset
 from bfmix.errors import BfmixError, DataError, Place, suggestion
 from bfmix.inference.analysis import RunResult, analyse
 from bfmix.inference.decisions import settle
+from bfmix.inference.evidence_result import WithEvidence, public
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import unidentified_terms
@@ -21,6 +22,7 @@ from bfmix.inference.result import Result
 from bfmix.inference.status import Status
 from bfmix.inference.subset import subset
 from bfmix.inference.summary import Summary, summarise
+from bfmix.inference.tables.series import CROSSINGS, LOOKS, SKIPPED, TRACES
 from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.parallel import map_tasks
 from bfmix.spec.plan import Plan
@@ -29,14 +31,6 @@ EVERY_ONE_UP_TO = 200  # by default; in a larger sample the looks are
 GROWTH = 1.05  # this factor apart
 MAX_LOOKS = 10_000
 MOST_MODELS = 25  # traced: the most probable at the end
-TRACED = {
-    "models": ["name", "posterior", "log_bf", "log_bf_error", "imprecise"],
-    "inclusion": ["term", "posterior", "log_bf", "error", "log_bf_matched", "error_matched", "imprecise"],
-    "comparisons": ["name", "log_bf", "error", "imprecise"],
-    "decisions": ["name", "log_bf", "error", "outcome", "undecidable"],
-}
-BOUNDS = ["bound", "bound_matched", "bound_posterior"]  # only with order constraints
-MARKS = ["tied_with", "unidentified"]
 
 
 @dataclass(frozen=True)
@@ -62,18 +56,19 @@ class Accrual:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SequentialResult(Result):
+class SequentialResult(WithEvidence, Result):
     """`models`, `inclusion`, `comparisons` and `decisions` stack the tables of all looks, under `participants`."""
 
     final: RunResult
     accrual: Accrual
     looks: pd.DataFrame
     skipped: pd.DataFrame
-    models: pd.DataFrame
-    inclusion: pd.DataFrame
-    comparisons: pd.DataFrame
-    decisions: pd.DataFrame
-    crossings: pd.DataFrame  # the first look at which each decision is past a threshold
+    full: Mapping[str, pd.DataFrame]  # the crossings too
+
+    @property
+    def crossings(self) -> pd.DataFrame:
+        """The first look at which each decision is past a threshold."""
+        return public(self.full["crossings"], CROSSINGS, self.plan)
 
     @property
     def status(self) -> Status:
@@ -140,20 +135,18 @@ def sequential(
 
     overview = pd.DataFrame(
         [(k.participants, str(names[k.participants - 1]), k.rows, k.best, k.imprecise) for k in looks],
-        columns=["participants", "latest", "rows", "best", "imprecise"],
+        columns=LOOKS.keys(),
     )
-    skipped = pd.DataFrame(reasons, columns=["participants", "reason"])
-    models, inclusion, comparisons, decisions = (_stack(looks, name) for name in TRACED)
-    crossings = _crossings(final.decisions, decisions)
+    skipped = pd.DataFrame(reasons, columns=SKIPPED.keys())
+    tables = {name: _stack(looks, name) for name in TRACES}
+    tables["crossings"] = _crossings(final.full["decisions"], tables["decisions"])
     warnings = (
         *final.warnings,
         *_unit_warnings(plan, unit),
         *_late_start(overview, skipped),
         *_numerical_warnings(overview),
     )
-    return SequentialResult(
-        plan, final, accrual, overview, skipped, models, inclusion, comparisons, decisions, crossings, warnings=warnings
-    )
+    return SequentialResult(plan, final, accrual, overview, skipped, tables, warnings=warnings)
 
 
 def _checked(accrual: Accrual, plan: Plan) -> Accrual:
@@ -222,7 +215,7 @@ def _look(
 
 
 def _reduced(summary: Summary, participants: int, rows: int, traced: np.ndarray) -> _Look:
-    tables = {name: getattr(summary, name).filter([*columns, *BOUNDS, *MARKS]) for name, columns in TRACED.items()}
+    tables = {name: summary.full[name].filter(trace.keys()) for name, trace in TRACES.items()}
     tables["models"] = tables["models"].iloc[traced]
     return _Look(participants, rows, summary.best, summary.status == Status.IMPRECISE, tables)
 
@@ -235,16 +228,15 @@ def _stack(looks: Sequence[_Look], name: str) -> pd.DataFrame:
 
 def _crossings(final: pd.DataFrame, traces: pd.DataFrame) -> pd.DataFrame:
     first = traces[traces["outcome"] != "inconclusive"].drop_duplicates("name").set_index("name").reindex(final["name"])
-    crossings = final[["name", "support", "against"]].assign(
+    return final[["name", "support", "against"]].assign(
         participants=first["participants"].astype("Int64").array,
         outcome=first["outcome"].to_numpy(),
         log_bf=first["log_bf"].to_numpy(),
         final_outcome=final["outcome"],
         final_log_bf=final["log_bf"],
+        bound=first["bound"].to_numpy(),
+        final_bound=final["bound"],
     )
-    if "bound" in final:
-        return crossings.assign(bound=first["bound"].to_numpy(), final_bound=final["bound"])
-    return crossings
 
 
 def _late_start(looks: pd.DataFrame, skipped: pd.DataFrame) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The tables of a plan that need no data: its models, terms, comparisons and decisions."""
 
 from itertools import compress
+from typing import Any
 
 import pandas as pd
 
@@ -12,13 +13,12 @@ from bfmix.spec.plan import Plan, scale_class
 from bfmix.spec.release import SLOPE_CLASS
 
 
-def planned_models(plan: Plan, averaging: Averaging) -> pd.DataFrame:
+def planned_models(plan: Plan, averaging: Averaging) -> dict[str, Any]:
+    """The first columns of a table of models."""
     labels = [plan.variables.label(term) for term in averaging.terms]
     terms = [tuple(compress(labels, row)) for row in averaging.membership.tolist()]
-    table = pd.DataFrame({"name": [model.name for model in plan.models], "terms": terms, "prior": averaging.prior})
-    if any(model.order for model in plan.models):
-        table["order"] = pd.Series([model.order and order_text(model.order) for model in plan.models], dtype=object)
-    return table
+    orders = pd.Series([model.order and order_text(model.order) for model in plan.models], dtype=object)
+    return {"name": [model.name for model in plan.models], "terms": terms, "prior": averaging.prior, "order": orders}
 
 
 def planned_comparisons(plan: Plan) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """The same analysis over a grid of prior scales."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from bfmix.data.dataset import Dataset
 from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.decisions import settle
+from bfmix.inference.evidence_result import WithEvidence
 from bfmix.inference.fitting import Fitter, Progress
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import require_identified_decisions, unidentified_terms
@@ -16,15 +18,13 @@ from bfmix.inference.result import Result
 from bfmix.inference.scale_conflict import scale_warnings
 from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary, summarise
+from bfmix.inference.tables.evidence import BAYES_FACTORS, EVIDENCE
 from bfmix.spec.grid import override_warnings, sensitivity_settings
 from bfmix.spec.plan import SCALE_CLASSES, Plan
 
-RANGE_COLUMNS = ["kind", "name", "min_log_bf", "max_log_bf", "error", "direction_changes", "imprecise"]
-MARK_COLUMNS = ["tied_with", "unidentified"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SensitivityResult(Result):
+class SensitivityResult(WithEvidence, Result):
     """`models`, `inclusion`, `comparisons` and `decisions` stack the tables of all settings, numbered from 1."""
 
     dataset: Dataset
@@ -36,21 +36,9 @@ class SensitivityResult(Result):
         """The scales of each setting. A term's own scale is in the column `terms.TERM`."""
         return scales_frame([setting.plan for setting in self.settings])
 
-    @property
-    def models(self) -> pd.DataFrame:
-        return _stack([setting.models for setting in self.settings])
-
-    @property
-    def inclusion(self) -> pd.DataFrame:
-        return _stack([setting.inclusion for setting in self.settings])
-
-    @property
-    def comparisons(self) -> pd.DataFrame:
-        return _stack([setting.comparisons for setting in self.settings])
-
-    @property
-    def decisions(self) -> pd.DataFrame:
-        return _stack([setting.decisions for setting in self.settings])
+    @cached_property
+    def full(self) -> Mapping[str, pd.DataFrame]:  # type: ignore[override]
+        return {name: _stack([setting.full[name] for setting in self.settings]) for name in EVIDENCE}
 
     @property
     def status(self) -> Status:
@@ -98,25 +86,22 @@ def scales_frame(plans: Sequence[Plan]) -> pd.DataFrame:
 
 
 def _ranges(settings: Sequence[Summary]) -> pd.DataFrame:
-    inclusion, comparisons = [each.inclusion for each in settings], [each.comparisons for each in settings]
+    """The lowest and the highest value of each Bayes factor other than a model's."""
     rows = []
-    for kind, tables, suffix in (
-        ("inclusion", inclusion, ""),
-        ("matched", inclusion, "_matched"),
-        ("comparison", comparisons, ""),
-    ):
-        log_bf, error = (np.array([table[field + suffix] for table in tables]) for field in ("log_bf", "error"))
-        imprecise = error.max(axis=0) > settings[0].plan.tolerance
-        if f"bound{suffix}" in tables[0]:  # a range that rests on a bound is not known either
-            imprecise |= np.any([table[f"bound{suffix}"].notna() for table in tables], axis=0)
-        lowest, highest, worst = log_bf.min(axis=0), log_bf.max(axis=0), error.max(axis=0)
-        names = tables[0]["name" if kind == "comparison" else "term"]
-        for row, low, high, largest_error, flag, name in zip(
-            tables[0].to_dict("records"), lowest, highest, worst, imprecise, names, strict=True
-        ):
+    for kind, columns in BAYES_FACTORS.items():
+        if columns.table == "models":
+            continue
+        tables = [setting.full[columns.table] for setting in settings]
+        log_bf, error = (np.array([table[key] for table in tables]) for key in (columns.log_bf, columns.error))
+        bounded = np.any([table[columns.bound].notna() for table in tables], axis=0)
+        for position, row in enumerate(tables[0].to_dict("records")):
+            low, high, largest_error = log_bf[:, position].min(), log_bf[:, position].max(), error[:, position].max()
+            # A range that rests on a bound is not known either.
+            imprecise = largest_error > settings[0].plan.tolerance or bounded[position]
             marks = row.get("tied_with", ()), row["unidentified"]
-            rows.append((kind, name, low, high, largest_error, low < 0 < high, flag, *marks))
-    return pd.DataFrame(rows, columns=[*RANGE_COLUMNS, *MARK_COLUMNS])
+            rows.append((kind, row[columns.record.label], low, high, largest_error, low < 0 < high, imprecise, *marks))
+    keys = ["min_log_bf", "max_log_bf", "error", "direction_changes", "imprecise", "tied_with", "unidentified"]
+    return pd.DataFrame(rows, columns=["kind", "name", *keys])
 
 
 def _numerical_warnings(settings: Sequence[Summary]) -> list[str]:

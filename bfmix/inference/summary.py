@@ -1,6 +1,6 @@
 """From the models' evidence to the tables of results. In a DataFrame, what is undefined is NaN."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,15 @@ import pandas as pd
 
 from bfmix.errors import listing
 from bfmix.inference.decisions import certain_outcome
+from bfmix.inference.evidence_result import WithEvidence
 from bfmix.inference.fitting import CONSTRAINT_AIM, Fit
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import unidentified_comparisons
 from bfmix.inference.planned import planned_comparisons, planned_decisions, planned_models
 from bfmix.inference.result import Result
 from bfmix.inference.status import Status
+from bfmix.inference.tables.description import Quantity
+from bfmix.inference.tables.evidence import BAYES_FACTORS, EVIDENCE, MODELS
 from bfmix.inference.weighing import Ratio, Weighing
 from bfmix.models.averaging import Averaging, Odds, Sides
 from bfmix.spec.plan import Plan
@@ -34,35 +37,41 @@ Weighed = tuple[Odds, Ratio]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(Result):
+class Summary(WithEvidence, Result):
     """The four tables of a plan that has been fitted at one setting of the scales."""
 
-    models: pd.DataFrame
-    inclusion: pd.DataFrame
-    comparisons: pd.DataFrame
-    decisions: pd.DataFrame
+    full: Mapping[str, pd.DataFrame]
 
     @property
     def best(self) -> str:
         """The most probable model. One that has only an upper bound cannot be called so."""
-        estimated = self.models.get("constraint_bound") != "upper"
-        return str(self.models["name"].iloc[int((self.models["posterior"] * estimated).argmax())])
+        models = self.full["models"]
+        estimated = models["constraint_bound"].to_numpy() != "upper"
+        return str(models["name"].iloc[int((models["posterior"] * estimated).argmax())])
 
     @property
     def imprecise(self) -> dict[str, list[str]]:
         """The names of the values that missed the tolerance, by kind."""
-        return self._names(lambda table: table["imprecise"])
+        return self._names(lambda name: self.full[name]["imprecise"])
 
-    def _names(self, marked: Callable[[pd.DataFrame], pd.Series]) -> dict[str, list[str]]:
-        tables = {"models": self.models, "inclusion of": self.inclusion, "comparisons": self.comparisons}
-        names = {kind: table.iloc[:, 0][marked(table)].tolist() for kind, table in tables.items()}
-        return {kind: found for kind, found in names.items() if found}
+    def _names(self, marked: Callable[[str], pd.Series]) -> dict[str, list[str]]:
+        """By the words that introduce them: the names of the rows that `marked` picks from each table."""
+        names = {}
+        for words, name in ("models", "models"), ("inclusion of", "inclusion"), ("comparisons", "comparisons"):
+            if (rows := marked(name)).any():
+                names[words] = self.full[name][EVIDENCE[name].label][rows].tolist()
+        return names
+
+    def _bounded(self, name: str) -> pd.Series:
+        """The rows of a table that have a Bayes factor which is only a bound."""
+        bounds = [columns.bound for columns in BAYES_FACTORS.values() if columns.table == name]
+        return self.full[name][bounds].notna().any(axis=1)
 
     @property
     def status(self) -> Status:
-        if self.imprecise or self.decisions["undecidable"].any():
+        if self.imprecise or self.full["decisions"]["undecidable"].any():
             return Status.IMPRECISE
-        return Status.DONE if self.decisions["held"].all() else Status.NOT_HELD
+        return Status.DONE if self.full["decisions"]["held"].all() else Status.NOT_HELD
 
     def doubts(self) -> tuple[str, ...]:
         return tuple(self._numerical_warnings())
@@ -73,35 +82,31 @@ class Summary(Result):
                 f"Not computed to the tolerance of {self.plan.tolerance:g}: {_by_kind(imprecise)}. Report these values "
                 "only with their errors, or raise the tolerance if those errors are small enough for you."
             )
-        if "constraint_bound" in self.models and (
-            rare := self.models["name"][self.models["constraint_bound"].notna()].tolist()
-        ):
-            bounds = self._names(lambda table: table.filter(regex="^bound(_matched)?$").notna().any(axis=1))
+        models, decisions = self.full["models"], self.full["decisions"]
+        if rare := models["name"][models["constraint_bound"].notna()].tolist():
+            bounds = self._names(self._bounded)
             yield (
                 f"The order of {listing(rare)} holds in too few posterior draws to estimate its probability, so only "
                 "an upper bound is known." + (f" These Bayes factors are bounds: {_by_kind(bounds)}." if bounds else "")
             )
-        if "constraint_error" in self.models:
-            errors = self.models.set_index("name")["constraint_error"]
-            for name, error in errors[errors > 2 * CONSTRAINT_AIM * self.plan.tolerance].items():
+        for name, error in zip(models["name"].tolist(), models["constraint_error"].tolist(), strict=True):
+            if error > 2 * CONSTRAINT_AIM * self.plan.tolerance:
                 yield f'The order of "{name}" could be weighed only to {error:.1%}. Report that error with it.'
-        for row in self.decisions[self.decisions["undecidable"]].to_dict("records"):
-            reason = "a bound that does not settle it" if row.get("bound") else "within numerical error of a threshold"
+        for row in decisions[decisions["undecidable"]].to_dict("records"):
+            reason = "a bound that does not settle it" if row["bound"] else "within numerical error of a threshold"
             yield f'Decision "{row["name"]}" is undecidable: its Bayes factor is {reason}.'
 
     def unmet_requirements(self) -> Iterator[str]:
-        for row in self.decisions[~self.decisions["held"] & ~self.decisions["undecidable"]].to_dict("records"):
+        decisions = self.full["decisions"]
+        for row in decisions[~decisions["held"] & ~decisions["undecidable"]].to_dict("records"):
             yield f'Decision "{row["name"]}" requires the outcome {row["require"]}, but it is {row["outcome"]}.'
 
     def __repr__(self) -> str:
-        return f"<bfmix result for {len(self.models):,} models: see .models, .inclusion, .comparisons, .decisions>"
+        return f"<bfmix result for {len(self.plan.models):,} models: see .models, .inclusion, .comparisons, .decisions>"
 
 
 def summarise(plan: Plan, hypotheses: Hypotheses, fit: Fit, unidentified: Collection[str] = ()) -> Summary:
-    """The tables of a fit. `unidentified` has the labels of the terms that its data cannot identify.
-
-    With order constraints, the tables gain columns that say which values are only bounds.
-    """
+    """The tables of a fit. `unidentified` has the labels of the terms that its data cannot identify."""
     weighing = Weighing(hypotheses.averaging, fit)
 
     def weigh(sides: dict[str, Sides]) -> list[Weighed]:
@@ -109,17 +114,17 @@ def summarise(plan: Plan, hypotheses: Hypotheses, fit: Fit, unidentified: Collec
 
     inclusion = _inclusion(plan, list(hypotheses.inclusion), weigh(hypotheses.inclusion), weigh(hypotheses.matched))
     comparisons = _comparisons(plan, weigh(hypotheses.comparisons))
-    tables = [
-        _models(plan, hypotheses.averaging, weighing),
-        inclusion.assign(
+    tables = {
+        "models": _models(plan, hypotheses.averaging, weighing),
+        "inclusion": inclusion.assign(
             tied_with=tied_with(plan, hypotheses.averaging), unidentified=inclusion["term"].isin(unidentified)
         ),
-        comparisons.assign(unidentified=comparisons["name"].isin(unidentified_comparisons(plan, unidentified))),
-        _decisions(plan, weigh(hypotheses.decisions)),
-    ]
-    if not fit.constraints:
-        tables = [table.drop(columns=["bound", "bound_matched"], errors="ignore") for table in tables]
-    return Summary(plan, *tables)
+        "comparisons": comparisons.assign(
+            unidentified=comparisons["name"].isin(unidentified_comparisons(plan, unidentified))
+        ),
+        "decisions": _decisions(plan, weigh(hypotheses.decisions)),
+    }
+    return Summary(plan, tables)
 
 
 def tied_with(plan: Plan, averaging: Averaging) -> pd.Series:
@@ -140,18 +145,30 @@ def _models(plan: Plan, averaging: Averaging, weighing: Weighing) -> pd.DataFram
     relative_error = np.hypot(error, error[reference])
     relative_error[reference] = 0
     log_bf_m, log_bf_m_error = averaging.model_odds(log_bf, error)
-    table = planned_models(plan, averaging).assign(
-        posterior=np.exp(weighing.log_posterior),
-        log_bf=log_bf - log_bf[reference],
-        log_bf_error=relative_error,
-        log_bf_m=log_bf_m,
-        log_bf_m_error=log_bf_m_error,
-        log_bf_intercept=log_bf,
-        error=error,
-        method=["sampled" if k in fit.constraints else evidence.method for k, evidence in enumerate(fit.evidence)],
-        imprecise=~(np.maximum(error, relative_error) <= plan.tolerance),
+    columns: dict[str, Any] = {
+        "posterior": np.exp(weighing.log_posterior),
+        "log_bf": log_bf - log_bf[reference],
+        "log_bf_error": relative_error,
+        "log_bf_m": log_bf_m,
+        "log_bf_m_error": log_bf_m_error,
+        "log_bf_intercept": log_bf,
+        "error": error,
+        "method": ["sampled" if k in fit.constraints else evidence.method for k, evidence in enumerate(fit.evidence)],
+        "imprecise": ~(np.maximum(error, relative_error) <= plan.tolerance),
+    }
+    columns |= (
+        _constrained_columns(plan, averaging, weighing, reference) if fit.constraints else _no_orders(len(log_bf))
     )
-    return table.assign(**_constrained_columns(plan, averaging, weighing, reference)) if fit.constraints else table
+    return pd.DataFrame({**planned_models(plan, averaging), **columns})
+
+
+def _no_orders(models: int) -> dict[str, np.ndarray]:
+    """The columns of order constraints, for models that have none."""
+    return {
+        field.key: np.full(models, None if field.holds is Quantity.BOUND else np.nan)
+        for field in MODELS
+        if field.orders_only and field.key != "order"
+    }
 
 
 def _constrained_columns(plan: Plan, averaging: Averaging, weighing: Weighing, reference: int) -> dict[str, Any]:

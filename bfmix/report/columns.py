@@ -1,19 +1,23 @@
 """From the description of a table to the columns that people see, and the notes that explain their marks."""
 
 import math
+from collections.abc import Mapping
 
 import pandas as pd
 
 from bfmix.inference.tables.description import Quantity, Record, Shape
+from bfmix.inference.tables.evidence import COMPARISONS, INCLUSION
 from bfmix.report import kinds
 from bfmix.report.document import Column
 from bfmix.report.kinds import Kind
+from bfmix.report.term_labels import by_set, mark_unidentified
 
 
 def _small_probability(value: float) -> str:
     return kinds.probability(value) if value >= 0.1 or not value else kinds.from_log(math.log(value))
 
 
+WRITTEN = Kind(str)  # a number that is already text
 KINDS: dict[Shape, Kind] = {
     Quantity.TEXTS: kinds.LIST,
     Quantity.TERMS: kinds.TERMS,
@@ -69,3 +73,23 @@ def bound_note(frame: pd.DataFrame, shown: tuple[Column, ...]) -> tuple[str, ...
     if any(frame[each.bound].notna().any() for each in shown if each.bound):
         return ("A BF with < or > is a bound, since an order held in too few draws.",)
     return ()
+
+
+def bayes_factor_columns(stacked: Mapping[str, pd.DataFrame]) -> tuple[dict[str, list[str]], list[Column]]:
+    """From the stacked tables of several analyses, a column for each inclusion Bayes factor and comparison.
+
+    The first value has each column's text, with a row for each analysis.
+    """
+    texts, shown = {}, []
+    inclusion, comparisons = by_set(stacked["inclusion"]), mark_unidentified(stacked["comparisons"], "name")
+    for frame, table in (inclusion, INCLUSION), (comparisons, COMPARISONS):
+        for name, rows in frame.groupby(table.label, sort=False):
+            key = f"{table.label} {name}"
+            texts[key] = column(table, "log_bf").texts(rows)
+            shown.append(Column(key, f"BF {name}", WRITTEN))
+    return texts, shown
+
+
+def without_bounds(frame: pd.DataFrame, table: Record, key: str) -> pd.Series:
+    """A column with gaps where it is only a bound, which a figure must not draw as if it were a value."""
+    return frame[key].where(frame[table[key].bound].isna())

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from bfmix.inference.tables import plans
 from bfmix.models.spaces import common_terms
-from bfmix.report.document import Column, Table
-from bfmix.report.kinds import LIST, NAMES, NUMBER, TERMS, TEXT, counted, model_names
+from bfmix.report.columns import column, shown_columns
+from bfmix.report.document import Table
+from bfmix.report.kinds import LIST, TERMS, counted, model_names
 from bfmix.spec.plan import Plan
 
 MOST_AUDIT_NOTES = 5
@@ -19,13 +21,15 @@ AUDIT_STANCE = (
 def scales_table(terms: pd.DataFrame, title: str = "Prior scales") -> Table:
     """Each term's scale, with those of one type and scale on one line."""
     groups = terms.groupby(["type", "scale"], sort=False)["term"].agg(tuple).reset_index()
-    columns = Column("type", "Type", TEXT), Column("scale", "Scale", NUMBER), Column("term", "Terms", LIST)
+    columns = column(plans.TERMS, "type"), column(plans.TERMS, "scale"), column(plans.TERMS, "term", "Terms", LIST)
     return Table(groups, title=title, columns=columns)
 
 
 def legend_table(plan: Plan, models: pd.DataFrame) -> Table:
     """The terms behind the names of listed models. A space's names tell them already."""
-    columns = () if plan.space else (Column("name", "Model", TEXT), Column("terms", "Terms", TERMS))
+    columns = (
+        () if plan.space else (column(plans.PLANNED_MODELS, "name"), column(plans.PLANNED_MODELS, "terms", "Terms"))
+    )
     return Table(models, title="Candidate models", columns=columns, long=True)
 
 
@@ -50,11 +54,11 @@ def audit_frame(audit: Mapping[str, tuple[str, ...]]) -> pd.DataFrame:
     for name, reasons in audit.items():
         for reason in reasons:
             models.setdefault(reason, []).append(name)
-    return pd.DataFrame([(reason, tuple(names)) for reason, names in models.items()], columns=["reason", "models"])
+    return pd.DataFrame([(reason, tuple(names)) for reason, names in models.items()], columns=plans.AUDIT.keys())
 
 
 def audit_table(audit: pd.DataFrame) -> Table:
-    columns = Column("reason", "Reason", TEXT), Column("models", "Models", NAMES)
+    columns = shown_columns(plans.AUDIT)
     return Table(audit, "audit", "Specification audit", columns, (AUDIT_STANCE,), long=True)
 
 

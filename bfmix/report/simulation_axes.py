@@ -4,24 +4,22 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from bfmix.inference.tables.simulation import DESIGN, SIMULATED
+from bfmix.report.columns import column
 from bfmix.report.kinds import NUMBER
 
-LABELS = {"participants": "N", "effects": "Effect", "variances": "Var"}
+
+def design_axes(frame: pd.DataFrame, table: str) -> list[str]:
+    """The columns of the design, in the rows of the table of this name."""
+    return SIMULATED[table].identity(frame.columns)
 
 
-def design_axes(frame: pd.DataFrame) -> list[str]:
-    """In every table they stand between `cell` and what was found."""
-    columns = list(frame.columns)
-    return columns[1 : columns.index("setting") + 1]
-
-
-def varied_axes(frame: pd.DataFrame) -> list[str]:
-    return [axis for axis in design_axes(frame) if frame[axis].nunique() > 1]
+def varied_axes(frame: pd.DataFrame, table: str) -> list[str]:
+    return [axis for axis in design_axes(frame, table) if frame[axis].nunique() > 1]
 
 
 def axis_label(axis: str) -> str:
-    kind, _, term = axis.partition(".")
-    return f"{LABELS.get(kind, kind.capitalize())} {term}".rstrip()
+    return column(DESIGN, axis).heading
 
 
 def axis_values(values: Iterable[object]) -> list[str]:

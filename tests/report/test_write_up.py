@@ -63,7 +63,8 @@ def test_order_constraints_are_stated_and_bounds_stay_bounds(trials, four_models
 
 def test_a_missed_tolerance_is_stated_beside_the_value(trials, four_models):
     result = bfmix.run(four_models, trials)
-    _, results = run_write_up(replace(result, inclusion=result.inclusion.assign(error=0.05, imprecise=True)))
+    inclusion = result.full["inclusion"].assign(error=0.05, imprecise=True)
+    _, results = run_write_up(replace(result, full={**result.full, "inclusion": inclusion}))
     assert "± 5.0% for cond" in results
     assert "was 5.0%, and some values missed the tolerance of 0.1%." in results
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from bfmix.analyses.batch.parts import BatchData, Part, Parts, named_sources, response_plans
-from bfmix.analyses.batch.task import RESULT_COLUMNS, Outcome, Task, failure, perform
+from bfmix.analyses.batch.task import Outcome, Task, failure, perform
 from bfmix.data.read import Source
 from bfmix.errors import DataError, listing
 from bfmix.inference.hypotheses import Hypotheses
@@ -17,6 +17,8 @@ from bfmix.inference.journal import Journal, journal_key
 from bfmix.inference.result import Result
 from bfmix.inference.scale_grid import scales_frame
 from bfmix.inference.status import Status
+from bfmix.inference.tables.description import Quantity
+from bfmix.inference.tables.series import BATCH_ANALYSES, BATCH_LABELS, BATCH_ROW_COUNTS, BATCH_VALUES
 from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.parallel import map_tasks
 from bfmix.spec.grid import sensitivity_settings
@@ -25,8 +27,8 @@ from bfmix.spec.lock import marked, require_lock
 from bfmix.spec.plan import Plan
 from bfmix.spec.resolved import resolved_spec
 
-LABELS = ["file", "group", "response"]
-ROW_COUNTS = ["rows_read", "rows_filtered", "rows_incomplete", "rows_used"]
+LABELS = BATCH_LABELS.keys()
+ROW_COUNTS = BATCH_ROW_COUNTS.keys()
 SEVERITY = (Status.DONE, Status.NOT_HELD, Status.IMPRECISE, Status.WRONG_INPUT)
 MOST_FAILURES_LISTED = 10
 
@@ -196,12 +198,12 @@ def _gather(job: BatchJob, parts: Sequence[Part], outcomes: Sequence[Outcome], r
         f"{'Every analysis' if len(names) == len(parts) else listing(names)}: {warning}"
         for warning, names in concerned.items()
     ]
-    overview = pd.DataFrame(analyses, columns=[*LABELS, "status", "failure", *ROW_COUNTS, "data_sha256"])
+    overview = pd.DataFrame(analyses, columns=BATCH_ANALYSES.keys())
     return BatchResult(
         job.plan,
         job,
         overview.astype(dict.fromkeys(ROW_COUNTS, "Int64")),
-        _with_scales(job, pd.DataFrame(results, columns=[*LABELS, "setting", *RESULT_COLUMNS])),
+        _with_scales(job, pd.DataFrame(results, columns=[*LABELS, "setting", *BATCH_VALUES.keys()])),
         resumed,
         warnings=(*job.plan.warnings, *failures, *warnings),
     )
@@ -211,9 +213,10 @@ def _with_scales(job: BatchJob, results: pd.DataFrame) -> pd.DataFrame:
     """The scales stand in every row, so that the tables of reruns with other scales can be stacked."""
     settings = sensitivity_settings(job.plan) if job.sensitivity else [job.plan.scales]
     scales = scales_frame([replace(job.plan, scales=setting) for setting in settings])
-    merged = results.merge(scales, on="setting", how="left")[[*LABELS, *scales.columns, *RESULT_COLUMNS]]
+    merged = results.merge(scales, on="setting", how="left")[[*LABELS, *scales.columns, *BATCH_VALUES.keys()]]
     merged["tied_with"] = merged["tied_with"].map(tuple)  # the journal holds lists
-    return merged.astype(dict.fromkeys(["prior", "posterior", "log_bf", "error"], float))
+    numbers = BATCH_VALUES.keys(Quantity.PRIOR, Quantity.POSTERIOR, Quantity.LOG_BF, Quantity.LOG_ERROR)
+    return merged.astype(dict.fromkeys(numbers, float))
 
 
 def _name(job: BatchJob, part: Part) -> str:

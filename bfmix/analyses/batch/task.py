@@ -13,28 +13,11 @@ from bfmix.inference.analysis import analyse
 from bfmix.inference.scale_grid import vary_scales
 from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary
+from bfmix.inference.tables.evidence import BAYES_FACTORS
+from bfmix.inference.tables.series import BATCH_VALUES
 from bfmix.spec.plan import Plan
 
-RESULT_COLUMNS = [
-    "kind",
-    "name",
-    "prior",
-    "posterior",
-    "log_bf",
-    "error",
-    "bound",
-    "outcome",
-    "imprecise",
-    "tied_with",
-    "unidentified",
-]
-# For each kind of row: its table, and the columns there that give the name, prior, posterior, log_bf, error and bound.
-KINDS = {
-    "model": ("models", "name", "prior", "posterior", "log_bf", "log_bf_error", "bound"),
-    "inclusion": ("inclusion", "term", "prior", "posterior", "log_bf", "error", "bound"),
-    "matched": ("inclusion", "term", *(f"{key}_matched" for key in ("prior", "posterior", "log_bf", "error", "bound"))),
-    "comparison": ("comparisons", "name", "prior_h1", "posterior_h1", "log_bf", "error", "bound"),
-}
+_EMPTY_VALUES = {"tied_with": (), "unidentified": False}  # for the rows that have no such column; any other is None
 
 
 class Outcome(TypedDict):
@@ -42,7 +25,7 @@ class Outcome(TypedDict):
     failure: str | None
     rows: dict[str, int]
     warnings: list[str]
-    settings: list[list[list[Any]]]  # for each setting of the scales, its rows of RESULT_COLUMNS
+    settings: list[list[list[Any]]]  # for each setting of the scales, its rows of BATCH_VALUES
 
 
 @dataclass(frozen=True)
@@ -86,18 +69,31 @@ def failure(error: BfmixError, plan: Plan) -> Outcome:
 
 
 def _tidy(summary: Summary) -> Iterator[list[Any]]:
-    for kind, (name, *columns) in KINDS.items():
-        table = getattr(summary, name)
-        if "bound_posterior" in table:  # the one column for bounds belongs to the Bayes factor
-            table = table.assign(posterior=table["posterior"].where(table["bound_posterior"].isna()))
-        for *values, imprecise, tied_with, unidentified in _rows(
-            table, *columns, "imprecise", "tied_with", "unidentified"
-        ):
-            yield [kind, *values, None, imprecise, list(tied_with or ()), bool(unidentified)]
-    for name, *values in _rows(summary.decisions, "name", "log_bf", "error", "bound", "outcome", "undecidable"):
-        yield ["decision", name, None, None, *values, [], False]
+    """One row for each Bayes factor and each decision."""
+    for kind, columns in BAYES_FACTORS.items():
+        table = summary.full[columns.table]
+        posterior = table[columns.posterior]
+        if bound := columns.record[columns.posterior].bound:  # the one column for bounds belongs to the Bayes factor
+            posterior = posterior.where(table[bound].isna())
+        yield from _rows(
+            kind,
+            table,
+            name=table[columns.record.label],
+            prior=table[columns.prior],
+            posterior=posterior,
+            log_bf=table[columns.log_bf],
+            error=table[columns.error],
+            bound=table[columns.bound],
+        )
+    decisions = summary.full["decisions"]
+    yield from _rows("decision", decisions, imprecise=decisions["undecidable"])
 
 
-def _rows(table: pd.DataFrame, *columns: str) -> Iterator[tuple]:
-    """A column that the table lacks, as those for bounds without order constraints, is None."""
-    return zip(*(table[key].tolist() if key in table else [None] * len(table) for key in columns), strict=True)
+def _rows(kind: str, table: pd.DataFrame, **chosen: pd.Series) -> Iterator[list[Any]]:
+    """Rows of BATCH_VALUES. A column that is not chosen is the table's own of that name, or else empty."""
+    columns = []
+    for key in (field.key for field in BATCH_VALUES):
+        column = chosen[key] if key in chosen else table.get(key)
+        filler = kind if key == "kind" else _EMPTY_VALUES.get(key)
+        columns.append([filler] * len(table) if column is None else column.tolist())
+    return map(list, zip(*columns, strict=True))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bfmix.inference.tables.simulation import FINDINGS, SIMULATED
 from bfmix.spec.plan import PlanningTarget
 
 MARGIN = 2  # Monte Carlo errors above the target, for a size to reach it surely
@@ -13,17 +14,8 @@ def plan_sizes(decisions: pd.DataFrame, target: PlanningTarget | None) -> pd.Dat
 
     If no size reaches the target, `participants` is missing, and `cell` and `probability` are those of the largest.
     """
-    keys = list(decisions.columns[2 : list(decisions.columns).index("truth")])
-    columns = [
-        "cell",
-        *keys,
-        "outcome",
-        "target",
-        "participants",
-        "probability",
-        "probability_error",
-        "participants_sure",
-    ]
+    design = SIMULATED["planning"].identity(decisions.columns)
+    keys, columns = [*design, "decision"], ["cell", *design, *FINDINGS["planning"].keys()]
     if target is None:
         return pd.DataFrame(columns=columns)
     rows = []

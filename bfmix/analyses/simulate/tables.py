@@ -8,33 +8,18 @@ import pandas as pd
 
 from bfmix.analyses.simulate.crossing import Cell
 from bfmix.analyses.simulate.generator import EffectSize
-from bfmix.analyses.simulate.monte_carlo import QUANTILES, mean, mean_probability, quantiles, rate
+from bfmix.analyses.simulate.monte_carlo import mean, mean_probability, quantiles, rate
 from bfmix.analyses.simulate.truth import generating_terms, true_model, true_side
 from bfmix.inference.decisions import AGAINST, OUTCOMES, SUPPORT, outcome_codes
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.summary import tied_with
+from bfmix.inference.tables.plans import TIED_WITH
+from bfmix.inference.tables.simulation import FINDINGS
 from bfmix.models.averaging import Sides
 from bfmix.models.terms import Term
 from bfmix.spec.plan import Plan
 
-
-def _with_errors(*names: str) -> list[str]:
-    return [name + suffix for name in names for suffix in ("", "_error")]
-
-
-COLUMNS = {
-    "cells": ["true_model", *_with_errors("true_model_wins")],
-    "models": ["model", *_with_errors("mean_posterior", "wins")],
-    "inclusion": ["term", *_with_errors("mean_log_bf", *QUANTILES)],
-    "comparisons": ["name", *_with_errors("mean_log_bf", *QUANTILES)],
-    "decisions": ["decision", "truth", *_with_errors(*OUTCOMES.values(), "misleading")],
-    "sequential": [
-        "decision",
-        "truth",
-        *_with_errors(*OUTCOMES.values(), "misleading", "mean_participants", *QUANTILES),
-    ],
-    "stopping": ["decision", "participants", *_with_errors(*OUTCOMES.values())],
-}
+TABLES = [name for name in FINDINGS if name != "planning"]  # which is worked out from the others
 
 
 class Tables:
@@ -43,7 +28,7 @@ class Tables:
     def __init__(self, plan: Plan, hypotheses: Hypotheses, cells: Sequence[Cell], settings: int) -> None:
         self._plan, self._hypotheses, self._cells, self._settings = plan, hypotheses, cells, settings
         self._tied = hypotheses.averaging.tied_sets()
-        self._parts: dict[str, list[dict[str, np.ndarray]]] = {name: [] for name in COLUMNS}
+        self._parts: dict[str, list[dict[str, np.ndarray]]] = {name: [] for name in TABLES}
 
     def add(self, position: int, results: Mapping[str, np.ndarray]) -> None:
         """The arrays have the axes (data sets, settings, models or decisions)."""
@@ -58,7 +43,7 @@ class Tables:
         design = design_frame(self._cells)
         frames = {}
         for name, parts in self._parts.items():
-            keys = ["cell", "setting", *COLUMNS[name]]
+            keys = ["cell", "setting", *(field.key for field in FINDINGS[name] if field is not TIED_WITH)]
             frame = pd.DataFrame({key: np.concatenate([p[key] for p in parts]) if parts else [] for key in keys})
             cells = design.iloc[frame.pop("cell").to_numpy(int) - 1].reset_index(drop=True)
             if name in ("sequential", "stopping"):
@@ -84,9 +69,12 @@ class Tables:
             odds = (hypotheses.averaging.odds(pair, log_posterior, np.zeros(1)).log_bf for pair in sides.values())
             return np.stack([np.full(log_bf.shape[:2], np.nan) if each is None else each for each in odds], axis=2)
 
-        for table, sides in ("inclusion", hypotheses.inclusion), ("comparisons", hypotheses.comparisons):
+        for table, key, sides in (
+            ("inclusion", "term", hypotheses.inclusion),
+            ("comparisons", "name", hypotheses.comparisons),
+        ):
             if sides:
-                values, label = evidence(sides), {COLUMNS[table][0]: _texts(list(sides))}
+                values, label = evidence(sides), {key: _texts(list(sides))}
                 self._append(table, position, **label, **mean("mean_log_bf", values), **quantiles(values))
         if plan.decisions:
             values = np.moveaxis(evidence(hypotheses.decisions), 2, 0)

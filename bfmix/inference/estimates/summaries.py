@@ -9,8 +9,6 @@ from bfmix.inference.tables.estimates import LEVEL
 from bfmix.jzs.sampled.sampling import CAUTION
 from bfmix.jzs.sobol import SCRAMBLES
 
-STATISTICS = ("mean", "sd", "median", "lower", "upper", "error")
-
 # A tail with index a falls as x^-a. It has a mean if a > 1, and an SD if a > 2.
 HEAVY_INDEX = 2.5  # below this, the draws cannot fix an SD
 TAIL_SHARE = 0.015  # of the draws, from which the index is estimated

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bfmix.inference.estimates.quantities import QuantityGroup
-from bfmix.inference.estimates.summaries import STATISTICS, summarise_draws
+from bfmix.inference.estimates.summaries import summarise_draws
+from bfmix.inference.tables.estimates import ESTIMATES, STANDARDISED, STATISTICS
 
-TABLES = ("effects", "means", "variation", "r_squared", "individuals", "contrasts")
+TABLES = tuple(ESTIMATES)
 CHUNK_VALUES = 200_000  # summarised at a time, so that they stay in the processor's cache
-STANDARDISED = tuple(f"standardised_{name}" for name in STATISTICS)
-SUMMARIES = [*STATISTICS, *STANDARDISED]
+SUMMARIES = [*STATISTICS.keys(), *STANDARDISED.keys()]
 EMPTY_COLUMNS = {
     "effects": ["term", "level", *SUMMARIES, "average", "inclusion"],
     "individuals": ["term", "level", "unit", "observed", *SUMMARIES, "average", "inclusion"],
@@ -44,11 +44,11 @@ def group_table(group: QuantityGroup, values: np.ndarray, rows: np.ndarray, coun
     columns = {name: group.labels[name].to_numpy() for name in group.labels}
     if "observed" in columns:
         columns["observed"] = columns["observed"] / group.covariate_sd
-    columns |= dict(zip(STATISTICS, raw.T, strict=True))
+    columns |= dict(zip(STATISTICS.keys(), raw.T, strict=True))
     if group.table != "r_squared":
         origin, residual_sd = values[0] if group.is_mean else 0, values[-1]
         standardised = [summarise_draws((values[chunk] - origin) / residual_sd, counts) for chunk in chunks]
-        columns |= dict(zip(STANDARDISED, np.vstack(standardised).T, strict=True))
+        columns |= dict(zip(STANDARDISED.keys(), np.vstack(standardised).T, strict=True))
     return pd.DataFrame(columns)
 
 

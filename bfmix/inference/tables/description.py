@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 from bfmix.spec.release import Release
@@ -114,7 +115,7 @@ class Record:
         """Those of a table's keys that tell its rows apart."""
         return [key for key in keys if (field := self.find(key)) and field.identifies]
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The key of the one column that names the rows."""
         (key,) = self.identity(self._fields)

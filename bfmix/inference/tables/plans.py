@@ -33,7 +33,7 @@ PLANNED_COMPARISONS = Record(
 PLANNED_DECISIONS = Record(
     Field("name", Quantity.TEXT, "Decision", identifies=True, traced=True),
     Field("inclusion", Quantity.TEXT, nullable=True),
-    Field("across", Quantity.TEXT, choices=("all", "matched"), nullable=True, optional=True),
+    Field("across", Quantity.TEXT, "Across", choices=("all", "matched"), nullable=True, optional=True),
     Field("comparison", Quantity.TEXT, nullable=True),
     Field("support", Quantity.NUMBER, "Support"),
     Field("against", Quantity.NUMBER, "Against"),

@@ -9,11 +9,12 @@ import pandas as pd
 from bfmix.analyses.batch.command import LABELS, BatchResult
 from bfmix.inference.planned import planned_terms
 from bfmix.inference.pointer import data_pointer
+from bfmix.inference.tables.series import BATCH_ANALYSES, BATCH_RESULTS, SCALES
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table, document_of, values
-from bfmix.report.documents.run import IMPRECISE, imprecision_note
+from bfmix.report.columns import WRITTEN, column, columns, imprecision_note
+from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.figures.batch import batch_figures
-from bfmix.report.kinds import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, Kind, bounded, counted, some
+from bfmix.report.kinds import ERROR, TEXT, counted, some
 from bfmix.report.plan import scales_table, space_facts
 from bfmix.report.term_labels import decision_labels, label_notes, marked, relabelled, set_labels
 
@@ -70,13 +71,14 @@ def _facts(result: BatchResult) -> Iterator[tuple[str, str]]:
 def _labels(result: BatchResult) -> list[Column]:
     """The columns that tell the analyses apart."""
     job, results = result.job, result.results
-    columns = [Column("file", "File", TEXT)] if len(job.sources) > 1 or (job.by is None and len(job.plans) == 1) else []
+    labels = []
+    if len(job.sources) > 1 or (job.by is None and len(job.plans) == 1):
+        labels.append(column(BATCH_RESULTS, "file"))
     if job.by is not None:
-        columns.append(Column("group", job.by, TEXT))
+        labels.append(column(BATCH_RESULTS, "group", job.by))
     if len(job.plans) > 1:
-        columns.append(Column("response", "Response", TEXT))
-    scales = results.loc[:, "fixed":"kind"].columns[:-1]
-    return columns + [Column(key, key.removeprefix("terms."), NUMBER) for key in scales if results[key].nunique() > 1]
+        labels.append(column(BATCH_RESULTS, "response"))
+    return labels + [column(SCALES, key) for key in results.columns if SCALES.find(key) and results[key].nunique() > 1]
 
 
 def _outcomes(decisions: pd.DataFrame) -> pd.Series:
@@ -94,7 +96,7 @@ def _bayes_factor_rows(result: BatchResult) -> pd.DataFrame:
 
 
 def _bayes_factors(rows: pd.DataFrame) -> list[str]:
-    texts = map(bounded, map(BAYES_FACTOR.text, values(rows["log_bf"])), values(rows["bound"]))
+    texts = column(BATCH_RESULTS, "log_bf").texts(rows)
     return list(map(marked, texts, rows["unidentified"]))
 
 
@@ -105,14 +107,13 @@ def _best_models_table(result: BatchResult, labels: list[Column]) -> Table:
     analyses = models.groupby(ANALYSIS, sort=False, dropna=False)
     best = models.assign(imprecise=analyses["imprecise"].transform("any")).loc[analyses["log_odds"].idxmax()]
     best = best.merge(result.analyses[[*LABELS, "rows_used"]], on=LABELS, how="left")
-    columns = (
+    shown = (
         *labels,
-        Column("rows_used", "Rows", COUNT),
-        Column("name", "Best model", TEXT),
-        Column("posterior", "Posterior", PROBABILITY),
-        IMPRECISE,
+        column(BATCH_ANALYSES, "rows_used"),
+        column(BATCH_RESULTS, "name", "Best model"),
+        *columns(BATCH_RESULTS, "posterior", "imprecise"),
     )
-    return Table(best, None, "Most probable models", columns, imprecision_note(best), long=True)
+    return Table(best, None, "Most probable models", shown, imprecision_note(best), long=True)
 
 
 def _bayes_factors_table(rows: pd.DataFrame, labels: list[Column]) -> Table:
@@ -120,15 +121,19 @@ def _bayes_factors_table(rows: pd.DataFrame, labels: list[Column]) -> Table:
     analyses = rows.groupby(ANALYSIS, sort=False, dropna=False)
     wide = rows.assign(error=analyses["error"].transform("max"), imprecise=analyses["imprecise"].transform("any"))
     wide = wide.drop_duplicates(ANALYSIS)
-    columns, cells = list(labels), {}
+    shown, cells = list(labels), {}
     for (kind, name), each in rows.groupby(["kind", "name"], sort=False):
-        shown = TEXT if kind == "decision" else Kind(str)
-        cells[f"{kind} {name}"] = _outcomes(each).tolist() if kind == "decision" else _bayes_factors(each)
-        columns.append(Column(f"{kind} {name}", f"{'Decision' if kind == 'decision' else 'BF'} {name}", shown))
-    columns += [Column("error", "Largest error", ERROR), IMPRECISE]
+        key = f"{kind} {name}"
+        if kind == "decision":
+            cells[key] = _outcomes(each).tolist()
+            shown.append(Column(key, f"Decision {name}", TEXT))
+        else:
+            cells[key] = _bayes_factors(each)
+            shown.append(Column(key, f"BF {name}", WRITTEN))
+    shown += [Column("error", "Largest error", ERROR), column(BATCH_RESULTS, "imprecise")]
     notes = (
         "BF above 1 favours the models with the term, or a comparison's H1.",
         *label_notes(rows),
         *imprecision_note(wide),
     )
-    return Table(wide.assign(**cells), None, "Bayes factors", tuple(columns), notes, long=True)
+    return Table(wide.assign(**cells), None, "Bayes factors", tuple(shown), notes, long=True)

@@ -1,10 +1,12 @@
 """The document of `bfmix check`."""
 
 from bfmix.analyses.check import CheckResult
+from bfmix.inference.tables.plans import BALANCE, CELL_COUNTS, CHECKED_MODELS, FACTORS, PLANNED_COMPARISONS, TERMS
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table, document_of
+from bfmix.report.columns import column, columns, shown_columns
+from bfmix.report.document import Document, Table, document_of
 from bfmix.report.documents.run import decisions_table
-from bfmix.report.kinds import COUNT, LIST, NAMES, NUMBER, PRIOR, TERMS, TEXT, Kind, counted, some
+from bfmix.report.kinds import Kind, counted, some
 from bfmix.report.plan import audit_frame, audit_table, reference_row
 from bfmix.report.term_labels import label_notes, mark_unidentified
 
@@ -21,7 +23,7 @@ def document(result: CheckResult) -> Document:
         ("Reference", plan.reference),
         ("Tolerance", f"{plan.tolerance:g}"),
     )
-    sides = Column("name", "Comparison", TEXT), Column("h1", "H1", NAMES), Column("h0", "H0", NAMES)
+    sides = shown_columns(PLANNED_COMPARISONS)
     tables = (
         provenance.rows_table(dataset),
         _factors_table(result),
@@ -29,6 +31,7 @@ def document(result: CheckResult) -> Document:
         _counts_table(result),
         Table(result.terms, "terms"),
         _terms_table(result),
+        Table(result.models, "models"),
         _models_table(result),
         Table(result.comparisons, "comparisons"),
         Table(mark_unidentified(result.comparisons, "name"), None, "Comparisons", sides),
@@ -48,54 +51,36 @@ def _why_no_data(result: CheckResult) -> str:
 
 
 def _factors_table(result: CheckResult) -> Table:
-    columns = (
-        Column("name", "Factor", TEXT),
-        Column("type", "Type", TEXT),
-        Column("count", "Levels", COUNT),
-        Column("levels", "Labels", Kind(lambda levels: some(levels, 6), numeric=False)),
-    )
-    return Table(result.factors, "factors", "Factors", columns)
+    shown = shown_columns(FACTORS, levels=Kind(lambda levels: some(levels, 6), numeric=False))
+    return Table(result.factors, "factors", "Factors", shown)
 
 
 def _cells_table(result: CheckResult) -> Table:
-    columns = (
-        Column("factors", "Crossing", Kind(" x ".join, numeric=False)),
-        Column("cells", "Cells", COUNT),
-        Column("empty", "Empty", COUNT),
-        Column("min_rows", "Fewest rows", COUNT),
-        Column("max_rows", "Most rows", COUNT),
-    )
     notes = ("Fewest rows leaves out the empty cells.",) if result.cells["empty"].any() else ()
-    return Table(result.cells, "cells", "Balance", columns, notes)
+    return Table(
+        result.cells, "cells", "Balance", shown_columns(BALANCE, factors=Kind(" x ".join, numeric=False)), notes
+    )
 
 
 def _counts_table(result: CheckResult) -> Table:
-    columns = Column("cell", ", ".join(result.plan.variables.factors), LIST), Column("rows", "Rows", COUNT)
-    return Table(result.counts, "counts", "Cell counts", columns, long=True)
+    shown = column(CELL_COUNTS, "cell", ", ".join(result.plan.variables.factors)), column(CELL_COUNTS, "rows")
+    return Table(result.counts, "counts", "Cell counts", shown, long=True)
 
 
 def _terms_table(result: CheckResult) -> Table:
-    columns = (
-        Column("term", "Term", TEXT),
-        Column("type", "Type", TEXT),
-        Column("scale", "Scale", NUMBER),
-        Column("prior", "Prior", PRIOR),
-        Column("coding", "Coding", TEXT),
-    )
     notes = ("Prior is the prior probability that the term is included.", *label_notes(result.terms))
-    return Table(mark_unidentified(result.terms), None, "Terms", columns, notes)
+    return Table(mark_unidentified(result.terms), None, "Terms", shown_columns(TERMS), notes)
 
 
 def _models_table(result: CheckResult) -> Table:
-    models = result.models
-    columns = [Column("name", "Model", TEXT), Column("prior", "Prior", PRIOR)]
+    models = result.full_models
+    shown = list(columns(CHECKED_MODELS, "name", "prior"))
     notes: list[str] = []
-    if "method" in models:
-        columns.append(Column("method", "Path", TEXT))
+    if result.dataset:
+        shown.append(column(CHECKED_MODELS, "method"))
         counts = models["method"].value_counts()
         notes = [f"{counted(counts[path], 'model')} will be {text}." for path, text in PATHS.items() if path in counts]
     if result.plan.space is None:  # a space's names tell the terms
-        columns.append(Column("terms", "Terms", TERMS))
-    if "order" in models:
-        columns.append(Column("order", "Order", TEXT))
-    return Table(models, "models", "Models", tuple(columns), tuple(notes), long=True, pinned=reference_row(result.plan))
+        shown.append(column(CHECKED_MODELS, "terms", "Terms"))
+    shown.append(column(CHECKED_MODELS, "order", "Order"))
+    return Table(models, None, "Models", tuple(shown), tuple(notes), long=True, pinned=reference_row(result.plan))

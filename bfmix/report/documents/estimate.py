@@ -10,33 +10,26 @@ import pandas as pd
 from bfmix.analyses.estimate.command import EstimateResult
 from bfmix.inference.estimates.tables import BLANK_REASONS, TABLES
 from bfmix.inference.planned import planned_terms
-from bfmix.inference.tables.estimates import LEVEL
+from bfmix.inference.tables.estimates import ESTIMATES, LEVEL, RESIDUALS, STANDARDISED, STATISTICS
 from bfmix.report import provenance
+from bfmix.report.columns import column, columns, imprecision_note, shown_columns
 from bfmix.report.document import Column, Document, Table, document_of
-from bfmix.report.documents.run import IMPRECISE, imprecision_note
 from bfmix.report.figures.estimate import estimate_figures
-from bfmix.report.kinds import BAYES_FACTOR, DECIMAL, ERROR, PROBABILITY, TEXT, Kind, counted, significant
+from bfmix.report.kinds import PROBABILITY, Kind, counted, significant
 from bfmix.report.plan import scales_table
 from bfmix.report.term_labels import label_notes, mark_unidentified
 
-RESIDUAL_TABLES = ("checks", "quantiles", "bins")
-HEADINGS = {
-    "mean": "Mean",
-    "sd": "SD",
-    "median": "Median",
-    "lower": f"{(1 - LEVEL) / 2:.1%}",
-    "upper": f"{(1 + LEVEL) / 2:.1%}",
-    "observed": "Observed",
-}
-TWO_DECIMALS = Kind("{:z,.2f}".format)
-TERM, LEVEL_NAME = Column("term", "Term", TEXT), Column("level", "Level", TEXT)
+EFFECTS, MEANS, VARIATION, R_SQUARED, INDIVIDUALS, CONTRASTS = (
+    ESTIMATES[name] for name in ("effects", "means", "variation", "r_squared", "individuals", "contrasts")
+)
+STANDARDISED_MEDIAN = column(STANDARDISED, "standardised_median", "Std.", Kind("{:z,.2f}".format))
 
 
 @document_of.register
 def document(result: EstimateResult) -> Document:
     plan, dataset = result.plan, result.dataset
     frames = {name: getattr(result, name) for name in ("models", *TABLES)}
-    residuals = {name: getattr(result.residuals, name) for name in RESIDUAL_TABLES}
+    residuals = {name: getattr(result.residuals, name) for name in RESIDUALS}
     shown = _with_marks(result)
     tables = (
         provenance.rows_table(dataset),
@@ -117,7 +110,7 @@ def _numbers(frame: pd.DataFrame, keys: Sequence[str]) -> tuple[pd.DataFrame, li
     spread = np.where(spread > 0, spread, spread.max(initial=0) or 1.0)
     decimals = (1 - np.floor(np.log10(spread))).astype(int).tolist()
     texts = {key: pd.Series(list(zip(frame[key].tolist(), decimals, strict=True)), frame.index, object) for key in keys}
-    return frame.assign(**texts), [Column(key, HEADINGS[key], ROUNDED) for key in keys]
+    return frame.assign(**texts), [column(INDIVIDUALS, key, kind=ROUNDED) for key in keys]
 
 
 def _rounded(cell: tuple[float, int]) -> str:
@@ -133,95 +126,96 @@ ROUNDED = Kind(_rounded)
 
 
 def _inclusion(frame: pd.DataFrame) -> list[Column]:
-    return [Column("inclusion", "Included", PROBABILITY)] if (frame["inclusion"] < 0.999).any() else []
+    return [column(EFFECTS, "inclusion")] if (frame["inclusion"] < 0.999).any() else []
 
 
 def _inclusion_note(frame: pd.DataFrame) -> list[str]:
     return ["Included is the posterior probability of the term."] if _inclusion(frame) else []
 
 
-def _blank_notes(frame: pd.DataFrame, *columns: str) -> tuple[str, ...]:
+def _blank_notes(frame: pd.DataFrame, *keys: str) -> tuple[str, ...]:
     """The reason for each kind of dash among these columns."""
-    return tuple(f"A dash means {BLANK_REASONS[column]}." for column in columns if frame[column].isna().any())
+    return tuple(f"A dash means {BLANK_REASONS[key]}." for key in keys if frame[key].isna().any())
 
 
 def _effects_tables(result: EstimateResult) -> Iterator[Table]:
     effects, keys = result.effects, ("mean", "sd", "lower", "upper")
-    shown, columns = _numbers(effects, keys)
-    level = Column("level", "Effect", TEXT)
+    shown, numbers = _numbers(effects, keys)
+    names = columns(EFFECTS, "term", "level")
     title = f"Effects on {provenance.response_text(result.plan)}"
-    yield Table(shown, None, title, (TERM, level, *columns), _blank_notes(effects, "mean"), long=True)
-    standardised = effects.filter(regex="^standardised_").rename(columns=lambda key: key.removeprefix("standardised_"))
-    shown, columns = _numbers(effects.assign(**standardised), keys)
+    yield Table(shown, None, title, (*names, *numbers), _blank_notes(effects, "mean"), long=True)
+    standardised = effects[STANDARDISED.keys()].set_axis(STATISTICS.keys(), axis="columns")
+    shown, numbers = _numbers(effects.assign(**standardised), keys)
     notes = (
         "In residual SDs; a slope is per SD of its covariate.",
         *_inclusion_note(effects),
         *_blank_notes(effects, "standardised_mean"),
     )
-    yield Table(shown, None, "Standardised effects", (TERM, level, *columns, *_inclusion(effects)), notes, long=True)
+    yield Table(shown, None, "Standardised effects", (*names, *numbers, *_inclusion(effects)), notes, long=True)
 
 
 def _means_table(result: EstimateResult) -> Table:
-    shown, columns = _numbers(result.means, ("observed", "mean", "sd", "lower", "upper"))
+    shown, numbers = _numbers(result.means, ("observed", "mean", "sd", "lower", "upper"))
     notes = ["Observed is the plain mean of the rows."]
     if len(result.plan.variables.factors) > 1:
         notes.append("The estimates average over other factors with equal weights, whatever the cell sizes.")
     if result.plan.variables.covariates:
         notes.append("The estimates hold covariates at their means.")
     notes += _blank_notes(result.means, "mean")
-    return Table(shown, None, "Means", (TERM, LEVEL_NAME, *columns), tuple(notes), long=True)
+    return Table(shown, None, "Means", (*columns(MEANS, "term", "level"), *numbers), tuple(notes), long=True)
 
 
 def _contrasts_tables(contrasts: pd.DataFrame) -> Iterator[Table]:
-    names = Column("name", "Contrast", TEXT), Column("level", "Which", TEXT)
-    shown, columns = _numbers(contrasts, ("mean", "sd", "lower", "upper"))
-    standardised = Column("standardised_median", "Std.", TWO_DECIMALS)
+    names = columns(CONTRASTS, "name", "level")
+    shown, numbers = _numbers(contrasts, ("mean", "sd", "lower", "upper"))
     notes: tuple[str, ...] = ("Each is under the one model named below.", *_blank_notes(contrasts, "mean"))
-    yield Table(shown, None, "Contrasts", (*names, *columns, standardised), notes, long=True)
-    columns = [
-        Column("model", "Model", TEXT),
-        Column("log_bf", "BF", BAYES_FACTOR),
-        Column("log_bf_error", "Error", ERROR),
-    ]
+    yield Table(shown, None, "Contrasts", (*names, *numbers, STANDARDISED_MEDIAN), notes, long=True)
+    keys = ["model", "log_bf", "log_bf_error"]
     notes = ("BF above 1 favours the model over the same model with the contrast at 0.",)
     if contrasts["prior_odds"].notna().any():
-        columns += [
-            Column("prior_odds", "Prior odds", DECIMAL),
-            Column("log_posterior_odds", "Posterior odds", BAYES_FACTOR),
-        ]
+        keys += ["prior_odds", "log_posterior_odds"]
         notes += ("Westfall's prior odds allow for testing all pairs. They do not change BF.",)
     remarks = contrasts[["name", "remark"]].dropna().drop_duplicates().to_numpy()
     notes += (*(f"{name}: {remark}." for name, remark in remarks), *imprecision_note(contrasts))
-    yield Table(contrasts, None, "Contrasts against zero", (*names, *columns, IMPRECISE), notes, long=True)
+    yield Table(
+        contrasts, None, "Contrasts against zero", (*names, *columns(CONTRASTS, *keys, "imprecise")), notes, long=True
+    )
 
 
 def _variation_tables(result: EstimateResult) -> Iterator[Table]:
     variation, keys = result.variation, ("median", "lower", "upper")
-    shown, columns = _numbers(variation, keys)
-    columns += [Column("standardised_median", "Std.", TWO_DECIMALS), *_inclusion(variation)]
+    shown, numbers = _numbers(variation, keys)
+    numbers += [STANDARDISED_MEDIAN, *_inclusion(variation)]
     slopes = any(effect.random and (effect.contrasts or effect.covariates) for effect in result.plan.effects.values())
     notes = ["A random slope's is the SD of the individual effects, in their own units."] if slopes else []
-    yield Table(shown, None, "Standard deviations", (TERM, *columns), (*notes, *_inclusion_note(variation)), long=True)
-    columns = [Column("term", "Explained by", TEXT), *(Column(key, HEADINGS[key], DECIMAL) for key in keys)]
-    yield Table(result.r_squared, None, "R squared", tuple(columns), order=None if len(variation) > 1 else [1])
+    yield Table(
+        shown,
+        None,
+        "Standard deviations",
+        (column(VARIATION, "term"), *numbers),
+        (*notes, *_inclusion_note(variation)),
+        long=True,
+    )
+    yield Table(
+        result.r_squared,
+        None,
+        "R squared",
+        columns(R_SQUARED, "term", *keys),
+        order=None if len(variation) > 1 else [1],
+    )
 
 
 def _individuals_tables(result: EstimateResult) -> Iterator[Table]:
     for term, rows in result.individuals.groupby("term", sort=False):
-        shown, columns = _numbers(rows, ("observed", "mean", "sd", "lower", "upper"))
-        title, names = f"Individual estimates of {term}", [Column("unit", "Unit", TEXT)]
+        shown, numbers = _numbers(rows, ("observed", "mean", "sd", "lower", "upper"))
+        title, names = f"Individual estimates of {term}", [column(INDIVIDUALS, "unit")]
         if rows["level"].nunique() > 1:
-            names.append(Column("level", "Effect", TEXT))
+            names.append(column(INDIVIDUALS, "level"))
         else:
             title += f": {rows['level'].iloc[0]}"
-        yield Table(shown, None, title, (*names, *columns), _blank_notes(rows, "observed", "mean"), long=True)
+        yield Table(shown, None, title, (*names, *numbers), _blank_notes(rows, "observed", "mean"), long=True)
 
 
 def _residuals_table(checks: pd.DataFrame) -> Table:
-    columns = (
-        Column("check", "Residual check", TEXT),
-        Column("value", "Found", DECIMAL),
-        Column("expected", "Expected", DECIMAL),
-    )
     notes = ("Expected is for normal errors with one SD, which the models assume.",)
-    return Table(checks, None, "Residuals", columns, notes)
+    return Table(checks, None, "Residuals", shown_columns(RESIDUALS["checks"]), notes)

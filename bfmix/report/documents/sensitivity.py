@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import repeat
+from typing import Any
 
 import pandas as pd
 
@@ -10,14 +10,17 @@ from bfmix.inference.planned import planned_terms
 from bfmix.inference.scale_grid import SensitivityResult
 from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary
+from bfmix.inference.tables.evidence import EVIDENCE
+from bfmix.inference.tables.series import RANGES, SCALES, SETTINGS
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table, document_of, values
-from bfmix.report.documents.run import IMPRECISE, imprecision_note, summary_payload, summary_tables
+from bfmix.report.columns import bayes_factor_columns, column, columns, imprecision_note, shown_columns
+from bfmix.report.document import Document, Table, document_of
+from bfmix.report.documents.run import summary_payload, summary_tables
 from bfmix.report.figures.sensitivity import sensitivity_figures
-from bfmix.report.kinds import BAYES_FACTOR, COUNT, ERROR, NUMBER, PROBABILITY, TEXT, YES_NO, Kind, bounded
+from bfmix.report.kinds import NUMBER
 from bfmix.report.plan import scales_table
 from bfmix.report.prose.write_up import sensitivity_write_up
-from bfmix.report.term_labels import by_set, decision_labels, label_notes, mark_unidentified, relabelled, set_labels
+from bfmix.report.term_labels import decision_labels, label_notes, mark_unidentified, relabelled, set_labels
 
 MOST_SETTINGS = 27  # shown whole: three scales at three values
 MOST_BAYES_FACTORS = 8  # beside each setting; with more, the ranges say enough
@@ -26,11 +29,13 @@ MOST_BAYES_FACTORS = 8  # beside each setting; with more, the ranges say enough
 @document_of.register
 def document(result: SensitivityResult) -> Document:
     plan, dataset, scales = result.plan, result.dataset, result.scales
-    varied = [name for name in scales.columns[1:] if scales[name].nunique() > 1]
-    grid = [f"{_heading(name)} at {', '.join(map(NUMBER.text, sorted(set(scales[name]))))}" for name in varied]
+    varied = [name for name in scales.columns if SCALES.find(name) and scales[name].nunique() > 1]
+    grid = [
+        f"{column(SCALES, name).heading} at {', '.join(map(NUMBER.text, sorted(set(scales[name]))))}" for name in varied
+    ]
     settings = scales.assign(
         best=[setting.best for setting in result.settings],
-        posterior=[_best_row(setting)["posterior"] for setting in result.settings],
+        posterior=_of_best(result, "posterior"),
         imprecise=[setting.status == Status.IMPRECISE for setting in result.settings],
     )
     best = Counter(settings["best"])
@@ -47,7 +52,7 @@ def document(result: SensitivityResult) -> Document:
         _ranges_table(result),
         _settings_table(result, settings, varied),
         Table(settings, "settings"),
-        *(Table(getattr(result, name), name) for name in ("models", "inclusion", "comparisons", "decisions")),
+        *(Table(getattr(result, name), name) for name in EVIDENCE),
     )
     summary = {"bayes_factors": result.summary, "best_models": dict(best), "best_model_changes": len(best) > 1}
     body = {"settings": [_setting_payload(setting) for setting in result.settings], "summary": summary}
@@ -82,12 +87,9 @@ def _setting_payload(setting: Summary) -> dict[str, object]:
     }
 
 
-def _best_row(setting: Summary) -> pd.Series:
-    return setting.models[setting.models["name"] == setting.best].iloc[0]
-
-
-def _heading(scale: str) -> str:
-    return scale.removeprefix("terms.")
+def _of_best(result: SensitivityResult, key: str) -> list[Any]:
+    """For each setting, this value of its most probable model."""
+    return [setting.full["models"].set_index("name").at[setting.best, key] for setting in result.settings]
 
 
 def _tally(counts: Counter[str]) -> str:
@@ -107,15 +109,6 @@ def _ranges_table(result: SensitivityResult) -> Table:
     of_terms = result.summary["kind"] != "comparison"
     terms = relabelled(result.summary[of_terms], set_labels(result.inclusion), "name")
     summary = pd.concat([terms, mark_unidentified(result.summary[~of_terms], "name")], ignore_index=True)
-    columns = (
-        Column("name", "Bayes factor", TEXT),
-        Column("kind", "Kind", TEXT),
-        Column("min_log_bf", "Lowest", BAYES_FACTOR),
-        Column("max_log_bf", "Highest", BAYES_FACTOR),
-        Column("error", "Error", ERROR),
-        Column("direction_changes", "Direction changes", YES_NO),
-        IMPRECISE,
-    )
     notes = (
         "Above 1 favours the models with the term, or a comparison's H1.",
         *label_notes(terms),
@@ -128,21 +121,14 @@ def _ranges_table(result: SensitivityResult) -> Table:
     shown = summary.index[~(repeated & (summary["kind"] == "matched"))].tolist()
     if (summary["kind"][shown] == "matched").any():
         notes += ("A matched BF counts only models with the term's lower-order terms and no higher ones.",)
-    return Table(summary, None, "Range over the settings", columns, notes, shown)
+    return Table(summary, None, "Range over the settings", shown_columns(RANGES), notes, shown)
 
 
 def _settings_table(result: SensitivityResult, settings: pd.DataFrame, varied: list[str]) -> Table:
     """Each setting's scales and best model, and its Bayes factors if they are few."""
-    columns = [Column("setting", "Setting", COUNT), *(Column(name, _heading(name), NUMBER) for name in varied)]
-    columns += [Column("best", "Best model", TEXT), Column("posterior", "Posterior", Kind(str)), IMPRECISE]
-    best = map(_best_row, result.settings)
-    shown = {"posterior": [bounded(PROBABILITY.text(row["posterior"]), row.get("bound_posterior")) for row in best]}
-    inclusion, comparisons = by_set(result.inclusion), mark_unidentified(result.comparisons, "name")
-    if inclusion["term"].nunique() + comparisons["name"].nunique() <= MOST_BAYES_FACTORS:
-        for table, key in (inclusion, "term"), (comparisons, "name"):
-            for name, rows in table.groupby(key, sort=False):
-                texts = map(BAYES_FACTOR.text, values(rows["log_bf"]))
-                shown[f"{key} {name}"] = list(map(bounded, texts, rows.get("bound", repeat(None))))
-                columns.append(Column(f"{key} {name}", f"BF {name}", Kind(str)))
-    long = len(settings) > MOST_SETTINGS
-    return Table(settings.assign(**shown), None, "Settings", tuple(columns), imprecision_note(settings), long=long)
+    frame = settings.assign(bound_posterior=pd.Series(_of_best(result, "bound_posterior"), dtype=object))
+    shown = columns(SETTINGS, "setting", *varied, "best", "posterior", "imprecise")
+    texts, bayes_factors = bayes_factor_columns(result.full)
+    if len(bayes_factors) <= MOST_BAYES_FACTORS:
+        frame, shown = frame.assign(**texts), (*shown, *bayes_factors)
+    return Table(frame, None, "Settings", shown, imprecision_note(settings), long=len(settings) > MOST_SETTINGS)

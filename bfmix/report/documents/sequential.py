@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import repeat
 
 import numpy as np
-import pandas as pd
 
-from bfmix.analyses.sequential import MOST_MODELS, TRACED, SequentialResult
+from bfmix.analyses.sequential import MOST_MODELS, SequentialResult
 from bfmix.inference.planned import planned_terms
+from bfmix.inference.tables.series import CROSSINGS, LOOKS, TRACES
 from bfmix.report import provenance
-from bfmix.report.document import Column, Document, Table, document_of, values
-from bfmix.report.documents.run import IMPRECISE, imprecision_note, summary_payload
+from bfmix.report.columns import bayes_factor_columns, column, imprecision_note, shown_columns
+from bfmix.report.document import Column, Document, Table, document_of
+from bfmix.report.documents.run import summary_payload
 from bfmix.report.figures.sequential import sequential_figures
-from bfmix.report.kinds import BAYES_FACTOR, COUNT, FINE_BAYES_FACTOR, NUMBER, TEXT, Kind, bounded, counted
+from bfmix.report.kinds import FINE_BAYES_FACTOR, TEXT, counted
 from bfmix.report.plan import scales_table
-from bfmix.report.term_labels import by_set, decision_labels, label_notes, mark_unidentified
+from bfmix.report.term_labels import decision_labels, label_notes
 
-RESULT_TABLES = ("looks", "skipped", *TRACED, "crossings")
+RESULT_TABLES = ("looks", "skipped", *TRACES, "crossings")
 SHOWN_LOOKS = 15
 
 
@@ -53,14 +53,16 @@ def document(result: SequentialResult) -> Document:
 
 def _trace_table(result: SequentialResult) -> Table:
     """A row for each look. A cut table shows the crossings and an even spread, since its start says little."""
-    looks, crossings = result.looks.copy(), result.crossings.dropna(subset="participants")
-    columns = [Column("participants", "N", COUNT)]
-    for frame, key in (by_set(result.inclusion), "term"), (mark_unidentified(result.comparisons, "name"), "name"):
-        for name, rows in frame.groupby(key, sort=False):
-            looks[f"{key} {name}"] = _with_bounds(rows, BAYES_FACTOR)
-            columns.append(Column(f"{key} {name}", f"BF {name}", Kind(str)))
+    texts, bayes_factors = bayes_factor_columns(result.full)
+    looks, crossings = result.looks.assign(**texts), result.crossings.dropna(subset="participants")
     looks["crossed"] = [", ".join(crossings["name"][crossings["participants"] == n]) for n in looks["participants"]]
-    columns += [Column("best", "Best model", TEXT), Column("crossed", "First crossing", TEXT), IMPRECISE]
+    shown = (
+        column(LOOKS, "participants"),
+        *bayes_factors,
+        column(LOOKS, "best"),
+        Column("crossed", "First crossing", TEXT),
+        column(LOOKS, "imprecise"),
+    )
     crossed = np.flatnonzero(looks["crossed"] != "").tolist()
 
     def first_rows(top: int | None) -> list[int]:
@@ -72,28 +74,14 @@ def _trace_table(result: SequentialResult) -> Table:
         *label_notes(result.inclusion),
         *imprecision_note(looks),
     )
-    return Table(looks, None, "Evidence by sample size", tuple(columns), notes, first_rows=first_rows)
+    return Table(looks, None, "Evidence by sample size", shown, notes, first_rows=first_rows)
 
 
 def _crossings_table(result: SequentialResult) -> Table:
-    columns = (
-        Column("name", "Decision", TEXT),
-        Column("support", "Support at", NUMBER),
-        Column("against", "Against at", NUMBER),
-        Column("outcome", "First crossing", TEXT),
-        Column("participants", "At N", COUNT),
-        Column("log_bf", "BF there", Kind(str)),
-        Column("final_outcome", "At the end", TEXT),
-        Column("final_log_bf", "Final BF", Kind(str)),
-    )
-    texts = {f"{when}log_bf": _with_bounds(result.crossings, FINE_BAYES_FACTOR, when) for when in ("", "final_")}
-    shown = result.crossings.assign(**texts, name=result.crossings["name"].map(decision_labels(result.plan)))
-    return Table(shown.fillna({"outcome": "none"}), None, "Decisions", columns)
-
-
-def _with_bounds(rows: pd.DataFrame, kind: Kind, prefix: str = "") -> list[str]:
-    bounds = values(rows[f"{prefix}bound"]) if "bound" in rows else repeat(None)
-    return list(map(bounded, map(kind.text, values(rows[f"{prefix}log_bf"])), bounds))
+    crossings = result.full["crossings"]
+    rows = crossings.assign(name=crossings["name"].map(decision_labels(result.plan))).fillna({"outcome": "none"})
+    shown = shown_columns(CROSSINGS, log_bf=FINE_BAYES_FACTOR, final_log_bf=FINE_BAYES_FACTOR)
+    return Table(rows, None, "Decisions", shown)
 
 
 def _notes(result: SequentialResult) -> Iterator[str]:
@@ -102,7 +90,7 @@ def _notes(result: SequentialResult) -> Iterator[str]:
         yield f"Skipped {counted(len(sizes), 'look')} (N = {span}): {reason}."
     if result.accrual.step is None and result.plan.decisions and result.looks["participants"].diff().max() > 1:
         yield "A threshold may have been crossed between two looks. --step 1 looks after every participant."
-    if "bound_posterior" in result.models and result.models["bound_posterior"].notna().any():
+    if result.full["models"]["bound_posterior"].notna().any():
         yield "Where an order constraint leaves only a bound, the tables mark it and the figures have a gap."
     if len(result.plan.models) > MOST_MODELS:
         yield f"The files trace the {MOST_MODELS} models that end most probable. All models enter the Bayes factors."

@@ -7,27 +7,21 @@ import pandas as pd
 from bfmix.analyses.simulate.command import SimulationResult
 from bfmix.analyses.simulate.planning import MARGIN
 from bfmix.inference.planned import planned_terms
+from bfmix.inference.tables.series import SETTINGS
+from bfmix.inference.tables.simulation import FINDINGS, RATES, SIMULATED, STOPPING_SIZES
 from bfmix.report import provenance
+from bfmix.report.columns import column, shown_columns
 from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.documents.simulation_json import simulation_body
 from bfmix.report.figures.simulate import simulation_figures
-from bfmix.report.kinds import BAYES_FACTOR, COUNT, DECIMAL, NUMBER, PROBABILITY, TEXT, Kind, counted
+from bfmix.report.kinds import PROBABILITY, TEXT, Kind, counted
 from bfmix.report.plan import legend_table, scales_table, space_facts
-from bfmix.report.simulation_axes import axis_label, axis_values, design_axes, varied_axes
+from bfmix.report.simulation_axes import axis_values, design_axes, varied_axes
 from bfmix.report.term_labels import by_set, decision_labels, label_notes
 
-RESULT_TABLES = ("cells", "models", "inclusion", "comparisons", "decisions", "planning", "sequential", "stopping")
 MOST_MODEL_COLUMNS = 8
 SHORT_NAME = 10  # characters; longer names are numbered in headings
-QUANTILES = {"q05": "5%", "q25": "25%", "q50": "Median", "q75": "75%", "q95": "95%"}
-SIDE = Kind(str.upper, numeric=False)
-RATES = (
-    Column("truth", "True", SIDE),
-    Column("support", "Support", DECIMAL),
-    Column("inconclusive", "Neither", DECIMAL),
-    Column("against", "Against", DECIMAL),
-    Column("misleading", "Misleading", DECIMAL),
-)
+RATE_COLUMNS = shown_columns(RATES, truth=Kind(str.upper, numeric=False))
 MISLEADING = "Misleading is support when H0 is true, or evidence against when H1 is."
 
 
@@ -47,7 +41,7 @@ def document(result: SimulationResult) -> Document:
         *_decision_tables(result),
         _planning_table(result),
         *_sequential_tables(result),
-        *(Table(getattr(result, name), name) for name in RESULT_TABLES),
+        *(Table(getattr(result, name), name) for name in SIMULATED),
     )
     return Document(
         plan.title or f"Simulation of {plan.recipe.response}",
@@ -76,7 +70,7 @@ def _facts(result: SimulationResult) -> Iterator[tuple[str, str]]:
     if looks := simulation.sequential:
         yield "Sequential", f"N from {looks.minimum:,} to {looks.maximum:,} in steps of {looks.step:,}{group}"
     frame = result.cells if len(result.cells) else result.sequential
-    for axis in design_axes(frame):
+    for axis in design_axes(frame, "cells"):
         if axis not in ("participants", "setting"):
             kind, _, term = axis.partition(".")
             values = ", ".join(axis_values(frame[axis].unique()))
@@ -85,22 +79,23 @@ def _facts(result: SimulationResult) -> Iterator[tuple[str, str]]:
         yield "Loss", f"{100 * simulation.loss:g}% of trials, at random"
 
 
-def _design_columns(frame: pd.DataFrame) -> list[Column]:
-    kinds = {"i": COUNT, "f": NUMBER}
-    return [Column(axis, axis_label(axis), kinds.get(frame[axis].dtype.kind, TEXT)) for axis in varied_axes(frame)]
+def _design_columns(frame: pd.DataFrame, table: str) -> list[Column]:
+    """The axes that vary. An effect with a pattern of means among its values is text."""
+    return [
+        column(SIMULATED[table], axis, kind=None if frame[axis].dtype.kind in "if" else TEXT)
+        for axis in varied_axes(frame, table)
+    ]
 
 
-def _error_note(frame: pd.DataFrame, *names: str) -> tuple[str, ...]:
-    largest = pd.concat([frame[f"{name}_error"] for name in names]).astype(float).max()
+def _error_note(frame: pd.DataFrame, table: str, *keys: str) -> tuple[str, ...]:
+    largest = pd.concat([frame[FINDINGS[table][key].error] for key in keys]).astype(float).max()
     return () if pd.isna(largest) else (f"Monte Carlo standard errors are at most {largest:.2g}.",)
 
 
 def _settings_table(result: SimulationResult) -> Table:
     scales = result.scales
-    varied = [
-        Column(name, name.removeprefix("terms."), NUMBER) for name in scales.columns if scales[name].nunique() > 1
-    ]
-    return Table(scales, "settings", "Settings", tuple(varied), long=True)
+    varied = tuple(column(SETTINGS, key) for key in scales.columns if scales[key].nunique() > 1)
+    return Table(scales, "settings", "Settings", varied, long=True)
 
 
 def _models_table(result: SimulationResult) -> Table:
@@ -116,25 +111,25 @@ def _models_table(result: SimulationResult) -> Table:
     else:
         shown = {"best": pd.Series(names).to_numpy()[posterior.argmax(axis=1)], "posterior": posterior.max(axis=1)}
         columns = [Column("best", "Most probable", TEXT), Column("posterior", "Posterior", PROBABILITY)]
-    columns += [Column("true_model", "True", TEXT), Column("true_model_wins", "Wins", DECIMAL)]
+    columns += shown_columns(FINDINGS["cells"])
     notes = (
         *key,
         "Wins is how often the true model is the most probable.",
-        *_error_note(result.models, "mean_posterior", "wins"),
+        *_error_note(result.models, "models", "mean_posterior", "wins"),
     )
     frame, title = result.cells.assign(**shown), "Mean posterior probabilities"
-    return Table(frame, None, title, (*_design_columns(frame), *columns), notes, long=True)
+    return Table(frame, None, title, (*_design_columns(frame, "cells"), *columns), notes, long=True)
 
 
 def _evidence_tables(result: SimulationResult) -> Iterator[Table]:
-    columns = [Column(key, heading, BAYES_FACTOR) for key, heading in QUANTILES.items()]
-    for frame, key, title in (
-        (by_set(result.inclusion), "term", "inclusion"),
-        (result.comparisons, "name", "comparison"),
+    for frame, table, key, title in (
+        (by_set(result.inclusion), "inclusion", "term", "inclusion"),
+        (result.comparisons, "comparisons", "name", "comparison"),
     ):
         for name, rows in frame.groupby(key, sort=False):
             heading = f"Quantiles of the {title} Bayes factor: {name!s}"
-            yield Table(rows, None, heading, (*_design_columns(rows), *columns), label_notes(rows), long=True)
+            columns = *_design_columns(rows, table), *shown_columns(FINDINGS[table])
+            yield Table(rows, None, heading, columns, label_notes(rows), long=True)
 
 
 def _by_decision(result: SimulationResult, frame: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -148,22 +143,22 @@ def _by_decision(result: SimulationResult, frame: pd.DataFrame) -> Iterator[tupl
 
 def _decision_tables(result: SimulationResult) -> Iterator[Table]:
     for name, rows in _by_decision(result, result.decisions):
-        notes = MISLEADING, *_error_note(rows, "support", "inconclusive", "against")
-        yield Table(rows, None, f"Rates of the decision {name}", (*_design_columns(rows), *RATES), notes, long=True)
+        notes = MISLEADING, *_error_note(rows, "decisions", "support", "inconclusive", "against")
+        yield Table(
+            rows,
+            None,
+            f"Rates of the decision {name}",
+            (*_design_columns(rows, "decisions"), *RATE_COLUMNS),
+            notes,
+            long=True,
+        )
 
 
 def _planning_table(result: SimulationResult) -> Table:
     frame, target = result.planning, result.experiment.simulation.target
     if target is None:
         return Table(frame)
-    columns = (
-        *_design_columns(frame),
-        Column("outcome", "Outcome", TEXT),
-        Column("participants", "Smallest N", COUNT),
-        Column("probability", "Probability", DECIMAL),
-        Column("probability_error", "Error", DECIMAL),
-        Column("participants_sure", "Sure N", COUNT),
-    )
+    columns = (*_design_columns(frame, "planning"), *shown_columns(FINDINGS["planning"]))
     notes = [f"At Sure N the probability is at least {MARGIN} Monte Carlo errors above the target."]
     if frame["participants"].isna().any():
         notes.append("Where no simulated N reaches the target, the probability is that of the largest.")
@@ -174,12 +169,12 @@ def _planning_table(result: SimulationResult) -> Table:
 
 
 def _sequential_tables(result: SimulationResult) -> Iterator[Table]:
-    stops = (
-        Column("mean_participants", "Mean", Kind("{:,.1f}".format)),
-        *(Column(key, heading, COUNT) for key, heading in QUANTILES.items()),
-    )
+    stops = shown_columns(STOPPING_SIZES, mean_participants=Kind("{:,.1f}".format))
     for name, rows in _by_decision(result, result.sequential):
-        design = _design_columns(rows)
-        notes = f"Neither means that the maximum was reached. {MISLEADING}", *_error_note(rows, "support", "against")
-        yield Table(rows, None, f"Sequential design: rates of {name}", (*design, *RATES), notes, long=True)
+        design = _design_columns(rows, "sequential")
+        notes = (
+            f"Neither means that the maximum was reached. {MISLEADING}",
+            *_error_note(rows, "sequential", "support", "against"),
+        )
+        yield Table(rows, None, f"Sequential design: rates of {name}", (*design, *RATE_COLUMNS), notes, long=True)
         yield Table(rows, None, f"Sequential design: N at stopping for {name}", (*design, *stops), long=True)

@@ -3,10 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
-
 from bfmix.analyses.simulate.command import SimulationResult
 from bfmix.analyses.simulate.generator import EffectSize
+from bfmix.inference.tables.simulation import FINDINGS
 from bfmix.report.formats.json_text import records
 
 
@@ -20,11 +19,12 @@ def simulation_body(result: SimulationResult) -> dict[str, Any]:
     }
 
 
-def _own_rows(frame: pd.DataFrame) -> dict[tuple[int, int], list[dict[str, Any]]]:
+def _findings(result: SimulationResult, table: str) -> dict[tuple[int, int], list[dict[str, Any]]]:
     """The rows of each cell and setting, without the columns that describe these."""
-    own = frame.iloc[:, list(frame.columns).index("setting") + 1 :]
+    frame = getattr(result, table)
+    findings = records(frame[FINDINGS[table].keys()])
     groups: dict[tuple[int, int], list[dict[str, Any]]] = {}
-    for cell, setting, row in zip(frame["cell"].tolist(), frame["setting"].tolist(), records(own), strict=True):
+    for cell, setting, row in zip(frame["cell"].tolist(), frame["setting"].tolist(), findings, strict=True):
         groups.setdefault((cell, setting), []).append(row)
     return groups
 
@@ -47,8 +47,8 @@ def _effect_payload(size: EffectSize) -> object:
 
 
 def _cell_payloads(result: SimulationResult) -> list[dict[str, Any]]:
-    models = _own_rows(result.models)
-    tables = {name: _own_rows(getattr(result, name)) for name in ("inclusion", "comparisons", "decisions")}
+    models = _findings(result, "models")
+    tables = {name: _findings(result, name) for name in ("inclusion", "comparisons", "decisions")}
     return [
         {
             "cell": key[0],
@@ -56,23 +56,24 @@ def _cell_payloads(result: SimulationResult) -> list[dict[str, Any]]:
             **_design_payload(result, *key),
             **truth,
             **{
-                field: {row["model"]: row[field] for row in models[key]}
-                for field in ("mean_posterior", "mean_posterior_error", "wins", "wins_error")
+                field.key: {row["model"]: row[field.key] for row in models[key]}
+                for field in FINDINGS["models"]
+                if field.key != "model"
             },
             **{name: rows.get(key, []) for name, rows in tables.items()},
         }
-        for key, (truth,) in _own_rows(result.cells).items()
+        for key, (truth,) in _findings(result, "cells").items()
     ]
 
 
 def _planning_payloads(result: SimulationResult) -> list[dict[str, Any]]:
     return [
-        {**_design_payload(result, *key), **row} for key, rows in _own_rows(result.planning).items() for row in rows
+        {**_design_payload(result, *key), **row} for key, rows in _findings(result, "planning").items() for row in rows
     ]
 
 
 def _sequential_payloads(result: SimulationResult) -> list[dict[str, Any]]:
-    looks, stopping = result.experiment.simulation.sequential, _own_rows(result.stopping)
+    looks, stopping = result.experiment.simulation.sequential, _findings(result, "stopping")
     return [
         {
             "cell": key[0],
@@ -81,5 +82,5 @@ def _sequential_payloads(result: SimulationResult) -> list[dict[str, Any]]:
             "decisions": decisions,
             "stopping": stopping[key],
         }
-        for key, decisions in _own_rows(result.sequential).items()
+        for key, decisions in _findings(result, "sequential").items()
     ]

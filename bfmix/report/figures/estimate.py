@@ -8,7 +8,7 @@ import pandas as pd
 
 from bfmix.analyses.estimate.command import EstimateResult
 from bfmix.inference.estimates.residuals import Residuals
-from bfmix.inference.tables.estimates import LEVEL
+from bfmix.inference.tables.estimates import ESTIMATES, LEVEL
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.provenance import response_text
@@ -62,7 +62,8 @@ def _intervals(name: str, table: pd.DataFrame, axis: str, caption: str) -> Figur
     if table.empty:
         return None
     rows = table.iloc[:MOST_ROWS]
-    names = [": ".join(filter(None, pair)) for pair in zip(rows.iloc[:, 0], rows["level"], strict=True)]
+    labels = rows[ESTIMATES[name].identity(rows.columns)].itertuples(index=False)
+    names = [": ".join(filter(None, parts)) for parts in labels]
     caption += _median_note(rows)
     if len(table) > MOST_ROWS:
         caption += f" The first {MOST_ROWS} of {len(table):,} are shown."

@@ -20,9 +20,9 @@ MOST_SLICES = 9  # figures of one kind
 class FacetRoles:
     """Hands each varied axis of a table one role in a figure. The axes that get none split it into several."""
 
-    def __init__(self, frame: pd.DataFrame) -> None:
+    def __init__(self, frame: pd.DataFrame, table: str) -> None:
         self._frame = frame
-        self.left = varied_axes(frame)
+        self.left = varied_axes(frame, table)
 
     def take(self, *kinds: str, most: float = MOST_LEVELS) -> str | None:
         """The first free axis of the first of these kinds that has one with at most so many levels."""

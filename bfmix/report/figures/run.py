@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bfmix.inference.analysis import RunResult
+from bfmix.inference.tables.evidence import INCLUSION
+from bfmix.report.columns import column, without_bounds
 from bfmix.report.document import DEFAULT_TOP, SHORT_TABLE, Figure
 from bfmix.report.figures import style
 from bfmix.report.figures.observed import observed_figures
-from bfmix.report.kinds import BAYES_FACTOR, PROBABILITY, bounded, counted
+from bfmix.report.kinds import PROBABILITY, bounded, counted
 from bfmix.report.term_labels import by_set, label_notes
 
 if TYPE_CHECKING:
@@ -18,9 +20,9 @@ if TYPE_CHECKING:
 
 
 def run_figures(result: RunResult) -> list[Figure]:
-    inclusion = by_set(result.inclusion).dropna(subset="log_bf")
+    inclusion = by_set(result.full["inclusion"]).dropna(subset="log_bf")
     return [
-        _models_figure(result.models),
+        _models_figure(result.full["models"]),
         *([] if inclusion.empty else [_inclusion_figure(inclusion)]),
         *observed_figures(result.plan, result.dataset),
     ]
@@ -28,7 +30,7 @@ def run_figures(result: RunResult) -> list[Figure]:
 
 def _models_figure(models: pd.DataFrame) -> Figure:
     ranked = models.sort_values(["posterior", "log_bf"], ascending=False, kind="stable")
-    ranked = ranked.reindex(columns=["name", "prior", "posterior", "bound_posterior"])
+    ranked = ranked[["name", "prior", "posterior", "bound_posterior"]]
     bars = list(ranked.itertuples(index=False, name=None))
     caption = "Each model's probability before and after seeing the data."
     if ranked["bound_posterior"].notna().any():
@@ -67,17 +69,16 @@ def _inclusion_figure(inclusion: pd.DataFrame) -> Figure:
 
 def _draw_inclusion(inclusion: pd.DataFrame, figure: "matplotlib.figure.Figure") -> None:
     axes, rows = figure.subplots(), np.arange(len(inclusion))
-    bounds = inclusion.reindex(columns=["bound", "bound_matched"])
     log_bf, matched = (
         inclusion["log_bf"].to_numpy(),
-        inclusion["log_bf_matched"].where(bounds["bound_matched"].isna()).to_numpy(),
+        without_bounds(inclusion, INCLUSION, "log_bf_matched").to_numpy(),
     )
     colours = np.where(log_bf > 0, style.BLUE, style.ORANGE).tolist()
     axes.hlines(rows, 0, log_bf, colours, linewidth=1.5)
     for marker, chosen in (
-        ("o", bounds["bound"].isna()),
-        ("<", bounds["bound"] == "upper"),
-        (">", bounds["bound"] == "lower"),
+        ("o", inclusion["bound"].isna()),
+        ("<", inclusion["bound"] == "upper"),
+        (">", inclusion["bound"] == "lower"),
     ):
         axes.scatter(log_bf[chosen], rows[chosen], 30, np.array(colours)[chosen].tolist(), marker=marker, zorder=3)
     if (np.abs(matched - log_bf) > 0.01).any():
@@ -91,7 +92,7 @@ def _draw_inclusion(inclusion: pd.DataFrame, figure: "matplotlib.figure.Figure")
     # Beside 1e428 no axis can tell 3 from 30, so the values are written out.
     values = axes.secondary_yaxis("right")
     flags = np.where(inclusion["imprecise"], " !", "")
-    texts = map(bounded, map(BAYES_FACTOR.text, log_bf), bounds["bound"])
+    texts = column(INCLUSION, "log_bf").texts(inclusion)
     values.set_yticks(rows, [text + flag for text, flag in zip(texts, flags, strict=True)])
     values.tick_params(length=0)
     values.spines["right"].set_visible(False)

@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bfmix.inference.scale_grid import SensitivityResult
+from bfmix.inference.tables.evidence import COMPARISONS, INCLUSION
+from bfmix.inference.tables.series import SCALES
+from bfmix.report.columns import without_bounds
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.kinds import NUMBER
@@ -53,7 +56,7 @@ def _grid(result: SensitivityResult) -> tuple[pd.DataFrame, dict[str, float]]:
     if plan.sensitivity:
         own = {name: scale for name, scale in own.items() if name in plan.sensitivity}  # `slope` may follow `random`
         own |= {f"terms.{plan.variables.label(term)}": plan.scale(term) for term in plan.effects}
-        names = {key: key.removeprefix("terms.") if "." in key else f"{key} terms" for key in own if key in scales}
+        names = {key: _scale_name(key) for key in own if key in scales}
         axes = {f"Scale of {name}": (scales[key], own[key]) for key, name in names.items()}
     else:  # terms' own scales move with their class, so what varies is a multiple
         axes = {f"Multiple of the {name} scales": (scales[name] / own[name], 1) for name in own}
@@ -62,12 +65,17 @@ def _grid(result: SensitivityResult) -> tuple[pd.DataFrame, dict[str, float]]:
     return places, {label: value for label, (_, value) in varied.items()}
 
 
+def _scale_name(key: str) -> str:
+    field = SCALES[key]
+    return field.term_of(key) if field.per_term else f"{key} terms"
+
+
 def _bayes_factors(result: SensitivityResult) -> dict[str, np.ndarray]:
     curves = {}
-    inclusion, comparisons = by_set(result.inclusion), mark_unidentified(result.comparisons, "name")
-    for table, key, kind in (inclusion, "term", "Inclusion of"), (comparisons, "name", "Comparison:"):
-        for name, rows in table.groupby(key, sort=False):
-            log_bf = rows["log_bf"].where(rows["bound"].isna()) if "bound" in rows else rows["log_bf"]
+    inclusion, comparisons = by_set(result.full["inclusion"]), mark_unidentified(result.full["comparisons"], "name")
+    for frame, table, kind in (inclusion, INCLUSION, "Inclusion of"), (comparisons, COMPARISONS, "Comparison:"):
+        for name, rows in frame.groupby(table.label, sort=False):
+            log_bf = without_bounds(rows, table, "log_bf")
             if log_bf.notna().any():
                 curves[f"{kind} {name}"] = log_bf.to_numpy()
     return curves

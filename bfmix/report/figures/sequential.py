@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bfmix.analyses.sequential import SequentialResult
+from bfmix.inference.tables.evidence import COMPARISONS, DECISIONS, INCLUSION, MODELS
+from bfmix.report.columns import without_bounds
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.term_labels import by_set, decided_sets, mark_unidentified, relabelled, unmarked
@@ -31,18 +33,19 @@ def sequential_figures(result: SequentialResult) -> list[Figure]:
 
 
 def _bayes_factor_figures(result: SequentialResult) -> Iterator[Figure]:
-    plan = result.plan
+    plan, full = result.plan, result.full
     on_terms = {rule.name: plan.variables.label(rule.inclusion) for rule in plan.decisions if rule.inclusion}
     on_terms |= decided_sets(plan)
     matched = [rule.name for rule in plan.decisions if rule.across == "matched"]
     on_matched = {name: on_terms.pop(name) for name in matched}
     on_pairs = {rule.name: rule.comparison for rule in plan.decisions if rule.comparison}
-    for name, title, frame, subjects in (
-        ("inclusion", "Inclusion Bayes factors", by_set(result.inclusion), on_terms),
-        ("matched", "Matched Bayes factors", _traces_of(result.decisions, on_matched), on_matched),
-        ("comparisons", "Comparisons", mark_unidentified(result.comparisons, "name"), on_pairs),
+    for name, title, table, frame, subjects in (
+        ("inclusion", "Inclusion Bayes factors", INCLUSION, by_set(full["inclusion"]), on_terms),
+        ("matched", "Matched Bayes factors", DECISIONS, _traces_of(full["decisions"], on_matched), on_matched),
+        ("comparisons", "Comparisons", COMPARISONS, mark_unidentified(full["comparisons"], "name"), on_pairs),
     ):
-        groups = frame.dropna(subset="log_bf").groupby(frame.columns[1], sort=False)
+        defined = frame.dropna(subset="log_bf")
+        groups = defined.assign(log_bf=without_bounds(defined, table, "log_bf")).groupby(table.label, sort=False)
         traces = sorted(((str(key), rows) for key, rows in groups), key=lambda t: t[0] not in subjects.values())
         if traces:
             shown = dict(traces[:MOST_PANELS])
@@ -65,7 +68,7 @@ def _draw_traces(
 ) -> None:
     for position, (name, rows) in enumerate(traces.items(), 1):
         axes = figure.add_subplot(math.ceil(len(traces) / 2), min(len(traces), 2), position)
-        axes.plot(rows["participants"], _known(rows, "log_bf", "bound"), marker="o", markersize=2)
+        axes.plot(rows["participants"], rows["log_bf"], marker="o", markersize=2)
         for rule in result.plan.decisions:
             if subjects.get(rule.name) == unmarked(name):
                 _mark(axes, rule, result.crossings.set_index("name").loc[[rule.name]].dropna(subset="participants"))
@@ -89,19 +92,12 @@ def _draw_models(result: SequentialResult, figure: "matplotlib.figure.Figure") -
     axes = figure.subplots()
     names = result.final.models.nlargest(len(style.PALETTE), "posterior").sort_index()["name"].tolist()
     for index, name in enumerate(names):
-        rows = result.models[result.models["name"] == name]
+        rows = result.full["models"][result.full["models"]["name"] == name]
         marks: dict[str, Any] = {"marker": style.marker(index), "markevery": max(len(rows) // 12, 1), "markersize": 4}
-        axes.plot(
-            rows["participants"], _known(rows, "posterior", "bound_posterior"), color=style.colour(index), **marks
-        )
+        axes.plot(rows["participants"], without_bounds(rows, MODELS, "posterior"), color=style.colour(index), **marks)
     axes.set(xlabel=_sample_size(result), ylabel="Posterior probability", ylim=(-0.03, 1.03))
     axes.locator_params(axis="x", integer=True)
     style.legend(figure, axes.lines, names, loc="outside right center")
-
-
-def _known(rows: pd.DataFrame, value: str, bound: str) -> pd.Series:
-    """A bound is not drawn as if it were a value."""
-    return rows[value].where(rows[bound].isna()) if bound in rows else rows[value]
 
 
 def _sample_size(result: SequentialResult) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.simulate.command import SimulationResult
+from bfmix.inference.tables.series import SCALES
+from bfmix.report.columns import column
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.figures.facets import FacetRoles, Grid, along, finish, level_label, levels_of
@@ -55,7 +57,7 @@ def _series(
         words = [level_label(axis, level) for axis, level in levels.items() if axis != "setting"]
         if "setting" in levels:
             words += [
-                f"scale {key.removeprefix('terms.')} = {scales[key][levels['setting']]:.4g}" for key in scales.columns
+                f"scale {column(SCALES, key).heading} = {scales[key][levels['setting']]:.4g}" for key in scales.columns
             ]
         grid = Grid(rows, *sides)
         stem = f"{name}_{number}" if levels else name
@@ -68,7 +70,7 @@ def _posterior_figures(result: SimulationResult) -> Iterator[Figure]:
     frame = result.models.merge(result.cells[["cell", "setting", "true_model"]])
     highest = frame.groupby("model", sort=False)["mean_posterior"].max()
     names = highest.index[highest.rank(ascending=False, method="first") <= len(style.PALETTE)].tolist()
-    roles = FacetRoles(frame[frame["model"].isin(names)])
+    roles = FacetRoles(frame[frame["model"].isin(names)], "models")
     x = roles.take(*SIZES, "effects", "variances", most=math.inf) or "participants"
     column, row = roles.take(*ANY), roles.take("variances", *ANY)
     caption = "The mean posterior probability of each model over the data sets. The true model has a bold line."
@@ -99,7 +101,7 @@ def _bayes_factor_figures(result: SimulationResult) -> Iterator[Figure]:
     parts = [rows for rows in parts if rows["mean_log_bf"].notna().all()]
     if not parts:
         return
-    roles = FacetRoles(pd.concat(parts[:MOST_BAYES_FACTORS]))
+    roles = FacetRoles(pd.concat(parts[:MOST_BAYES_FACTORS]), "inclusion")
     x = roles.take(*ANY, most=math.inf) or "participants"
     line, column = roles.take("variances", "effects"), roles.take(*SIZES, *ANY)
     caption = (
@@ -132,7 +134,7 @@ def _draw_bayes_factors(x: str, line: str | None, grid: Grid, figure: "matplotli
 
 
 def _rate_figures(result: SimulationResult, decision: str, number: int) -> Iterator[Figure]:
-    roles = FacetRoles(result.decisions[result.decisions["decision"] == decision])
+    roles = FacetRoles(result.decisions[result.decisions["decision"] == decision], "decisions")
     x = roles.take("participants", *SIZES, *ANY, most=math.inf) or "participants"
     column, row = roles.take(*ANY), roles.take("variances", *ANY)
     target = result.experiment.simulation.target
@@ -160,7 +162,7 @@ def _draw_rates(x: str, aim: float | None, grid: Grid, figure: "matplotlib.figur
 
 
 def _stopping_figures(result: SimulationResult, decision: str, number: int) -> Iterator[Figure]:
-    roles = FacetRoles(result.stopping[result.stopping["decision"] == decision])
+    roles = FacetRoles(result.stopping[result.stopping["decision"] == decision], "stopping")
     column, row = roles.take(*ANY), roles.take("variances", *ANY)
     caption = "The share of studies that stop at each look of the sequential design, by their outcome."
     title = f"Stopping sizes for {decision_labels(result.plan)[decision]}"

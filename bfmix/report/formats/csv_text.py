@@ -34,7 +34,7 @@ def render_draws(draws: pd.DataFrame) -> str:
     models = draws["model"].unique()
     escaped = dict(zip(models, render(pd.DataFrame({"model": models})).split("\n")[1:], strict=False))
     numbers = ",%.10g" * (draws.shape[1] - 1) + "\n"
-    rows = zip(draws["model"], draws.iloc[:, 1:].to_numpy(), strict=True)
+    rows = zip(draws["model"], draws.drop(columns="model").to_numpy(), strict=True)
     return render(pd.DataFrame(columns=draws.columns)) + "".join(
         escaped[model] + numbers % tuple(row.tolist()) for model, row in rows
     )

@@ -10,6 +10,9 @@ import pandas as pd
 from bfmix.inference.analysis import RunResult
 from bfmix.inference.scale_grid import SensitivityResult
 from bfmix.inference.summary import Summary
+from bfmix.inference.tables.description import Record
+from bfmix.inference.tables.evidence import BAYES_FACTORS, COMPARISONS, CONSTRAINT_COLUMNS, MODELS
+from bfmix.inference.tables.evidence import INCLUSION as INCLUSION_TABLE
 from bfmix.report.kinds import NUMBER, bounded, counted, from_log, model_names, prior, probability, relative_error
 from bfmix.report.prose.methods import MOST_NAMED, methods, series
 from bfmix.report.prose.term_phrases import term_caveats, term_phrases
@@ -37,7 +40,7 @@ OUTCOMES = {"support": "support", "against": "evidence against", "inconclusive":
 def run_write_up(result: RunResult) -> tuple[str, str]:
     results = [
         *_best_model(result),
-        *_constraints(result.models),
+        *_constraints(result.full["models"]),
         *_inclusion(result),
         *_comparisons(result),
         *_decisions(result),
@@ -89,72 +92,70 @@ def _in_words(shown: str) -> str:
     return _typeset(shown).replace("<", "below ").replace(">", "above ")
 
 
-def _bayes_factor(row: Row, suffix: str = "") -> str:
-    """That of a row of a table, with its error if that is large, or as a bound if it is only that."""
-    bound = row.get(f"bound{suffix}")
+def _bayes_factor(row: Row, table: Record, key: str = "log_bf") -> str:
+    """A row's Bayes factor, with its error if that is large, or as a bound if it is only that."""
+    bound, error = row[table[key].bound], row[table[key].error]
     if isinstance(bound, str):
-        return "unknown" if bound == "unknown" else _in_words(bounded(from_log(row[f"log_bf{suffix}"]), bound))
-    error = row[f"error{suffix}"]
-    return number(row[f"log_bf{suffix}"]) + (
-        f" ± {relative_error(error)}" if row["imprecise"] or error > VISIBLE_ERROR else ""
-    )
+        return "unknown" if bound == "unknown" else _in_words(bounded(from_log(row[key]), bound))
+    if (table.find("imprecise") and row["imprecise"]) or error > VISIBLE_ERROR:
+        return f"{number(row[key])} ± {relative_error(error)}"
+    return number(row[key])
 
 
 def _posterior(model: Row) -> str:
-    return f"posterior probability {_in_words(bounded(probability(model['posterior']), model.get('bound_posterior')))}"
+    return f"posterior probability {_in_words(bounded(probability(model['posterior']), model['bound_posterior']))}"
 
 
 def _most_probable(models: pd.DataFrame) -> str:
-    if "constraint_bound" in models and models["constraint_bound"].notna().any():
+    if models["constraint_bound"].notna().any():
         return "Leaving aside models with only an upper bound on their Bayes factor, the most probable was"
     return "The most probable model was"
 
 
 def _best_model(result: Summary) -> Iterator[str]:
-    ranked = result.models.sort_values(["posterior", "log_bf"], ascending=False, kind="stable")
+    ranked = result.full["models"].sort_values(["posterior", "log_bf"], ascending=False, kind="stable")
     if len(ranked) == 1:
         (only,) = ranked.to_dict("records")
-        value = _bayes_factor({**only, "log_bf": only["log_bf_intercept"], "bound": only.get("constraint_bound")})
+        value = _bayes_factor(only, MODELS, "log_bf_intercept")
         yield f"The Bayes factor for “{only['name']}” over the intercept-only model was {value}."
         return
-    if "constraint_bound" in ranked:
-        ranked = ranked[ranked["constraint_bound"].isna()]
+    ranked = ranked[ranked["constraint_bound"].isna()]
     if ranked.empty:
         return
-    best, *others = ranked.head(2).assign(error=ranked["log_bf_error"]).to_dict("records")
+    best, *others = ranked.head(2).to_dict("records")
     before = f"prior probability {_in_words(prior(best['prior']))}"
     second = "".join(f", followed by “{other['name']}” ({_posterior(other)})" for other in others)
-    yield f"{_most_probable(result.models)} “{best['name']}” ({before}, {_posterior(best)}){second}."
+    yield f"{_most_probable(result.full['models'])} “{best['name']}” ({before}, {_posterior(best)}){second}."
     if best["name"] != (reference := result.plan.reference):
-        yield f"The Bayes factor for “{best['name']}” over the reference, “{reference}”, was {_bayes_factor(best)}."
+        value = _bayes_factor(best, MODELS)
+        yield f"The Bayes factor for “{best['name']}” over the reference, “{reference}”, was {value}."
     elif others:
-        value = _bayes_factor({**others[0], "log_bf": -others[0]["log_bf"]})
+        value = _bayes_factor({**others[0], "log_bf": -others[0]["log_bf"]}, MODELS)
         yield f"The Bayes factor for “{reference}” over “{others[0]['name']}” was {value}."
 
 
 def _constraints(models: pd.DataFrame) -> Iterator[str]:
-    if "constraint_log_bf" not in models:
-        return
     for row in models.dropna(subset="constraint_log_bf").to_dict("records"):
-        own = {key: row[f"constraint_{key}"] for key in ("log_bf", "error", "bound")}
-        after = bounded(probability(row["constraint_posterior_probability"]), own["bound"])
+        value = _bayes_factor(row, CONSTRAINT_COLUMNS, "constraint_log_bf")
+        after = bounded(probability(row["constraint_posterior_probability"]), row["constraint_bound"])
         yield (
             f"The constraint of “{row['name']}” had prior probability "
             f"{_in_words(prior(row['constraint_prior_probability']))} and posterior probability {_in_words(after)}, "
-            f"so its Bayes factor over the unconstrained model was {_bayes_factor({**own, 'imprecise': False})}."
+            f"so its Bayes factor over the unconstrained model was {value}."
         )
 
 
 def _inclusion(result: Summary) -> Iterator[str]:
-    phrases = term_phrases(result.plan, result.inclusion)
-    defined = result.inclusion[result.inclusion["term"].isin(phrases)].dropna(subset="log_bf")
+    inclusion = result.full["inclusion"]
+    phrases = term_phrases(result.plan, inclusion)
+    defined = inclusion[inclusion["term"].isin(phrases)].dropna(subset="log_bf")
     if defined.empty:
         return
     strongest = defined[["log_bf", "log_bf_matched"]].max(axis=1).nlargest(MOST_NAMED - 2)
-    chosen = defined.index.isin(strongest.index) | defined.reindex(columns=["bound"])["bound"].notna()
+    chosen = defined.index.isin(strongest.index) | defined["bound"].notna()
     named = defined if len(defined) <= MOST_NAMED else defined[chosen]
     matched = [
-        _evidence(row, phrases[row["term"]].matched, "_matched")
+        _evidence(row, phrases[row["term"]].matched, "log_bf_matched")
         for row in named.dropna(subset="log_bf_matched").to_dict("records")
         if phrases[row["term"]].has_higher or abs(row["log_bf_matched"] - row["log_bf"]) > SAME_LOG_BF
     ]
@@ -164,13 +165,13 @@ def _inclusion(result: Summary) -> Iterator[str]:
     yield f"{INCLUSION} It was {series(values)}."
     if len(rest := defined["log_bf"].drop(named.index)):
         yield f"For the other {len(rest)} terms it lay between {number(rest.min())} and {number(rest.max())}."
-    yield from term_caveats(result.inclusion, phrases)
+    yield from term_caveats(inclusion, phrases)
 
 
-def _evidence(row: Row, subject: str, suffix: str = "") -> str:
+def _evidence(row: Row, subject: str, key: str = "log_bf") -> str:
     """As in "0.25 for A (4.00 to 1 against)"."""
-    text, log_bf = f"{_bayes_factor(row, suffix)} for {subject}", row[f"log_bf{suffix}"]
-    if log_bf < 0 and not row.get(f"bound{suffix}") and not row["unidentified"]:
+    text, log_bf = f"{_bayes_factor(row, INCLUSION_TABLE, key)} for {subject}", row[key]
+    if log_bf < 0 and not row[INCLUSION_TABLE[key].bound] and not row["unidentified"]:
         return f"{text} ({number(-log_bf)} to 1 against)"
     return text
 
@@ -180,10 +181,10 @@ def _side(names: Sequence[str]) -> str:
 
 
 def _comparisons(result: Summary) -> Iterator[str]:
-    for row in result.comparisons.dropna(subset="log_bf").to_dict("records"):
+    for row in result.full["comparisons"].dropna(subset="log_bf").to_dict("records"):
         yield (
             f"In the comparison “{row['name']}”, the Bayes factor for {_side(row['h1'])} over {_side(row['h0'])} was "
-            f"{marked(_bayes_factor(row), row['unidentified'])}."
+            f"{marked(_bayes_factor(row, COMPARISONS), row['unidentified'])}."
         )
 
 
@@ -208,12 +209,13 @@ def _decisions(result: Summary) -> Iterator[str]:
 
 
 def _error(plan: Plan, fits: Sequence[Summary]) -> str:
-    errors = [fit.models[["error", "log_bf_error"]] for fit in fits]
-    errors += [fit.inclusion[["error", "error_matched"]] for fit in fits] + [fit.comparisons[["error"]] for fit in fits]
-    largest = max(np.nanmax(table.to_numpy(float), initial=1e-9) for table in errors)
+    keys = [("models", "error"), *((columns.table, columns.error) for columns in BAYES_FACTORS.values())]
+    largest = max(np.nanmax(fit.full[table][key].to_numpy(float), initial=1e-9) for fit in fits for table, key in keys)
     exact = all((fit.models["method"] == "exact").all() for fit in fits) and not any(m.order for m in plan.models)
     size = _in_words(relative_error(largest)) + ("" if exact else " (one standard error, for sampled values)")
-    missed = f", and some values missed the tolerance of {100 * plan.tolerance:g}%" * any(fit.imprecise for fit in fits)
+    missed = ""
+    if any(fit.imprecise for fit in fits):
+        missed = f", and some values missed the tolerance of {100 * plan.tolerance:g}%"
     return f"The largest relative numerical error of a Bayes factor was {size}{missed}."
 
 
@@ -225,7 +227,7 @@ def _tally(counts: Counter[str]) -> str:
 
 def _best_models(result: SensitivityResult) -> str:
     best = Counter(f"“{setting.best}”" for setting in result.settings)
-    return f"{_most_probable(result.models)} {_tally(best)}."
+    return f"{_most_probable(result.full['models'])} {_tally(best)}."
 
 
 def _ranges(result: SensitivityResult) -> Iterator[str]:
@@ -265,16 +267,10 @@ def _span(row: Row) -> str:
 
 def _bounded_ranges(result: SensitivityResult) -> set[tuple[str, str]]:
     """The kind and name of each Bayes factor that is only a bound in some setting."""
-    sources = (
-        ("inclusion", result.inclusion, "term", "bound"),
-        ("matched", result.inclusion, "term", "bound_matched"),
-        ("comparison", result.comparisons, "name", "bound"),
-    )
     return {
-        (kind, name)
-        for kind, table, key, bound in sources
-        if bound in table
-        for name in table[key][table[bound].notna()]
+        (kind, row[columns.record.label])
+        for kind, columns in BAYES_FACTORS.items()
+        for row in result.full[columns.table].dropna(subset=columns.bound).to_dict("records")
     }
 
 
