@@ -16,9 +16,6 @@ from bfmix.data.read import Reading, Source
 from bfmix.data.recipe import Recipe
 from bfmix.data.request import label_columns, read_long
 from bfmix.errors import DataError, Place
-from bfmix.paths import source_files
-
-__all__ = ["build_dataset", "load_dataset", "load_groups", "source_files"]
 
 # Dates that begin with the day or month, or that spell the month, do not sort by time.
 _UNSORTABLE_DATE = re.compile(
