@@ -38,7 +38,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """Programs get the whole of `frame`; people see `columns`, with the rows in `order`."""
+    """One table of a document. Programs get the whole of `frame`; people see `columns`, with the rows in `order`."""
 
     frame: pd.DataFrame
     name: str | None = None  # of its CSV file; without one, the table is for people only
@@ -79,6 +79,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
+    """One figure of a document. Nothing is drawn until an output calls `draw`."""
+
     name: str  # of its file; on a page, it follows the table of the same name, if there is one
     title: str
     caption: str
@@ -88,6 +90,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Document:
+    """Everything that a command reports, from which each format takes what it shows."""
+
     title: str
     facts: tuple[tuple[str, str], ...]  # labelled lines under the title
     tables: tuple[Table, ...]
@@ -101,7 +105,7 @@ class Document:
 
     @property
     def visible_tables(self) -> list[Table]:
-        """The tables for people. A kind of value that needs a note gets it under the first table that has it."""
+        """The tables for people. A note on a kind of value stands once, under the first table with that kind."""
         tables, explained = [], {""}
         for table in self.tables:
             if table.visible:

@@ -8,6 +8,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Kind:
+    """One way of writing values, such as that of Bayes factors or of probabilities."""
+
     show: Callable[[Any], str]
     numeric: bool = True  # numbers are set to the right and never folded
     note: str = ""  # what it means, for a heading that does not say
@@ -46,7 +48,7 @@ def prior(value: float) -> str:
 
 
 def relative_error(log_error: float) -> str:
-    """An error in a log is, to first order, a relative error. A value without any, as the reference's 1, gets none."""
+    """The error of a log as a percentage of the value. It is empty for 0, as for the reference model."""
     if log_error == 0:
         return ""
     return "<0.001%" if log_error < 1e-5 else f"{significant(100 * log_error, 2)}%"
@@ -72,7 +74,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def model_names(names: Sequence[str]) -> str:
-    """A few models by name, and more by their number."""
+    """The names of a few models, or else their number, as in "12 models"."""
     listed = ", ".join(names[:9])
     return listed if len(names) == 1 or (len(names) < 9 and len(listed) <= 60) else counted(len(names), "model")
 

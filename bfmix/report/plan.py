@@ -26,7 +26,7 @@ def scales_table(terms: pd.DataFrame, title: str = "Prior scales") -> Table:
 
 
 def legend_table(plan: Plan, models: pd.DataFrame) -> Table:
-    """The terms behind the names of listed models. A space's names tell them already."""
+    """The terms of each listed model. It is not shown for a space, whose models are named by their terms."""
     columns = (
         () if plan.space else (column(plans.PLANNED_MODELS, "name"), column(plans.PLANNED_MODELS, "terms", "Terms"))
     )
@@ -34,7 +34,7 @@ def legend_table(plan: Plan, models: pd.DataFrame) -> Table:
 
 
 def space_facts(plan: Plan) -> tuple[tuple[str, str], ...]:
-    """What a space's names leave out."""
+    """The line that gives a space's rule, and the terms that all its models have and their names leave out."""
     if plan.space is None:
         return ()
     common = plan.variables.sorted(common_terms(plan.space, plan.variables))

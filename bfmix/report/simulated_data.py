@@ -15,7 +15,7 @@ MAX_ROWS = 10_000_000  # in all files
 
 
 def check_examples(folder: Path, plan: Plan) -> None:
-    """Refuse before the work starts."""
+    """Refuse a folder that cannot be written, or too many rows, before the simulation starts."""
     experiment, place = prepare(plan), Place("--save-data")
     if folder in STANDARD_OUTPUT:
         raise OutputError("this writes one file a cell, so it needs a folder.", place)
@@ -25,7 +25,7 @@ def check_examples(folder: Path, plan: Plan) -> None:
 
 
 def save_examples(experiment: Experiment, folder: Path) -> None:
-    """Responses keep every digit, so that `run` finds the simulation's own numbers."""
+    """Write a data set of each cell. Responses keep every digit, so that `run` reproduces the simulation's numbers."""
     names = _names(experiment)
     files = {
         folder / name: experiment.data(cell).to_csv(index=False, lineterminator="\n").encode()

@@ -63,3 +63,9 @@ def test_a_missing_table_or_row_is_found(tmp_path):
     content = saved("run")
     del content["inclusion"], content["models"][1]
     assert {each.where for each in verify(content, tmp_path).found} == {"inclusion", "models[M3]"}
+
+
+def test_values_that_are_only_bounds_verify():
+    """A bound depends on the number of draws, and has no error that would excuse a change."""
+    assert any(model["bound"] == "upper" for model in saved("bounds")["models"])
+    assert bfmix.verify(FOLDER / "bounds.json", jobs=1).found == ()

@@ -103,7 +103,7 @@ def _notes(result: EstimateResult) -> Iterator[str]:
 
 
 def _numbers(frame: pd.DataFrame, keys: Sequence[str]) -> tuple[pd.DataFrame, list[Column]]:
-    """Values as text, with the decimals that their row's interval calls for."""
+    """The frame and the columns for showing these statistics. Each row is rounded to suit the width of its interval."""
     if "mean" in keys and frame["mean"].isna().any():
         keys = [*keys[: keys.index("sd") + 1], "median", *keys[keys.index("sd") + 1 :]]
     spread = np.fmax(frame["sd"].to_numpy(float), (frame["upper"] - frame["lower"]).to_numpy(float) / 4)

@@ -52,7 +52,7 @@ def document(result: SequentialResult) -> Document:
 
 
 def _trace_table(result: SequentialResult) -> Table:
-    """A row for each look. A cut table shows the crossings and an even spread, since its start says little."""
+    """A row for each look. When it is cut short, it keeps the crossings and an even spread of the other looks."""
     texts, bayes_factors = bayes_factor_columns(result.full)
     looks, crossings = result.looks.assign(**texts), result.crossings.dropna(subset="participants")
     looks["crossed"] = [", ".join(crossings["name"][crossings["participants"] == n]) for n in looks["participants"]]

@@ -20,7 +20,7 @@ def simulation_body(result: SimulationResult) -> dict[str, Any]:
 
 
 def _findings(result: SimulationResult, table: str) -> dict[tuple[int, int], list[dict[str, Any]]]:
-    """The rows of each cell and setting, without the columns that describe these."""
+    """A table's rows without the columns of the design, by the numbers of their cell and their setting."""
     frame = getattr(result, table)
     findings = records(frame[FINDINGS[table].keys()])
     groups: dict[tuple[int, int], list[dict[str, Any]]] = {}

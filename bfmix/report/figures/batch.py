@@ -19,7 +19,7 @@ TITLES = {"inclusion": "Inclusion of {}", "comparison": "Comparison {}"}
 
 
 def batch_figures(results: pd.DataFrame, labels: Sequence[Column]) -> list[Figure]:
-    """`labels` are the columns that tell analyses and settings apart."""
+    """The figures of a batch's Bayes factors. `labels` are the columns that tell analyses and settings apart."""
     naming = [column for column in labels if not column.kind.numeric]
     prefixes = [f"{column.heading} " if column.key == "group" else "" for column in naming]
     defined = results[results["kind"].isin(TITLES) & results["log_bf"].notna() & results["bound"].isna()]

@@ -48,7 +48,7 @@ def estimate_figures(result: EstimateResult, basis: str) -> list[Figure]:
 
 
 def _centres(rows: pd.DataFrame) -> np.ndarray:
-    """The median stands in where the tails are too heavy for a mean."""
+    """The point to draw for each row: its mean, or its median where the tails are too heavy for a mean."""
     return rows["mean"].fillna(rows["median"]).to_numpy(float)
 
 

@@ -18,14 +18,14 @@ MOST_SLICES = 9  # figures of one kind
 
 
 class FacetRoles:
-    """Hands each varied axis of a table one role in a figure. The axes that get none split it into several."""
+    """Decides which axes of a design become a figure's x axis, lines and panels. Any others get separate figures."""
 
     def __init__(self, frame: pd.DataFrame, table: str) -> None:
         self._frame = frame
         self.left = varied_axes(frame, table)
 
     def take(self, *kinds: str, most: float = MOST_LEVELS) -> str | None:
-        """The first free axis of the first of these kinds that has one with at most so many levels."""
+        """Use up one axis with at most `most` levels, trying these kinds of axis in order. None if there is none."""
         for kind in kinds:
             for axis in self.left:
                 if axis.partition(".")[0] == kind and self._frame[axis].nunique() <= most:
@@ -39,7 +39,9 @@ class FacetRoles:
             yield {}, self._frame, ""
             return
         groups = self._frame.groupby(self.left, sort=False)
-        more = f" The first {MOST_SLICES} of {len(groups):,} such figures are drawn." * (len(groups) > MOST_SLICES)
+        more = ""
+        if len(groups) > MOST_SLICES:
+            more = f" The first {MOST_SLICES} of {len(groups):,} such figures are drawn."
         for _, (levels, rows) in zip(range(MOST_SLICES), groups, strict=False):
             yield dict(zip(self.left, levels, strict=True)), rows, more
 
@@ -82,7 +84,7 @@ def level_label(axis: str, level: object) -> str:
 
 
 def along(frame: pd.DataFrame, x: str) -> pd.DataFrame:
-    """In the order in which to join the points. Patterns of means keep the spec's order."""
+    """The rows in the order in which to join their points. Patterns of means keep the spec's order."""
     return frame.sort_values(x) if frame[x].dtype.kind in "if" else frame
 
 

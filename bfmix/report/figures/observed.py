@@ -131,7 +131,7 @@ def _draw_series(axes: "Axes", data: Observed, units: pd.Series, means: pd.Serie
 
 
 def _level_ticks(axes: "Axes", levels: Sequence[str], room: int) -> None:
-    """`room` is the width of the axes in characters."""
+    """Label the x axis with a factor's levels. `room` is the width of the axes in characters."""
     ticks = range(0, len(levels), math.ceil(len(levels) / min(MOST_TICKS, room // 3)))
     width = room // len(ticks)
     if width >= min(max(map(len, levels)), 10):
@@ -237,7 +237,7 @@ def _draw_covariates(data: Observed, hue: str | None, figure: "matplotlib.figure
 
 
 def _choose(most: int, total: int) -> np.ndarray:
-    """A seeded sample, since a regular stride could fall in step with the conditions."""
+    """Which points to draw when there are too many. They are sampled, since a stride could follow the conditions."""
     return np.sort(np.random.default_rng(0).choice(total, min(total, most), replace=False))
 
 

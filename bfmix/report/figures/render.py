@@ -65,7 +65,7 @@ def _fonts() -> list[str]:
 
 @contextmanager
 def _quiet_font_search() -> Iterator[None]:
-    """A fallback font without a bold face is logged for every size of text."""
+    """Silence Matplotlib's log of fonts, which reports a missing bold face once for every size of text."""
     logger = logging.getLogger("matplotlib.font_manager")
     level = logger.level
     logger.setLevel(logging.ERROR)

@@ -50,7 +50,7 @@ def sensitivity_figures(result: SensitivityResult) -> list[Figure]:
 
 
 def _grid(result: SensitivityResult) -> tuple[pd.DataFrame, dict[str, float]]:
-    """By axis label: each setting's place on the axes of the grid, and the spec's own place."""
+    """Where each setting lies on each axis of the grid, and where the spec's own scales lie, by the axes' labels."""
     plan, scales = result.plan, result.scales
     own = plan.scales.by_class()
     if plan.sensitivity:

@@ -50,7 +50,7 @@ def _series(
     caption: str,
     draw: Draw,
 ) -> Iterator[Figure]:
-    """A figure for each combination of the axes that have no role."""
+    """A series of like figures: one for each combination of the axes that are not shown within a figure."""
     scales = result.scales.set_index("setting")
     scales = scales.loc[:, scales.nunique() > 1]
     for number, (levels, rows, more) in enumerate(roles.slices(), 1):

@@ -63,7 +63,7 @@ def marker(index: int) -> str:
 
 
 def label(text: object, width: int = 30, lines: int = 2) -> str:
-    """A user's label, folded. If it is too long its middle goes, since similar names tend to differ at the end."""
+    """A user's label, wrapped into lines. A long one is cut in the middle, since similar names differ at the end."""
     plain = printable(str(text))
     folded = textwrap.wrap(plain, width, break_on_hyphens=False)
     if len(folded) <= lines:
@@ -137,7 +137,7 @@ def bayes_factor_axis(axis: "Axis", most: int = 7) -> None:
 
 
 def bayes_factor_ticks(low: float, high: float, most: int = 7) -> dict[float, str]:
-    """Round Bayes factors, by their logs, between two logs that have 0 between them."""
+    """The ticks of an axis from `low` to `high`, which includes 0: round Bayes factors, placed at their logs."""
     decades = (high - low) / math.log(10)
     if decades < most / 2:
         ticks = {math.log(value): f"{value:,}" for value in (1, 3, 10, 30, 100, 300, 1000)}

@@ -30,7 +30,7 @@ def _cell(value: object, key: str = "") -> object:
 
 
 def render_draws(draws: pd.DataFrame) -> str:
-    """The general writer takes several times as long over millions of numbers."""
+    """Posterior draws as CSV. Over millions of numbers, this is several times as fast as `render`."""
     models = draws["model"].unique()
     escaped = dict(zip(models, render(pd.DataFrame({"model": models})).split("\n")[1:], strict=False))
     numbers = ",%.10g" * (draws.shape[1] - 1) + "\n"

@@ -59,7 +59,7 @@ def render(document: Document) -> str:
 
 
 def _sections(document: Document) -> Iterator[_Section]:
-    """The tables, each with the figure of its name; the other figures; and what the terminal only sums up."""
+    """The page's sections: each table with its figure, the other figures, then the rows and the audit in full."""
     figures = {figure.name: figure for figure in document.figures()}
     for table in document.visible_tables:
         yield _Section(table.title, table, figures.pop(table.figure or table.name or "", None))

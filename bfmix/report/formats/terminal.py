@@ -99,7 +99,7 @@ def _panels(columns: list[_Column], room: int) -> list[list[_Column]]:
 
 
 def _widths(columns: list[_Column], room: int) -> list[int]:
-    """Fold the headings of numbers first, and then the widest text."""
+    """The widths of the columns. To fit the screen, the headings of numbers wrap first, and then the widest text."""
     widths = [column.width for column in columns]
     if _span(widths) > room:
         widths = [column.narrowest if column.numeric else min(column.width, room) for column in columns]

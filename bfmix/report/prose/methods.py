@@ -37,7 +37,7 @@ EFFECTS = "effects were normal with mean 0 and variance gσ², with its own g ~ 
 
 
 def methods(plan: Plan, dataset: Dataset, fits: Sequence[Summary]) -> list[str]:
-    """`fits` are the results that the sentences on computation must hold for."""
+    """The sentences of the methods paragraph. Those on computation hold for all the results in `fits`."""
     kind = "linear mixed models" if any(effect.random for effect in plan.effects.values()) else "linear models"
     return [
         f"We analysed {response_text(plan)} with Bayesian {kind} in bfmix {__version__}.",
@@ -53,7 +53,7 @@ def methods(plan: Plan, dataset: Dataset, fits: Sequence[Summary]) -> list[str]:
 
 
 def series(items: Iterable[str], separator: str = ", ") -> str:
-    """As in "a, b and c"."""
+    """Some items joined as in "a, b and c"."""
     *first, last = items
     return f"{separator.join(first)}{' ' if separator == ', ' else separator}and {last}" if first else last
 

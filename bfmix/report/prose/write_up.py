@@ -71,7 +71,7 @@ def sensitivity_write_up(result: SensitivityResult) -> tuple[str, str]:
 
 
 def _axis_subject(name: ScaleName, plan: Plan) -> str:
-    """What a list under `sensitivity` sets the scale of."""
+    """In words, the terms whose scale one list under `sensitivity` sets."""
     if not isinstance(name, str):
         return plan.variables.label(name)
     classes = dict.fromkeys(scale_class(term, plan.variables) for term in terms_on_axis(name, plan))
@@ -169,7 +169,7 @@ def _inclusion(result: Summary) -> Iterator[str]:
 
 
 def _evidence(row: Row, subject: str, key: str = "log_bf") -> str:
-    """As in "0.25 for A (4.00 to 1 against)"."""
+    """The phrase for one inclusion Bayes factor, as in "0.25 for A (4.00 to 1 against)"."""
     text, log_bf = f"{_bayes_factor(row, INCLUSION_TABLE, key)} for {subject}", row[key]
     if log_bf < 0 and not row[INCLUSION_TABLE[key].bound] and not row["unidentified"]:
         return f"{text} ({number(-log_bf)} to 1 against)"
