@@ -204,7 +204,7 @@ def _look(
         if not np.bincount(factor.codes[kept], minlength=len(factor.levels)).all():
             return f'not every level of "{name}" has appeared'
     try:
-        fitter = Fitter(plan, subset(dataset, kept, plan.recipe.response), jobs=1)
+        fitter = Fitter(plan, subset(dataset, kept, plan.recipe), jobs=1)
         for term in unidentified_terms(plan, fitter.design):
             if term in hypotheses.inclusion and term not in unidentified:  # or its prior alone could cross a threshold
                 return f'"{term}" is not yet identified'

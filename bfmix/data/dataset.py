@@ -29,7 +29,7 @@ class RowAccount:
 class Dataset:
     """The data that are analysed: the complete rows that passed the filters, in the file's order."""
 
-    response: np.ndarray
+    response: np.ndarray  # if binomial, each row's proportion of successes
     factors: Mapping[str, Factor]  # fixed and random
     covariates: Mapping[str, np.ndarray]
     account: RowAccount
@@ -40,3 +40,13 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     # Further columns that a command asked for, with levels in ascending order. An aggregated row has its lowest.
     extra: Mapping[str, Factor] = field(default_factory=dict)
+    trials: np.ndarray | None = None  # behind each proportion, if the file has counts of successes
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The observations that each row stands for, and so its weight in a mean of the response."""
+        return np.ones(len(self.response)) if self.trials is None else self.trials
+
+    @property
+    def observations(self) -> int:
+        return len(self.response) if self.trials is None else int(self.trials.sum())

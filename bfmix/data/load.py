@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bfmix.codes import representatives
-from bfmix.data import checks, filters, grouping, limits
+from bfmix.data import binomial, checks, filters, grouping, limits
 from bfmix.data.cell_reader import CellReader
 from bfmix.data.dataset import Dataset, Factor, RowAccount
 from bfmix.data.header import fold
@@ -68,7 +68,10 @@ def _build(
 ) -> Dataset:
     place = Place(reading.source)
     rows, account = _complete_rows(cells, recipe, verdicts, rows, place)
-    response = _transformed_response(cells, recipe, rows)
+    if recipe.is_binomial:
+        response, trials = binomial.read_proportions(cells, recipe, rows)
+    else:
+        response, trials = _transformed_response(cells, recipe, rows), None
     covariates = {name: cells.numbers(name, rows) for name in recipe.variables.covariates}
     for name in (*recipe.variables.factors, *recipe.variables.random):
         limits.check_levels(name, cells.label_count(name, rows), name in recipe.variables.random, place)
@@ -89,7 +92,10 @@ def _build(
         checks.require_variation(role, name, values, place, rounding)
         return values
 
-    response = final("response", recipe.response, response)
+    if not recipe.is_binomial:
+        response = final("response", recipe.response, response)
+    if recipe.family is None:
+        binomial.refuse_two_numbers(recipe, response, place)
     covariates = {name: final("covariate", name, values) for name, values in covariates.items()}
     if cell is not None:
         first = representatives(cell)
@@ -98,7 +104,9 @@ def _build(
         account = replace(account, used=len(first), aggregated=len(rows))
     between = checks.find_between(recipe, factors, covariates)
     warnings = (*reading.warnings, *checks.warnings_about(recipe, factors, between))
-    return Dataset(response, factors, covariates, account, reading.source, reading.sha256, between, warnings, extras)
+    return Dataset(
+        response, factors, covariates, account, reading.source, reading.sha256, between, warnings, extras, trials=trials
+    )
 
 
 def _complete_rows(
@@ -111,8 +119,10 @@ def _complete_rows(
         read = 1 + int(np.count_nonzero(np.diff(rows // len(columns))))
         account = RowAccount(read=read, used=0, stacked=len(rows), wide_columns=columns)
     rows, filtered, reasons = filters.apply(verdicts, cells, rows)
-    gaps = {}
-    for name in (recipe.response, *recipe.variables.covariates):
+    if recipe.family is None:
+        binomial.refuse_two_labels(cells, recipe, rows)
+    gaps = binomial.missing_responses(cells, recipe, rows) if recipe.is_binomial else {}
+    for name in recipe.variables.covariates if recipe.is_binomial else (recipe.response, *recipe.variables.covariates):
         cells.require_numbers(name, rows)
         gaps[name] = cells.kinds(name, rows) == CellType.MISSING
     gaps |= {name: cells.missing_labels(name, rows) for name in label_columns(recipe)}

@@ -7,6 +7,8 @@ from typing import Literal
 from bfmix.errors import Place
 from bfmix.models.terms import Variables
 
+Family = Literal["normal", "binomial"]
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -40,6 +42,13 @@ class Recipe:
     where: tuple[Filter, ...] = ()
     transform: Literal["log", "sqrt", "inverse"] | None = None
     aggregate: Literal["mean", "median"] | None = None
+    family: Family | None = None  # None is normal, and refuses a response with only two values
+    success: str | None = None  # the value of a binomial response that counts as 1, unless that is 1 or true
+    out_of: str | None = None  # the column of trials, if a binomial response counts successes
     # Where the spec names each variable, and has each of its top-level keys, for messages.
     variable_places: Mapping[str, Place] = field(default_factory=dict, compare=False)
     key_places: Mapping[str, Place] = field(default_factory=dict, compare=False)
+
+    @property
+    def is_binomial(self) -> bool:
+        return self.family == "binomial"

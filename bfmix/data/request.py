@@ -63,6 +63,8 @@ def read_long(source: Source, recipe: Recipe, extra: Sequence[str]) -> tuple[Rea
     """Read the columns that the recipe and `extra` name, and apply `wide`."""
     names = [recipe.response, *label_columns(recipe), *recipe.variables.covariates]
     names += [*(test.column for test in recipe.where), *extra]
+    if recipe.out_of:
+        names.append(recipe.out_of)
     if recipe.wide is not None:
         made = [recipe.response, *wide.wide_factors(recipe.wide, recipe.key_places.get("wide"))]
         names = [name for name in names if name not in made] + ([] if isinstance(recipe.wide, str) else [*recipe.wide])

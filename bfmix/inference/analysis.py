@@ -7,7 +7,7 @@ import pandas as pd
 
 from bfmix.data.dataset import Dataset
 from bfmix.inference.audit import data_warnings, specification_audit
-from bfmix.inference.classical import Classical, classical_tests, information_criteria
+from bfmix.inference.classical import Classical, classical_tests, information_criteria, require_applicable
 from bfmix.inference.decisions import settle
 from bfmix.inference.fitting import Fitter, Progress
 from bfmix.inference.hypotheses import Hypotheses
@@ -37,6 +37,7 @@ def analyse(
     progress: Progress | None = None,
 ) -> RunResult:
     """Fit the plan's models to rows that have been read."""
+    require_applicable(plan, criteria=criteria, classical=classical)
     hypotheses = Hypotheses(plan)
     fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
     require_identified_decisions(plan, fitter.design)

@@ -48,7 +48,7 @@ def possible_cells(dataset: Dataset, factors: Sequence[str]) -> int:
 
 
 def _one_row_a_cell(dataset: Dataset, factors: Sequence[str]) -> bool:
-    rows = len(dataset.response)
+    rows = dataset.observations
     return possible_cells(dataset, factors) >= rows and len(cell_counts(dataset, factors)) == rows
 
 
@@ -58,7 +58,12 @@ def _unreplicated(plan: Plan, dataset: Dataset) -> Iterator[str]:
         for term, effect in plan.effects.items()
         if effect.factors and _one_row_a_cell(dataset, effect.factors)
     ]
-    if labels:
+    if labels and plan.recipe.is_binomial:
+        yield (
+            f"There is one trial in each cell of {listing(labels)}, so the data cannot tell it from chance and its "
+            "Bayes factor mostly reflects the prior. Leave the term out."
+        )
+    elif labels:
         yield (
             f"There is one row in each cell of {listing(labels)}, so the data cannot tell it from residual noise and "
             "its Bayes factor mostly reflects the prior. Use unaggregated trials, or leave the term out."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bfmix.errors import BfmixError, Place
 from bfmix.inference.fitting import Fitter, effect_label, model_scales
 from bfmix.spec.plan import Plan
 
@@ -15,6 +16,16 @@ TEST_COLUMNS = ["term", "f", "df", "error_df", "p", "error_term"]
 class Classical:
     tests: pd.DataFrame
     reason: str | None = None  # why there are no tests
+
+
+def require_applicable(plan: Plan, *, criteria: bool, classical: bool) -> None:
+    """Refuse the statistics that were asked for, if the response is binomial."""
+    if plan.recipe.is_binomial and classical:
+        message = "F tests assume normal errors, so they do not apply to a binomial response. Leave this option out."
+        raise BfmixError(message, Place("--classical"))
+    if plan.recipe.is_binomial and criteria:
+        message = "AIC and BIC need a maximised likelihood, which bfmix computes only for a normal response."
+        raise BfmixError(f"{message} Leave this option out.", Place("--criteria"))
 
 
 def information_criteria(plan: Plan, fitter: Fitter) -> pd.DataFrame:

@@ -156,7 +156,7 @@ def fit_responses(plans: Sequence[Plan], layout: Dataset, responses: np.ndarray)
     plan = plans[0]
     models = [scales for each in plans for scales in model_scales(each)]
     if np.isnan(responses).any():
-        datasets = (subset(replace(layout, response=y), ~np.isnan(y), plan.recipe.response) for y in responses)
+        datasets = (subset(replace(layout, response=y), ~np.isnan(y), plan.recipe) for y in responses)
         batches = [(dataset, dataset.response[None]) for dataset in datasets]
     else:
         batches = [(layout, responses)]
@@ -170,11 +170,17 @@ def fit_responses(plans: Sequence[Plan], layout: Dataset, responses: np.ndarray)
 
 def _engine_type(plan: Plan) -> type[Engine]:
     """The one place where an engine is chosen."""
+    if plan.recipe.is_binomial:
+        from bfmix.jzs.logistic.engine import LogisticEngine  # type: ignore[import-untyped, unused-ignore]
+
+        return LogisticEngine
     return NormalEngine
 
 
 def _engine_rows(dataset: Dataset) -> Rows:
-    return Rows(dataset.response, {name: factor.codes for name, factor in dataset.factors.items()}, dataset.covariates)
+    response = dataset.response if dataset.trials is None else np.rint(dataset.response * dataset.trials)
+    codes = {name: factor.codes for name, factor in dataset.factors.items()}
+    return Rows(response, codes, dataset.covariates, dataset.trials)
 
 
 @contextmanager

@@ -7,10 +7,11 @@ import numpy as np
 
 from bfmix.data.checks import require_levels, require_variation
 from bfmix.data.dataset import Dataset, Factor
+from bfmix.data.recipe import Recipe
 from bfmix.errors import Place
 
 
-def subset(dataset: Dataset, kept: np.ndarray, response: str) -> Dataset:
+def subset(dataset: Dataset, kept: np.ndarray, recipe: Recipe) -> Dataset:
     """The rows that a mask keeps. Raises `DataError` if a column no longer varies."""
     place = Place(dataset.source)
     factors = {}
@@ -20,7 +21,9 @@ def subset(dataset: Dataset, kept: np.ndarray, response: str) -> Dataset:
         factors[name] = Factor((np.cumsum(present) - 1)[codes], tuple(compress(factor.levels, present.tolist())))
         require_levels(name, factors[name], place)
     y, covariates = dataset.response[kept], {name: values[kept] for name, values in dataset.covariates.items()}
-    require_variation("response", response, y, place, 0.0)
+    if not recipe.is_binomial:  # a logistic model has a Bayes factor even without any failure
+        require_variation("response", recipe.response, y, place, 0.0)
     for name, values in covariates.items():
         require_variation("covariate", name, values, place, 0.0)
-    return replace(dataset, response=y, factors=factors, covariates=covariates, extra={})
+    trials = None if dataset.trials is None else dataset.trials[kept]
+    return replace(dataset, response=y, trials=trials, factors=factors, covariates=covariates, extra={})

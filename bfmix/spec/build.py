@@ -11,6 +11,7 @@ from bfmix.spec.candidates import read_models, read_space
 from bfmix.spec.comparisons import ModelFinder, read_comparisons, read_decisions
 from bfmix.spec.contrasts import read_contrasts
 from bfmix.spec.document import read_document
+from bfmix.spec.family import stated_tolerance
 from bfmix.spec.formulas import read_effects, read_formulas, read_response, read_variables
 from bfmix.spec.plan import Plan
 from bfmix.spec.reading import read_recipe
@@ -65,7 +66,7 @@ def build_plan(
         scales=with_scales(DEFAULT_SCALES, stated_scales | overrides),
         comparisons=read_comparisons(keys.comparisons, finder, document),
         decisions=read_decisions(keys.decisions, list(keys.comparisons), finder, document),
-        tolerance=keys.tolerance if tolerance is None else float(tolerance),
+        tolerance=stated_tolerance(keys) if tolerance is None else float(tolerance),
         space=space,
         model_prior=model_prior,
         sensitivity=sensitivity,

@@ -84,6 +84,10 @@ def _term(term: Iterable[str]) -> str:
 
 def _recipe(recipe: Recipe) -> _Facts:
     yield "response", _json(recipe.response)
+    if recipe.is_binomial:  # "normal" has no fact, since digests were published before `family` existed
+        yield "family", "binomial"
+        yield "success", recipe.success and _json(recipe.success)
+        yield "out_of", recipe.out_of and _json(recipe.out_of)
     yield "fixed factors", _quoted(recipe.variables.factors)
     yield "random factors", _quoted(recipe.variables.random)
     yield "covariates", _quoted(recipe.variables.covariates)

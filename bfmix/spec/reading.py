@@ -9,6 +9,7 @@ from bfmix.data.recipe import Filter, ReadOptions, Recipe
 from bfmix.errors import Place, SpecError, listing
 from bfmix.models.terms import Variables
 from bfmix.spec.document import SpecDocument
+from bfmix.spec.family import read_family
 from bfmix.spec.names import check_among, undeclared
 from bfmix.spec.schema import FilterSection, ReadSection, Spec
 
@@ -27,6 +28,9 @@ def read_recipe(
     return Recipe(
         response=response,
         variables=variables,
+        family=read_family(spec, response, document),
+        success=spec.success,
+        out_of=spec.out_of,
         between=tuple(dict.fromkeys(spec.between)) or None,
         nested=_nested(spec, variables, document),
         read=_options(spec.read, document) if spec.read else ReadOptions(),

@@ -133,6 +133,9 @@ def _recipe(recipe: Recipe) -> dict[str, Any]:
     wide = recipe.wide
     return _given(
         response=recipe.response,
+        family=recipe.family,
+        success=recipe.success,
+        out_of=recipe.out_of,
         **asdict(recipe.variables),
         between=recipe.between or (),
         nested={name: list(outer) for name, outer in recipe.nested.items()},

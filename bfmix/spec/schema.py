@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 from pydantic_core import PydanticCustomError
 
+from bfmix.data.recipe import Family
 from bfmix.errors import suggestion
 from bfmix.models.spaces import Rule
 from bfmix.spec.plan import Across, Outcome
@@ -209,6 +210,9 @@ class Spec(Section):
     title: Label | None = _about("A heading for the reports.")
     data: Text | None = _about("The data file or a glob, relative to the spec.")
     response: Text | None = _about("The column to be explained.")
+    family: Annotated[Family, AnyCase] | None = _about("The response's distribution. Needed if it has two values.")
+    success: Text | None = _about("The value of a binomial response that counts as 1.")
+    out_of: Text | None = _about("The column of trials, among which a binomial response counts the successes.")
     factors: Names = _about("Fixed factors.", [])
     random: Names = _about("Random factors, such as participants and items.", [])
     covariates: Names = _about("Numeric predictors.", [])
@@ -241,7 +245,7 @@ class Spec(Section):
     decisions: dict[str, DecisionSection] = _about("Preregistered thresholds for Bayes factors.", {})
     contrasts: dict[str, ContrastSection] = _about("Contrasts for `bfmix estimate`.", {})
     simulate: SimulateSection | None = _about("The design and true effects for `bfmix simulate`.")
-    tolerance: Tolerance = _about("The standard error of each log Bayes factor.", 0.001)
+    tolerance: Tolerance = _about("The standard error of each log Bayes factor; 0.01 if binomial.", 0.001)
 
 
 def spec_schema() -> dict[str, Any]:

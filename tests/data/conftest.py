@@ -11,6 +11,7 @@ def recipe():
     def make(response="y", factors=("a",), random=(), covariates=(), read=None, where=(), **keys):
         filters = tuple(Filter(column, test, tuple(values)) for column, test, *values in where)
         variables = Variables(tuple(factors), tuple(random), tuple(covariates))
+        keys.setdefault("family", "normal")  # many of the files here have only two rows
         return Recipe(response, variables, read=ReadOptions(**read or {}), where=filters, **keys)
 
     return make

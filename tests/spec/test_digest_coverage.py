@@ -29,6 +29,9 @@ COMPARED = "comparisons: {c: {h1: A, h0: B}, d: {h1: B, h0: A}}, decisions: {H: 
 # A key -> the lines that replace those of BASE, and two values for the %s in them.
 CHANGES = {
     "response": ("response: %s", "y", "z"),
+    "family": ("family: %s", "normal", "binomial"),
+    "success": ("family: binomial, success: %s", "hit", "miss"),
+    "out_of": ("family: binomial, out_of: %s", "n", "m"),
     "factors": ("factors: %s", "[A, B]", "[A, B, C]"),
     "random": ("random: %s", "[S]", "[S, I]"),
     "covariates": ("covariates: %s", "[]", "[x]"),
