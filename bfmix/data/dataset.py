@@ -50,3 +50,8 @@ class Dataset:
     @property
     def observations(self) -> int:
         return len(self.response) if self.trials is None else int(self.trials.sum())
+
+    @property
+    def successes(self) -> int:
+        """Their number in all, for a binomial response."""
+        return round(float(self.response @ self.weights))

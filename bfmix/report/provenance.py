@@ -15,13 +15,12 @@ from bfmix.inference.tables.plans import ROW_ACCOUNT
 from bfmix.report.document import Table
 from bfmix.report.kinds import counted, some
 from bfmix.report.plan import space_facts
+from bfmix.report.wording import wording
 from bfmix.spec.key_order import key_order
 from bfmix.spec.plan import Plan
 from bfmix.spec.resolved import resolved_spec
 from bfmix.spec.schema import SCHEMA_VERSION
 from bfmix.version import __version__
-
-TRANSFORMS = {"log": "log({})", "sqrt": "sqrt({})", "inverse": "-1/{}"}
 
 
 def payload(command: str, plan: Plan, dataset: Dataset | None, warnings: tuple[str, ...], **body: Any) -> dict:
@@ -51,23 +50,34 @@ def title(plan: Plan) -> str:
     return plan.title or f"Analysis of {plan.recipe.response}"
 
 
-def response_text(plan: Plan) -> str:
-    return TRANSFORMS.get(str(plan.recipe.transform), "{}").format(plan.recipe.response)
-
-
 def facts(plan: Plan, dataset: Dataset | None) -> tuple[tuple[str, str], ...]:
     """The lines under the title."""
-    response = ("Response", response_text(plan))
+    response = _response_facts(plan, dataset)
     if dataset is None:
-        return (response, *space_facts(plan), *lock_facts(plan))
+        return (*response, *space_facts(plan), *lock_facts(plan))
     lines = [("Data", Path(dataset.source).name), ("Rows", _rows_in_words(plan, dataset.account))]
     if dataset.account.wide_columns:
         lines.append(("Stacked", some(dataset.account.wide_columns, 100)))
-    lines.append(response)
+    lines += response
     for group, split in _within_and_between(plan, dataset).items():
         sides = [f"{side}: {', '.join(split[side])}" for side in ("within", "between") if split[side]]
         lines.append(("Random", "; ".join([f"{group}, {counted(split['levels'], 'level')}", *sides])))
     return (*lines, *space_facts(plan), *lock_facts(plan))
+
+
+def _response_facts(plan: Plan, dataset: Dataset | None) -> list[tuple[str, str]]:
+    lines = [("Response", wording(plan).response)]
+    if plan.recipe.is_binomial:
+        lines.append(("Family", "binomial: logistic models, with effects and prior scales in log odds"))
+        if dataset:
+            lines.append(("Successes", successes_in_words(dataset)))
+    return lines
+
+
+def successes_in_words(dataset: Dataset) -> str:
+    """As in "11,254 of 11,616 trials (96.9%)"."""
+    successes, trials = dataset.successes, dataset.observations
+    return f"{successes:,} of {counted(trials, 'trial')} ({_percentage(successes, trials)})"
 
 
 def lock_facts(plan: Plan) -> Iterator[tuple[str, str]]:
@@ -99,6 +109,8 @@ def exclusions(account: RowAccount) -> list[str]:
 
 def _percentage(rows: int, total: int) -> str:
     percent = 100 * rows / total
+    if 99.95 <= percent < 100:
+        return ">99.9%"
     return "<0.1%" if 0 < percent < 0.05 else f"{percent:.1f}%"
 
 
@@ -114,6 +126,7 @@ def _data(plan: Plan, dataset: Dataset) -> dict[str, Any]:
         "missing": account.missing,
         "rows_aggregated": account.aggregated,
         "random": _within_and_between(plan, dataset),
+        **({"trials": dataset.observations, "successes": dataset.successes} if plan.recipe.is_binomial else {}),
     }
 
 

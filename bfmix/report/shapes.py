@@ -18,6 +18,8 @@ _DATA = Record(
     Field("rows_incomplete", Quantity.COUNT),
     Field("missing", ByName(Quantity.COUNT)),
     Field("rows_aggregated", Quantity.COUNT, nullable=True),
+    Field("trials", Quantity.COUNT, meaning="In the rows used, for a binomial response.", optional=True),
+    Field("successes", Quantity.COUNT, meaning="Among those trials.", optional=True),
     Field(
         "random",
         ByName(

@@ -17,6 +17,7 @@ from bfmix.report.figures.batch import batch_figures
 from bfmix.report.kinds import ERROR, TEXT, counted, some
 from bfmix.report.plan import scales_table, space_facts
 from bfmix.report.term_labels import decision_labels, label_notes, marked, relabelled, set_labels
+from bfmix.report.wording import wording
 
 ANALYSIS = [*LABELS, "setting"]
 
@@ -57,7 +58,7 @@ def _facts(result: BatchResult) -> Iterator[tuple[str, str]]:
     yield "Data", some(list(job.sources), 4)
     if job.by is not None:
         yield "Groups", f"{job.by}, {counted(result.analyses['group'].nunique(), 'level')}"
-    yield "Response", ", ".join(map(provenance.response_text, job.plans))
+    yield "Response", ", ".join(wording(plan).response for plan in job.plans)
     yield from space_facts(job.plan)
     if job.sensitivity:
         yield "Settings", f"{result.results['setting'].max():,} of the prior scales, for each analysis"

@@ -18,6 +18,7 @@ from bfmix.report.figures.estimate import estimate_figures
 from bfmix.report.kinds import PROBABILITY, Kind, counted, significant
 from bfmix.report.plan import scales_table
 from bfmix.report.term_labels import label_notes, mark_unidentified
+from bfmix.report.wording import wording
 
 EFFECTS, MEANS, VARIATION, R_SQUARED, INDIVIDUALS, CONTRASTS = (
     ESTIMATES[name] for name in ("effects", "means", "variation", "r_squared", "individuals", "contrasts")
@@ -142,7 +143,7 @@ def _effects_tables(result: EstimateResult) -> Iterator[Table]:
     effects, keys = result.effects, ("mean", "sd", "lower", "upper")
     shown, numbers = _numbers(effects, keys)
     names = columns(EFFECTS, "term", "level")
-    title = f"Effects on {provenance.response_text(result.plan)}"
+    title = f"Effects on {wording(result.plan).linear}"
     yield Table(shown, None, title, (*names, *numbers), _blank_notes(effects, "mean"), long=True)
     standardised = effects[STANDARDISED.keys()].set_axis(STATISTICS.keys(), axis="columns")
     shown, numbers = _numbers(effects.assign(**standardised), keys)

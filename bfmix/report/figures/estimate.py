@@ -11,7 +11,7 @@ from bfmix.inference.estimates.residuals import Residuals
 from bfmix.inference.tables.estimates import ESTIMATES, LEVEL
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
-from bfmix.report.provenance import response_text
+from bfmix.report.wording import wording
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -22,7 +22,7 @@ MOST_UNITS = 300
 
 
 def estimate_figures(result: EstimateResult, basis: str) -> list[Figure]:
-    response, intervals = response_text(result.plan), f"Posterior means and {LEVEL:.0%} credible intervals"
+    response, intervals = wording(result.plan).linear, f"Posterior means and {LEVEL:.0%} credible intervals"
     means = result.means.iloc[1:] if len(result.means) > 1 else result.means
     effects, effect_axis = result.effects, f"Effect on {response}"
     if result.plan.variables.covariates:  # slopes have units of their own

@@ -13,7 +13,7 @@ from bfmix.data.dataset import Dataset
 from bfmix.inference.estimates.directions import reversed_factors
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
-from bfmix.report.provenance import response_text
+from bfmix.report.wording import Wording, wording
 from bfmix.spec.plan import Plan
 
 if TYPE_CHECKING:
@@ -21,17 +21,23 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_COLOURS, MOST_PANELS, MOST_TICKS = 6, 9, 24
+COVARIATE_BINS = 8
 MOST_PEOPLE, MOST_POINTS = 200, 1500  # more would be a blot, and a large file
 
 
 @dataclass(frozen=True)
 class Observed:
     dataset: Dataset
-    response: str
+    words: Wording
     person: str | None
     factors: tuple[str, ...]  # those within people first
     covariates: tuple[str, ...]
     backwards: frozenset[str] = frozenset()  # factors whose effect is their first level minus their second
+
+    @property
+    def has_single_trials(self) -> bool:
+        """Whether each row is a 0 or a 1, which is not worth a point in a figure."""
+        return self.words.regression == "logistic" and self.dataset.trials is None
 
     def is_within(self, name: str) -> bool:
         return self.person is not None and name != self.person and name not in self.dataset.between.get(self.person, ())
@@ -42,7 +48,8 @@ class Observed:
     def means(self, factors: Sequence[str]) -> pd.Series:
         """The mean response in each observed cell, indexed by the factors' codes."""
         codes = [pd.Series(self.dataset.factors[name].codes, name=name) for name in factors]
-        return pd.Series(self.dataset.response).groupby(codes).mean()
+        weights = pd.Series(self.dataset.weights)
+        return (weights * self.dataset.response).groupby(codes).sum() / weights.groupby(codes).sum()
 
 
 def observed_figures(plan: Plan, dataset: Dataset) -> Iterator[Figure]:
@@ -50,13 +57,11 @@ def observed_figures(plan: Plan, dataset: Dataset) -> Iterator[Figure]:
     person = variables.random[0] if variables.random else None
     between = dataset.between.get(person, ()) if person else ()
     factors = tuple(sorted(variables.factors, key=between.__contains__))
-    data = Observed(
-        dataset, response_text(plan), person, factors, variables.covariates, reversed_factors(plan, dataset)
-    )
+    data = Observed(dataset, wording(plan), person, factors, variables.covariates, reversed_factors(plan, dataset))
     if factors:
         yield _cell_means_figure(data)
     elif person and not data.covariates:  # the levels of the random factor are all that there is to show
-        yield _cell_means_figure(Observed(dataset, data.response, None, (person,), ()))
+        yield _cell_means_figure(Observed(dataset, data.words, None, (person,), ()))
     if effects := list(individual_effects(data)):
         yield _effects_figure(data, effects)
     if data.covariates:
@@ -79,13 +84,16 @@ def _cell_means_figure(data: Observed) -> Figure:
         people = len(data.levels(data.person))
         most = min(MOST_PEOPLE, max(MOST_POINTS * people // len(units), 1))
         units = units[units.index.get_level_values(data.person).isin(_choose(most, people))]
-        caption = f"Faint marks are the means of each {data.person}{_sample(most, people)}"
-        caption += "; large points are the averages of all such means."
+        caption = f"Faint marks are the {data.words.mean}s of each {data.person}{_sample(most, people)}"
+        caption += f"; large points are the averages of all such {data.words.mean}s."
     else:
-        means, rows = data.means(shown), _choose(MOST_POINTS, len(data.dataset.response))
+        total = len(data.dataset.response)
+        means, rows = data.means(shown), _choose(0 if data.has_single_trials else MOST_POINTS, total)
         index = pd.MultiIndex.from_arrays([data.dataset.factors[name].codes[rows] for name in shown], names=shown)
         units = pd.Series(data.dataset.response[rows], index)
-        caption = f"Faint points are rows{_sample(MOST_POINTS, len(data.dataset.response))}; large ones are cell means."
+        caption = f"Faint points are rows{_sample(MOST_POINTS, total)}; large ones are cell {data.words.mean}s."
+        if data.has_single_trials:
+            caption = "Points are the proportions in each cell."
     if hidden := [name for name in others if name not in shown]:
         caption += f" The rows are pooled over {', '.join(hidden)}."
 
@@ -102,10 +110,10 @@ def _cell_means_figure(data: Observed) -> Figure:
             axes.set_title("\n".join(titles))
             _level_ticks(axes, data.levels(across), room=84 // style.panel_columns(count))
         figure.supxlabel(style.label(across, 80, 1))
-        figure.supylabel(style.label(data.response, 36))
+        figure.supylabel(style.label(data.words.observed, 36))
         _hue_legend(figure, grid[0], data, hue)
 
-    return Figure("cell_means", "Observed means", caption, style.panels_size(count), draw)
+    return Figure("cell_means", f"Observed {data.words.mean}s", caption, style.panels_size(count), draw)
 
 
 def _select(cells: pd.Series, at: dict[str, int]) -> pd.Series:
@@ -168,17 +176,21 @@ def individual_effects(data: Observed) -> Iterator[tuple[str, str, np.ndarray]]:
                 yield name, f"{levels[code]} \N{MINUS SIGN} {levels[baseline]}", effects.to_numpy()
     people = data.dataset.factors[data.person].codes
     for name in filter(data.is_within, data.covariates):
-        slopes = _lines(data.dataset.covariates[name], data.dataset.response, people)["slope"].dropna()
+        slopes = _lines(data.dataset.covariates[name], data.dataset, people)["slope"].dropna()
         yield name, "slope", slopes.to_numpy()
 
 
-def _lines(x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> pd.DataFrame:
+def _lines(x: np.ndarray, dataset: Dataset, groups: np.ndarray) -> pd.DataFrame:
     """Each group's least-squares line, through its means `x` and `y`. Its `slope` is NaN where x is constant."""
-    lines = pd.DataFrame({"x": x, "y": y}).groupby(groups).mean()
+    y, weights = dataset.response, dataset.weights
+    totals = np.bincount(groups, weights)
+    lines = pd.DataFrame(
+        {"x": np.bincount(groups, weights * x) / totals, "y": np.bincount(groups, weights * y) / totals}
+    )
     dx, dy = x - lines["x"].to_numpy()[groups], y - lines["y"].to_numpy()[groups]
     lines[["low", "high"]] = pd.Series(x).groupby(groups).agg(["min", "max"])
-    squares = pd.Series(np.bincount(groups, dx * dx)).where(lines["low"] < lines["high"])
-    return lines.assign(slope=np.bincount(groups, dx * dy) / squares)
+    squares = pd.Series(np.bincount(groups, weights * dx * dx)).where(lines["low"] < lines["high"])
+    return lines.assign(slope=np.bincount(groups, weights * dx * dy) / squares)
 
 
 def _effects_figure(data: Observed, effects: list[tuple[str, str, np.ndarray]]) -> Figure:
@@ -202,7 +214,7 @@ def _effects_figure(data: Observed, effects: list[tuple[str, str, np.ndarray]]) 
             axes.locator_params("x", integer=True)
             axes.set_title(f"{style.label(name, width, 1)}\n{style.label(measure, width)}")
         figure.supxlabel(f"Rank of {style.label(data.person, 60, 1)}")
-        figure.supylabel(style.label(f"Effect on {data.response}", 36))
+        figure.supylabel(style.label(f"Effect on {data.words.observed}", 36))
 
     return Figure("individual_effects", "Individual effects", caption, style.panels_size(len(effects)), draw)
 
@@ -214,6 +226,11 @@ def _covariates_figure(data: Observed) -> Figure:
         f"Points are rows{_sample(MOST_POINTS, len(data.dataset.response))}. Lines are least-squares fits to all rows"
         f"{f' at each level of {hue}' if hue else ''}, and ignore the other predictors."
     )
+    if data.has_single_trials:
+        caption = (
+            f"Points are the proportions in up to {COVARIATE_BINS} classes of the covariate with about equal numbers "
+            f"of trials{f', at each level of {hue}' if hue else ''}. They ignore the other predictors."
+        )
     if count < len(data.covariates):
         caption += f" The first {count} of {len(data.covariates)} covariates are shown."
     return Figure("covariates", "Covariates", caption, style.panels_size(count), partial(_draw_covariates, data, hue))
@@ -226,14 +243,24 @@ def _draw_covariates(data: Observed, hue: str | None, figure: "matplotlib.figure
     grid = style.panels(figure, len(names), sharey=True)
     for axes, name in zip(grid, names, strict=True):
         x = data.dataset.covariates[name]
-        for group, line in enumerate(_lines(x, y, groups).to_dict("records")):
-            drawn, ends = rows[groups[rows] == group], np.array([line["low"], line["high"]])
+        for group, line in enumerate(_lines(x, data.dataset, groups).to_dict("records")):
             colour = style.colour(group)
+            if data.has_single_trials:
+                binned = _binned(x[groups == group], y[groups == group])
+                axes.plot(binned["x"], binned["y"], style.marker(group) + "-", color=colour, linewidth=1)
+                continue
+            drawn, ends = rows[groups[rows] == group], np.array([line["low"], line["high"]])
             axes.plot(x[drawn], y[drawn], style.marker(group), color=colour, alpha=0.35, markersize=4, mew=0)
             axes.plot(ends, line["y"] + line["slope"] * (ends - line["x"]), color=colour, linewidth=2, zorder=3)
         axes.set_xlabel(style.label(name, 84 // style.panel_columns(len(names))))
-    figure.supylabel(style.label(data.response, 36))
+    figure.supylabel(style.label(data.words.observed, 36))
     _hue_legend(figure, grid[0], data, hue)
+
+
+def _binned(x: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+    """The means of x and y in classes of x with about equal numbers of rows. Equal values stay together."""
+    edges = np.quantile(x, np.arange(1, COVARIATE_BINS) / COVARIATE_BINS)
+    return pd.DataFrame({"x": x, "y": y}).groupby(np.searchsorted(edges, x)).mean()
 
 
 def _choose(most: int, total: int) -> np.ndarray:

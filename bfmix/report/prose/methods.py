@@ -7,7 +7,8 @@ from bfmix.inference.summary import Summary
 from bfmix.models.spaces import common_terms
 from bfmix.models.terms import Order, Term
 from bfmix.report.kinds import NUMBER, TERMS, counted, prior
-from bfmix.report.provenance import exclusions, response_text
+from bfmix.report.provenance import exclusions, successes_in_words
+from bfmix.report.wording import wording
 from bfmix.spec.plan import Plan, scale_class
 from bfmix.spec.scales import DEFAULT_SCALES
 from bfmix.version import __version__
@@ -33,14 +34,19 @@ SLOPE_DEFAULT = (
     "(in bfmix, scales: {random: 1}), which all but rules out individual differences of the usual size in trial data."
 )
 JZS = "We used JZS priors (Rouder et al., 2012), with p(μ, σ²) ∝ 1/σ² for the grand mean and residual variance."
-EFFECTS = "effects were normal with mean 0 and variance gσ², with its own g ~ inverse-gamma(1/2, r²/2)"  # noqa: RUF001
+LOGISTIC = (
+    "The priors followed those of Rouder et al. (2012), on the log odds. The grand mean had a standard logistic prior, "
+    "which makes the probability at the centre of the design uniform."
+)
+EFFECTS = "effects were normal with mean 0 and variance {}, with its own g ~ inverse-gamma(1/2, r²/2)"
 
 
 def methods(plan: Plan, dataset: Dataset, fits: Sequence[Summary]) -> list[str]:
     """The sentences of the methods paragraph. Those on computation hold for all the results in `fits`."""
-    kind = "linear mixed models" if any(effect.random for effect in plan.effects.values()) else "linear models"
+    words = wording(plan)
+    kind = f"{words.regression} {'mixed models' if any(each.random for each in plan.effects.values()) else 'models'}"
     return [
-        f"We analysed {response_text(plan)} with Bayesian {kind} in bfmix {__version__}.",
+        f"We analysed {words.response} with Bayesian {kind} in bfmix {__version__}.",
         *_rows(plan, dataset),
         *_design(plan, dataset),
         _models(plan),
@@ -68,10 +74,13 @@ def _rows(plan: Plan, dataset: Dataset) -> Iterator[str]:
     if account.aggregated is not None:
         after = " after the transformation" if plan.recipe.transform else ""
         steps.append(f"took the {plan.recipe.aggregate} of each cell{after}")
+    used = f"{account.used:,} {'observations' if dataset.trials is None else 'rows of counts'}"
     if steps:
-        yield f"From {counted(account.read, 'row')} of data we {series(steps)}, leaving {account.used:,} observations."
+        yield f"From {counted(account.read, 'row')} of data we {series(steps)}, leaving {used}."
     else:
-        yield f"There were {account.used:,} observations."
+        yield f"There were {used}."
+    if plan.recipe.is_binomial:
+        yield f"The outcome occurred in {successes_in_words(dataset)}."
 
 
 def _design(plan: Plan, dataset: Dataset) -> Iterator[str]:
@@ -152,14 +161,16 @@ def _effect_priors(plan: Plan) -> Iterator[str]:
     for term, effect in plan.effects.items():
         if not effect.pooled:
             by_scale.setdefault(plan.scale(term), []).append(label(term))
-    yield JZS
+    binomial = plan.recipe.is_binomial
+    yield LOGISTIC if binomial else JZS
     pooled = [label(term) for term, effect in plan.effects.items() if effect.pooled]
     if by_scale:
         scales = (f"r = {NUMBER.text(scale)} for {series(names)}" for scale, names in by_scale.items())
         each = "Except for fixed terms with a covariate, each" if pooled else "Each"
-        yield f"{each} term's {EFFECTS}: {'; '.join(scales)}."
+        variance = "g" if binomial else "gσ²"  # noqa: RUF001
+        yield f"{each} term's {EFFECTS.format(variance)}: {'; '.join(scales)}."
     slope_scales = {plan.scale(term) for term in plan.effects if scale_class(term, plan.variables) == "slope"}
-    if DEFAULT_SCALES.slope in slope_scales:
+    if DEFAULT_SCALES.slope in slope_scales and not binomial:  # neither program fits logistic mixed models
         yield SLOPE_DEFAULT
     if pooled:
         yield (
