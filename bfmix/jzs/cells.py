@@ -1,7 +1,8 @@
 """The rows, reduced to the mean and count of each distinct combination of predictors."""
 
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,12 +17,17 @@ class Units:
     spread: float
 
     @classmethod
-    def of(cls, ordered: np.ndarray) -> "Units":
-        """The mean and the SD (divisor N). Sorted values give sums that ignore the order of the rows."""
+    def of(cls, ordered: np.ndarray, counts: np.ndarray | None = None) -> "Units":
+        """The mean and the SD (divisor N) of values that occur once, or `counts` times.
+
+        Sorted values give sums that ignore the order of the rows.
+        """
         middle = ordered[len(ordered) // 2]
         extent = max(ordered[-1] - middle, middle - ordered[0])
         scaled = (ordered - middle) / extent  # squares neither overflow nor cancel
-        return cls(float(middle + extent * scaled.mean()), float(extent * scaled.std()))
+        mean = np.average(scaled, weights=counts)
+        variance = np.average(np.square(scaled - mean), weights=counts)
+        return cls(float(middle + extent * mean), float(extent * np.sqrt(variance)))
 
     def standardise(self, values: np.ndarray) -> np.ndarray:
         return (values - self.centre) / self.spread
@@ -31,7 +37,8 @@ class Units:
 class Cells:
     """All that the models need of the rows. A cell is one observed combination of the predictors' values.
 
-    The response and the covariates are standardised to mean 0 and variance 1 over the rows.
+    The response and the covariates are standardised to mean 0 and variance 1 over the rows. For a binomial response
+    every trial counts as a row, with the response 0 or 1.
     """
 
     rows: int
@@ -43,6 +50,7 @@ class Cells:
     covariates: Mapping[str, np.ndarray]
     response_units: Units
     covariate_units: Mapping[str, Units]
+    successes: np.ndarray | None = None  # in each cell, for a binomial response
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -54,8 +62,7 @@ class Cells:
 
 def summarise(response: np.ndarray, factors: Mapping[str, np.ndarray], covariates: Mapping[str, np.ndarray]) -> Cells:
     """Reduce the rows to their cells."""
-    ranks = [np.unique(covariates[name], return_inverse=True)[1] for name in sorted(covariates)]
-    cell = combine([*(factors[name] for name in sorted(factors)), *ranks], len(response))
+    cell = _cell_numbers(factors, covariates, len(response))
     members = representatives(cell)
 
     # Adding in order of size makes every sum the same, bit for bit, whatever the order of the rows.
@@ -69,11 +76,53 @@ def summarise(response: np.ndarray, factors: Mapping[str, np.ndarray], covariate
     means = np.bincount(cell, ordered) / counts
 
     covariate_units = {name: Units.of(np.sort(values)) for name, values in covariates.items()}
+    pure_error = float(np.square(ordered - means[cell]).sum())
+    return _cells(counts, means, pure_error, units, members, factors, covariates, covariate_units)
+
+
+def summarise_counts(
+    successes: np.ndarray, trials: np.ndarray, factors: Mapping[str, np.ndarray], covariates: Mapping[str, np.ndarray]
+) -> Cells:
+    """Reduce the rows of a binomial response to their cells, which are the same for counts as for single trials."""
+    cell = _cell_numbers(factors, covariates, len(trials))
+    members = representatives(cell)
+    counts, successes = np.bincount(cell, trials), np.bincount(cell, successes)
+    overall, proportions = float(successes.sum() / counts.sum()), successes / counts
+    units = Units(overall, math.sqrt(overall * (1 - overall)) or 1.0)  # simulated trials may all have one outcome
+    pure_error = float(successes @ (1 - proportions)) / units.spread**2
+
+    covariate_units = {}
+    for name, values in covariates.items():
+        distinct, position = np.unique(values[members], return_inverse=True)
+        covariate_units[name] = Units.of(distinct, np.bincount(position, counts))
+    cells = _cells(
+        counts, units.standardise(proportions), pure_error, units, members, factors, covariates, covariate_units
+    )
+    return replace(cells, successes=successes)
+
+
+def _cell_numbers(factors: Mapping[str, np.ndarray], covariates: Mapping[str, np.ndarray], rows: int) -> np.ndarray:
+    """Each row's cell."""
+    ranks = [np.unique(covariates[name], return_inverse=True)[1] for name in sorted(covariates)]
+    return combine([*(factors[name] for name in sorted(factors)), *ranks], rows)
+
+
+def _cells(
+    counts: np.ndarray,
+    means: np.ndarray,
+    pure_error: float,
+    units: Units,
+    members: np.ndarray,
+    factors: Mapping[str, np.ndarray],
+    covariates: Mapping[str, np.ndarray],
+    covariate_units: Mapping[str, Units],
+) -> Cells:
+    """The cells with these responses, and with the predictors of the rows `members`, one from each cell."""
     return Cells(
-        rows=len(response),
+        rows=int(counts.sum()),
         counts=counts,
         means=means,
-        pure_error=float(np.square(ordered - means[cell]).sum()),
+        pure_error=pure_error,
         factors={name: codes[members].astype(np.int64) for name, codes in factors.items()},
         levels={name: int(codes.max()) + 1 for name, codes in factors.items()},
         covariates={name: covariate_units[name].standardise(values[members]) for name, values in covariates.items()},

@@ -41,3 +41,7 @@ class CollinearCovariates(ModelError):
 
 class DesignTooLarge(ModelError):
     """The dense part of the design has more than `MAX_DENSE_COLUMNS` columns."""
+
+
+class TooManyCells(ModelError):
+    """A logistic model has so many cells, or cells and coefficients, that its working arrays would not fit."""

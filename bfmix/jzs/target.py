@@ -40,9 +40,11 @@ class Target:
         flat = self.evaluator(t.reshape(-1, len(self)).clip(-LIMIT, LIMIT))
         return Values(*(field.reshape(t.shape[:-1]) for field in flat))
 
+    def log_prior(self, t: np.ndarray) -> np.ndarray:
+        """The log prior density at points of any shape (..., axes)."""
+        return log_prior(t.clip(min=-LIMIT), self.scales).sum(axis=-1)
+
     def log_density(self, t: np.ndarray, values: Values) -> np.ndarray:
         """The log integrand, which is -inf at a point that rounding has destroyed."""
-        prior = log_prior(t.clip(min=-LIMIT), self.scales).sum(axis=-1)
-        return np.nan_to_num(
-            prior - (values.log_det + self.df * np.log(values.residual)) / 2, nan=-np.inf, neginf=-np.inf
-        )
+        log_likelihood = -(values.log_det + self.df * np.log(values.residual)) / 2
+        return np.nan_to_num(self.log_prior(t) + log_likelihood, nan=-np.inf, neginf=-np.inf)

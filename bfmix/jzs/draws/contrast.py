@@ -7,7 +7,8 @@ Q + m^2 / v in place of L and Q.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,12 +45,21 @@ class _ContrastEvaluator(BlockEvaluator):
         return log_det + np.log(2 * math.pi * variance), growth, last[:2, :2]
 
 
+def merged_around(model: Scales, weights: Weights, merge: Callable[[Scales], Scales]) -> Scales:
+    """The model with its aliases merged, except for the effects in the contrast."""
+    others = merge({effect: scale for effect, scale in model.items() if effect not in weights})
+    return {**others, **{effect: model[effect] for effect in weights}}
+
+
+def log_prior_at_zero(model: Scales, weights: Weights) -> float:
+    """The log prior density of c'theta at 0. Each effect adds an independent Cauchy variable to it."""
+    return -math.log(math.pi * sum(model[effect] * float(np.linalg.norm(c)) for effect, c in weights.items()))
+
+
 def null_evidence(design: Design, model: Scales, weights: Weights, tolerance: float) -> Evidence:
     """The evidence for the model given c'theta = 0, against the intercept alone, like that of `fit_models`."""
-    merged = {**design.merged({e: r for e, r in model.items() if e not in weights}), **{e: model[e] for e in weights}}
+    merged = merged_around(model, weights, design.merged)
     with one_blas_thread():
         target = Target.of(design, merged, _ContrastEvaluator(design, merged, weights))
         evidence = evidence_of(integrate(target, tolerance / math.sqrt(2)))
-    # Under the prior each effect adds an independent Cauchy variable to c'theta.
-    scale = sum(model[effect] * float(np.linalg.norm(column_weights)) for effect, column_weights in weights.items())
-    return Evidence(evidence.log_bf + math.log(math.pi * scale), evidence.error, evidence.method, evidence.points)
+    return replace(evidence, log_bf=evidence.log_bf - log_prior_at_zero(model, weights))

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,8 +67,17 @@ class ConstraintEvidence:
         return math.hypot(self.prior.error, self.posterior.error)
 
 
-def constraint_evidence(design: Design, model: Scales, constraint: Constraint, aim: float) -> ConstraintEvidence | None:
-    """The evidence for a constraint, or None if its prior probability is too small to compute."""
+def constraint_evidence(
+    design: Design,
+    model: Scales,
+    constraint: Constraint,
+    aim: float,
+    posterior_of: Callable[[Scales], Sampler] | None = None,
+) -> ConstraintEvidence | None:
+    """The evidence for a constraint, or None if its prior probability is too small to compute.
+
+    `posterior_of` gives a model's posterior, if that is not the one for a normal response.
+    """
     rng = np.random.default_rng(zlib.crc32(repr((canonical(model), constraint.pairs, constraint.each)).encode()))
     work = WORK * min(max(AIM / aim, 1) ** 2, MOST_EFFORT)
     with one_blas_thread():
@@ -76,7 +85,8 @@ def constraint_evidence(design: Design, model: Scales, constraint: Constraint, a
         if prior is None:
             return None
         rest = math.sqrt(aim**2 - min(prior.error, aim / 2) ** 2)
-        return ConstraintEvidence(prior, *_posterior_probability(Posterior(design, model), constraint, rest, work, rng))
+        posterior = posterior_of(model) if posterior_of else Posterior(design, model)
+        return ConstraintEvidence(prior, *_posterior_probability(posterior, constraint, rest, work, rng))
 
 
 def satisfying(

@@ -57,6 +57,20 @@ def draw_cost(columns: int) -> float:
     return DRAW_OVERHEAD + COLUMN_COST * columns
 
 
+def resample(weights: np.ndarray, per_scramble: int, rng: np.random.Generator) -> np.ndarray:
+    """Positions in the flattened `weights`, which are (scrambles, points), with the scrambles taking turns.
+
+    Each scramble's are chosen systematically in proportion to its weights, and shuffled.
+    """
+    chosen = []
+    for scramble, row in enumerate(weights):
+        order = rng.permutation(len(row))
+        cumulative = np.cumsum(row[order])
+        wanted = (rng.permutation(per_scramble) + rng.random()) / per_scramble * cumulative[-1]
+        chosen.append(scramble * len(row) + order[np.searchsorted(cumulative, wanted)])
+    return np.column_stack(chosen).ravel()
+
+
 class Posterior:
     """The posterior of one model, from which any number of draws can be taken.
 
@@ -86,7 +100,7 @@ class Posterior:
         # Where a g is costly, several draws share it.
         affordable = max(int(WORK / EVALUATIONS_A_DRAW / evaluator.cost / SCRAMBLES), 2)
         repeats = math.ceil(per_scramble / affordable)
-        t = self._resample(math.ceil(per_scramble / repeats), rng)
+        t = np.concatenate(self._t)[resample(self._weights, math.ceil(per_scramble / repeats), rng)]
         self.independent += self._efficiency * min(len(t), self._weights.size - self._used)
         self._used += len(t)
         draws = self.conditional.draws(t, repeats, rng, blocks=blocks)
@@ -108,16 +122,6 @@ class Posterior:
         while estimator.points < self._weights.size:
             estimator.extend(max(2 * estimator.units, 2))
         self._adopt(estimator)
-
-    def _resample(self, per_scramble: int, rng: np.random.Generator) -> np.ndarray:
-        """Systematic resampling within each scramble, shuffled; (points, axes), with the scrambles taking turns."""
-        chosen = []
-        for t, weights in zip(self._t, self._weights, strict=True):
-            order = rng.permutation(len(weights))
-            cumulative = np.cumsum(weights[order])
-            wanted = (rng.permutation(per_scramble) + rng.random()) / per_scramble * cumulative[-1]
-            chosen.append(t[order[np.searchsorted(cumulative, wanted)]])
-        return np.stack(chosen, axis=1).reshape(per_scramble * SCRAMBLES, self._t.shape[2])
 
 
 class Conditional:

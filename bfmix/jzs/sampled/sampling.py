@@ -74,7 +74,7 @@ def _trusted_points(target: Target) -> int:
     return next(points for cost, points in TRUSTED_POINTS if target.evaluator.cost < cost)
 
 
-def _refine(estimator: Estimator, aim: float, limit: float) -> bool:
+def refine(estimator: Estimator, aim: float, limit: float) -> bool:
     """Double the points until the error meets the aim. Give up once it cannot within `limit` points."""
     while True:
         error = CAUTION * estimator.estimate().error
@@ -100,12 +100,12 @@ def integrate(target: Target, aim: float) -> Estimator:
     estimator.extend(2 ** max(math.ceil(math.log2(least / SCRAMBLES / sum(mixture.counts))), 1))
     patience = PATIENCE * max(USUAL_AIM / aim, 1)
     # Uneven weights mean a ridge, where the error of the surrogates alone cannot be trusted.
-    if estimator.efficiency > EVEN and _refine(estimator, aim, min(patience, limit)) and estimator.efficiency > EVEN:
+    if estimator.efficiency > EVEN and refine(estimator, aim, min(patience, limit)) and estimator.efficiency > EVEN:
         return estimator
     for effort, allowed in enumerate([*(multiple * patience for multiple in REFITTED_PATIENCE), limit]):
         estimator = Estimator(target, adapted(estimator, effort, rng), rng)
         estimator.extend(2 if target.evaluator.cost > COSTLY else 8)
-        if _refine(estimator, aim, min(allowed, limit)) or allowed >= limit:
+        if refine(estimator, aim, min(allowed, limit)) or allowed >= limit:
             break
     return estimator
 

@@ -6,6 +6,7 @@ precision v gets a patch of its own.
 """
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -22,7 +23,23 @@ PATCH_CUT = 11  # fall in log mass below which a patch is left to the wide part
 NEGLIGIBLE_RATIO = 1e-12  # of a patch's density to the proposal's; its controls are 0 there
 
 
-def pooled_moments(shares: np.ndarray, densities: Sequence["Patch | Surrogate"]) -> tuple[np.ndarray, np.ndarray]:
+class Piece(Protocol):
+    """What a surrogate is made of: a density that can be sampled, with control variates. See `Patch`."""
+
+    axes: int
+    log_mass: float
+    mean: np.ndarray
+    covariance: np.ndarray
+    control_means: np.ndarray
+
+    def sample(self, uniform: np.ndarray) -> np.ndarray: ...
+
+    def log_density(self, t: np.ndarray) -> np.ndarray: ...
+
+    def controls(self, t: np.ndarray) -> np.ndarray: ...
+
+
+def pooled_moments(shares: np.ndarray, densities: Sequence["Piece | Surrogate"]) -> tuple[np.ndarray, np.ndarray]:
     """The mean and covariance of a mixture of densities with these shares."""
     means = np.array([density.mean for density in densities])
     offsets = means - shares @ means
@@ -33,7 +50,7 @@ def pooled_moments(shares: np.ndarray, densities: Sequence["Patch | Surrogate"])
 class Surrogate:
     """A mixture of patches, in proportion to their masses."""
 
-    def __init__(self, patches: Sequence[Patch]) -> None:
+    def __init__(self, patches: Sequence[Piece]) -> None:
         self.patches = patches
         masses = np.array([patch.log_mass for patch in patches])
         self.log_mass = float(log_sum(masses))
