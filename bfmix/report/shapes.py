@@ -117,8 +117,11 @@ _ESTIMATE = Record(
     Field("samples", Quantity.COUNT),
     Field("level", Quantity.NUMBER, meaning="Of the credible intervals."),
     Field("models", Rows(estimates.WEIGHTS, negligible=_has_little_weight)),
-    *(Field(name, Rows(table, grows_by="term")) for name, table in estimates.ESTIMATES.items()),
-    Field("residuals", _RESIDUALS),
+    *(
+        Field(name, Rows(table, grows_by="term"), optional=name in estimates.NORMAL_ONLY + estimates.BINOMIAL_ONLY)
+        for name, table in estimates.ESTIMATES.items()
+    ),
+    Field("residuals", _RESIDUALS, meaning="Null for a binomial response.", nullable=True),
 )
 
 _ACCRUAL = Record(

@@ -13,7 +13,7 @@ from bfmix.inference.estimates.basis import check_samples
 from bfmix.inference.estimates.contrasts import contrast_lines
 from bfmix.inference.estimates.estimation import estimate_tables
 from bfmix.inference.estimates.residuals import Residuals
-from bfmix.inference.estimates.tables import TABLES
+from bfmix.inference.estimates.tables import table_names
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data
@@ -31,6 +31,9 @@ class EstimateResult(Result):
 
     Each has the posterior `mean`, `sd`, `median`, `lower` and `upper`, and the same with `standardised_`. Where one of
     these is blank, `note` says why.
+
+    For a binomial response the values are in log odds, and there are no `standardised_` columns, `r_squared` or
+    `residuals`. Only such a response has `odds_ratios`, `probabilities` and `individual_probabilities`.
     """
 
     dataset: Dataset
@@ -44,7 +47,10 @@ class EstimateResult(Result):
     r_squared: pd.DataFrame
     individuals: pd.DataFrame
     contrasts: pd.DataFrame
-    residuals: Residuals
+    odds_ratios: pd.DataFrame
+    probabilities: pd.DataFrame
+    individual_probabilities: pd.DataFrame
+    residuals: Residuals | None
     imprecision: tuple[str, ...]
     _draws: Callable[[], pd.DataFrame] = field(kw_only=True)
 
@@ -61,7 +67,8 @@ class EstimateResult(Result):
         return self.imprecision
 
     def __repr__(self) -> str:
-        return f"<bfmix estimates from {self.samples:,} draws: see {', '.join(f'.{name}' for name in TABLES)}, .draws>"
+        tables = ", ".join(f".{name}" for name in table_names(self.plan))
+        return f"<bfmix estimates from {self.samples:,} draws: see {tables}, .draws>"
 
 
 @command

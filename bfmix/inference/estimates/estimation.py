@@ -10,6 +10,7 @@ import pandas as pd
 
 from bfmix.errors import listing
 from bfmix.inference.estimates.basis import AllModels, Basis, Scope, draw_count
+from bfmix.inference.estimates.binomial import BinomialQuantities
 from bfmix.inference.estimates.contrasts import contrast_tests, place_contrasts
 from bfmix.inference.estimates.model_average import ModelAverage, allot, needed_draws, sample
 from bfmix.inference.estimates.quantities import Quantities, QuantityGroup
@@ -28,7 +29,7 @@ class Estimates:
     samples: int
     models: pd.DataFrame  # those that got draws
     tables: Mapping[str, pd.DataFrame]  # one for each of `TABLES`
-    residuals: Residuals
+    residuals: Residuals | None  # None for a binomial response
     draws: Callable[[], pd.DataFrame]  # builds the table of the joint draws, which is large
     warnings: tuple[str, ...]
     imprecision: tuple[str, ...]  # a message for each kind of number that missed the tolerance
@@ -53,7 +54,9 @@ def estimate_tables(
     basis = Basis(plan, fit)
     contrasts = place_contrasts(basis, fitter)
     tests = contrast_tests(basis, fitter, contrasts, jobs)
-    quantities = Quantities(plan, fitter, basis.terms, [contrast.group() for contrast in contrasts])
+    binomial = plan.recipe.is_binomial
+    quantities_type = BinomialQuantities if binomial else Quantities
+    quantities = quantities_type(plan, fitter, basis.terms, [contrast.group() for contrast in contrasts])
 
     scopes = [basis.scope(group, conditional) for group in quantities.groups]
     log_weights = {scope: basis.log_weights(scope) for scope in dict.fromkeys([AllModels(), *scopes])}
@@ -72,11 +75,12 @@ def estimate_tables(
         average = averages[scope]
         table = group_table(group, values[scope], np.searchsorted(average.rows, rows), average.counts)
         group_tables[group.table].append(table.assign(**_basis_columns(basis, group, scope, named_model)))
-    tables = {name: joined(name, each) for name, each in group_tables.items()}
+    tables = {name: joined(name, each, plan) for name, each in group_tables.items()}
     unidentified = unidentified_terms(plan, fitter.design)
-    for name in "effects", "variation", "individuals":
+    for name in "effects", "odds_ratios", "variation", "individuals":
         tables[name]["unidentified"] = tables[name]["term"].isin(unidentified)
-    tables["means"]["unidentified"] = tables["means"]["term"].isin(unidentified) & (tables["means"]["rows"] == 0)
+    for name in "means", "probabilities":
+        tables[name]["unidentified"] = tables[name]["term"].isin(unidentified) & (tables[name]["rows"] == 0)
     tables["contrasts"] = pd.concat([tables["contrasts"], tests], axis=1)
 
     counts, names = averages[AllModels()].counts, [model.name for model in plan.models]
@@ -87,7 +91,7 @@ def estimate_tables(
         count,
         basis.table(counts),
         {name: with_notes(table) for name, table in tables.items()},
-        residuals(fitter.dataset, fitter.design, coefficients),
+        None if binomial else residuals(fitter.dataset, fitter.design, coefficients),
         partial(draws_frame, names, counts, quantities.groups, values[AllModels()]),
         tuple(warnings),
         tuple(_imprecision(basis, counts, tables["contrasts"])),

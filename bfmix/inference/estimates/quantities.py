@@ -2,8 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,9 @@ class QuantityGroup:
     is_mean: bool = False  # whether the grand mean is taken off before standardising
     model: int | None = None  # the one model under which they are estimated, whatever is asked of the rest
     readout: Readout | None = None  # their weights on the coefficients, if they are linear in them
+    standardised: bool = True  # whether they are also given in residual SDs
+    link: Callable[[np.ndarray, Draws], np.ndarray] | None = None  # from the readout's values to theirs
+    bounded: bool = False  # whether their range is finite, so that they always have a mean and an SD
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Differences:
 class Quantities:
     """Everything that is computed from each draw, in groups.
 
-    The quantities are numbered through the groups in turn. The first is the grand mean, and the last the residual SD.
+    The quantities are numbered through the groups in turn. The first is the grand mean, and the last any residual SD.
     """
 
     def __init__(self, plan: Plan, fitter: Fitter, terms: Collection[Term], contrasts: Sequence[QuantityGroup]) -> None:
@@ -58,25 +62,43 @@ class Quantities:
         self._reversed = reversed_factors(plan, fitter.dataset)
         self._terms = self._variables.sorted(terms)
         self._random_terms = [term for term in self._terms if self._variables.is_random(term)]
+        self._fixed_factors = frozenset(self._variables.factors).intersection(self._design.cells.factors)
         self.omitted: list[str] = []  # terms with too many quantities
 
-        linear = [*self._means(), *self._effects(), *self._individuals(), *contrasts]
+        linear = self._linear_groups(contrasts)
         self._readout = stacked([group.readout for group in linear if group.readout is not None])
         self.groups = [*linear, *self._variation()]
         ends = np.cumsum([len(group.labels) for group in self.groups])
         self.rows = np.split(np.arange(ends[-1]), ends[:-1])  # the numbers of each group's quantities
         self.count = int(ends[-1])
 
-        fixed = [columns for effect, columns in self._design.columns.items() if not effect.random]
-        self._moments = [self._column_moments(each) for each in (fixed, list(self._design.columns.values()))]
-
     def values(self, draws: Draws, rng: np.random.Generator) -> np.ndarray:
         """The value of each quantity in each draw, in the response's units and per SD of any covariates."""
-        sds = [
+        values = np.vstack([self._readout.values(draws, rng), *self._variation_values(draws)])
+        for group, rows in zip(self.groups, self.rows, strict=True):
+            if group.link:
+                values[rows] = group.link(values[rows], draws)
+        return values
+
+    def _linear_groups(self, contrasts: Sequence[QuantityGroup]) -> list[QuantityGroup]:
+        """The groups that are read off the coefficients."""
+        return [*self._means(), *self._effects(), *self._individuals(), *contrasts]
+
+    def _variation_values(self, draws: Draws) -> list[np.ndarray]:
+        """The values of the groups of `_variation`."""
+        return [self._r_squared(draws), *self._random_sds(draws), draws.sigma]
+
+    def _random_sds(self, draws: Draws) -> list[np.ndarray]:
+        return [
             self._sd_ratio(term) * np.sqrt(draws.g.get(self._plan.effects[term], 0.0)) * draws.sigma
             for term in self._random_terms
         ]
-        return np.vstack([self._readout.values(draws, rng), self._r_squared(draws), *sds, draws.sigma])
+
+    @cached_property
+    def _moments(self) -> list[tuple[np.ndarray, sparse.csr_array, sparse.csr_array]]:
+        """Those of the fixed effects' columns, and of all columns."""
+        fixed = [columns for effect, columns in self._design.columns.items() if not effect.random]
+        return [self._column_moments(each) for each in (fixed, list(self._design.columns.values()))]
 
     def _column_moments(self, effects: Sequence[np.ndarray]) -> tuple[np.ndarray, sparse.csr_array, sparse.csr_array]:
         """The columns of some effects, with their mean products and their means over the rows."""
@@ -94,7 +116,7 @@ class Quantities:
     def _means(self) -> Iterator[QuantityGroup]:
         """The grand mean, the marginal means of each term of fixed factors, and the means of the observed cells."""
         cells = self._design.cells
-        fixed = frozenset(self._variables.factors).intersection(cells.factors)
+        fixed = self._fixed_factors
         terms = self._variables.sorted({frozenset(), fixed, *(term for term in self._terms if term <= fixed)})
         for term in sorted(terms, key=len):
             factors, classes = self._variables.ordered(term), cells.classes(term)
@@ -153,11 +175,14 @@ class Quantities:
             )
 
     def _variation(self) -> Iterator[QuantityGroup]:
-        yield QuantityGroup("r_squared", pd.DataFrame({"term": [FIXED_R2, WHOLE_R2]}))
+        yield QuantityGroup("r_squared", pd.DataFrame({"term": [FIXED_R2, WHOLE_R2]}), standardised=False)
+        yield from self._random_sd_groups()
+        yield QuantityGroup("variation", pd.DataFrame({"term": [RESIDUAL]}))
+
+    def _random_sd_groups(self) -> Iterator[QuantityGroup]:
         for term in self._random_terms:
             labels = pd.DataFrame({"term": [self._variables.label(term)]})
             yield QuantityGroup("variation", labels, term, self._covariate_sd(term))
-        yield QuantityGroup("variation", pd.DataFrame({"term": [RESIDUAL]}))
 
     def _differences(self, factors: Sequence[str], slope: Sequence[str]) -> Differences:
         """The effects of some factors, crossed with each other."""
@@ -169,9 +194,13 @@ class Quantities:
                 factor_names = [f"({name})" for name in factor_names]
             names.append(factor_names)
             weights = np.kron(weights, factor_weights)
+        crossed_names = [" x ".join(crossed) or "mean" for crossed in itertools.product(*names)]
+        return Differences(crossed_names, self._crossing(factors), weights)
+
+    def _crossing(self, factors: Sequence[str]) -> dict[str, np.ndarray]:
+        """Every combination of these factors' levels, with the last factor changing fastest."""
         codes = np.indices([len(self._levels[name]) for name in factors])
-        cells = {name: levels.ravel() for name, levels in zip(factors, codes, strict=True)}
-        return Differences([" x ".join(crossed) or "mean" for crossed in itertools.product(*names)], cells, weights)
+        return {name: levels.ravel() for name, levels in zip(factors, codes, strict=True)}
 
     def _main_effects(self, factor: str) -> tuple[list[str], np.ndarray]:
         """Names and weights: the difference between two levels, or each of more levels less the mean of all."""

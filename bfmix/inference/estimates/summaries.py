@@ -17,11 +17,13 @@ FEWEST_TO_JUDGE = 10 * FEWEST_IN_TAIL
 ENDING_INDEX = 5  # in the outermost draws. A true index of 2 gives an estimate above this once in 4,000 times
 
 
-def summarise_draws(values: np.ndarray, counts: Sequence[int] | np.ndarray = ()) -> np.ndarray:
+def summarise_draws(
+    values: np.ndarray, counts: Sequence[int] | np.ndarray = (), *, bounded: bool = False
+) -> np.ndarray:
     """The `STATISTICS` of each row of (quantities, draws). `error` is the Monte Carlo standard error of the mean.
 
     If the draws come from several models in turn, `counts` says how many from each. Where the tails are too heavy for
-    the draws to fix a mean and an SD, these and the error are NaN.
+    the draws to fix a mean and an SD, these and the error are NaN. That cannot happen to `bounded` quantities.
     """
     count = values.shape[1]
     ordered = np.sort(values, axis=1)
@@ -36,7 +38,7 @@ def summarise_draws(values: np.ndarray, counts: Sequence[int] | np.ndarray = ())
     sd = np.sqrt(np.maximum(np.einsum("qd,qd->q", scaled, scaled) - count * shift**2, 0) / (count - 1))
     error = np.maximum(CAUTION * replicates.std(axis=1, ddof=1) / math.sqrt(SCRAMBLES), sd / math.sqrt(count))
 
-    heavy = _heavy_tailed(ordered)
+    heavy = np.zeros(len(values), bool) if bounded else _heavy_tailed(ordered)
     if heavy.any() and np.count_nonzero(counts) > 1:
         heavy[heavy] = _heavy_in_some_model(values[heavy], np.asarray(counts))
     scale[heavy] = np.nan

@@ -7,22 +7,20 @@ import pandas as pd
 
 from bfmix.inference.estimates.quantities import QuantityGroup
 from bfmix.inference.estimates.summaries import summarise_draws
-from bfmix.inference.tables.estimates import ESTIMATES, STANDARDISED, STATISTICS
+from bfmix.inference.tables.estimates import BINOMIAL_ONLY, ESTIMATES, NORMAL_ONLY, STANDARDISED, STATISTICS
+from bfmix.spec.plan import Plan
 
 TABLES = tuple(ESTIMATES)
 CHUNK_VALUES = 200_000  # summarised at a time, so that they stay in the processor's cache
-SUMMARIES = [*STATISTICS.keys(), *STANDARDISED.keys()]
-EMPTY_COLUMNS = {
-    "effects": ["term", "level", *SUMMARIES, "average", "inclusion"],
-    "individuals": ["term", "level", "unit", "observed", *SUMMARIES, "average", "inclusion"],
-    "contrasts": ["name", "level", *SUMMARIES],
-}
 DRAW_PREFIXES = {
     "effects": "effect",
     "means": "mean",
     "variation": "sd",
     "individuals": "individual",
     "contrasts": "contrast",
+    "odds_ratios": "odds_ratio",
+    "probabilities": "probability",
+    "individual_probabilities": "individual_probability",
 }
 HEAVY_TAILS = "the posterior's tails are too heavy for the draws to fix them, so report the median and the interval"
 BLANK_REASONS = {
@@ -30,6 +28,11 @@ BLANK_REASONS = {
     "standardised_mean": f"no standardised mean or SD: {HEAVY_TAILS}",
     "observed": "no observed value: that needs rows in each cell, and a slope needs a single covariate that varies",
 }
+
+
+def table_names(plan: Plan) -> list[str]:
+    """The tables that apply to the plan's family. The others are empty."""
+    return [name for name in TABLES if name not in (NORMAL_ONLY if plan.recipe.is_binomial else BINOMIAL_ONLY)]
 
 
 def group_table(group: QuantityGroup, values: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> pd.DataFrame:
@@ -40,21 +43,28 @@ def group_table(group: QuantityGroup, values: np.ndarray, rows: np.ndarray, coun
     """
     step = max(CHUNK_VALUES // values.shape[1], 1)
     chunks = np.split(rows, range(step, len(rows), step))
-    raw = np.vstack([summarise_draws(values[chunk], counts) for chunk in chunks]) / group.covariate_sd
+    raw = np.vstack([summarise_draws(values[chunk], counts, bounded=group.bounded) for chunk in chunks])
+    raw /= group.covariate_sd
     columns = {name: group.labels[name].to_numpy() for name in group.labels}
     if "observed" in columns:
         columns["observed"] = columns["observed"] / group.covariate_sd
     columns |= dict(zip(STATISTICS.keys(), raw.T, strict=True))
-    if group.table != "r_squared":
+    if group.standardised:
         origin, residual_sd = values[0] if group.is_mean else 0, values[-1]
         standardised = [summarise_draws((values[chunk] - origin) / residual_sd, counts) for chunk in chunks]
         columns |= dict(zip(STANDARDISED.keys(), np.vstack(standardised).T, strict=True))
     return pd.DataFrame(columns)
 
 
-def joined(table: str, groups: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One table from those of its groups."""
-    return pd.concat(groups, ignore_index=True) if groups else pd.DataFrame(columns=EMPTY_COLUMNS[table])
+def joined(table: str, groups: Sequence[pd.DataFrame], plan: Plan) -> pd.DataFrame:
+    """One table from those of its groups. Without any, it has the columns that they would have had."""
+    if groups:
+        return pd.concat(groups, ignore_index=True)
+    keys = ESTIMATES[table].keys()
+    keys = keys[: keys.index("model" if table == "contrasts" else "unidentified")]  # the rest are added later
+    if plan.recipe.is_binomial:
+        keys = [key for key in keys if not STANDARDISED.find(key) and (table, key) != ("individuals", "observed")]
+    return pd.DataFrame(columns=keys)
 
 
 def with_notes(table: pd.DataFrame) -> pd.DataFrame:
@@ -73,7 +83,7 @@ def draws_frame(
     names = [
         f"{DRAW_PREFIXES.get(group.table, group.table)}[{', '.join(filter(None, labels))}]"
         for group in groups
-        for labels in group.labels.filter(["name", "term", "level", "unit"]).itertuples(index=False)
+        for labels in group.labels.filter(["name", "term", "level", "unit", "person"]).itertuples(index=False)
     ]
     covariate_sds = np.concatenate([np.full(len(group.labels), group.covariate_sd) for group in groups])
     order = np.random.default_rng(0).permutation(values.shape[1])  # so that any part is a sample of the whole

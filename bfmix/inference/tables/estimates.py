@@ -17,22 +17,30 @@ STATISTICS = Record(
     Field("upper", Quantity.QUANTILE, f"{(1 + LEVEL) / 2:.1%}", error="error", nullable=True),
     Field("error", Quantity.DRAW_ERROR, meaning="The Monte Carlo standard error of the mean.", nullable=True),
 )
-STANDARDISED = Record(*renamed(STATISTICS, "standardised_{}"))
-"""The same statistics in units of the residual SD."""
+STANDARDISED = Record(*(replace(field, optional=True) for field in renamed(STATISTICS, "standardised_{}")))
+"""The same statistics in units of the residual SD. A binomial response has none."""
 
 TERM = Field("term", Quantity.TEXT, "Term", identifies=True)
 EFFECT = Field("level", Quantity.TEXT, "Effect", identifies=True)
-OBSERVED = Field("observed", Quantity.STATISTIC, "Observed", nullable=True, redefined_in=Release(0, 2))
+OBSERVED = Field("observed", Quantity.STATISTIC, "Observed", nullable=True, optional=True, redefined_in=Release(0, 2))
+UNIT = Field("unit", Quantity.TEXT, "Unit", identifies=True)
+LEVEL_NAME = replace(EFFECT, heading="Level")
+PERSON = Field(
+    "person",
+    Quantity.TEXT,
+    meaning="Whether the probability is that of a typical person and item, or averaged over people and items.",
+    choices=("typical", "averaged"),
+    identifies=True,
+)
 AVERAGE = Field("average", Quantity.TEXT, meaning="The models that the row is averaged over.")
 INCLUDED = Field("inclusion", Quantity.POSTERIOR, "Included", "The posterior probability of the term.", nullable=True)
-NOTE = Field("note", Quantity.PROSE, meaning="Why a value of the row is missing.", nullable=True, optional=True)
 NOTE = Field("note", Quantity.PROSE, meaning="Why a value in the row is null.", nullable=True, optional=True)
 
 ESTIMATES = {
     "effects": Record(TERM, EFFECT, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
     "means": Record(
         TERM,
-        replace(EFFECT, heading="Level"),
+        LEVEL_NAME,
         Field("rows", Quantity.COUNT),
         OBSERVED,
         *STATISTICS,
@@ -41,21 +49,19 @@ ESTIMATES = {
         INCLUDED,
         UNIDENTIFIED,
         NOTE,
-        NOTE,
     ),
     "variation": Record(TERM, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
     "r_squared": Record(replace(TERM, heading="Explained by"), *STATISTICS, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
     "individuals": Record(
         TERM,
         EFFECT,
-        Field("unit", Quantity.TEXT, "Unit", identifies=True),
+        UNIT,
         OBSERVED,
         *STATISTICS,
         *STANDARDISED,
         AVERAGE,
         INCLUDED,
         UNIDENTIFIED,
-        NOTE,
         NOTE,
     ),
     "contrasts": Record(
@@ -72,9 +78,25 @@ ESTIMATES = {
         Field("remark", Quantity.PROSE, nullable=True),
         UNIDENTIFIED,
         NOTE,
+    ),
+    "odds_ratios": Record(TERM, EFFECT, *STATISTICS, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
+    "probabilities": Record(
+        TERM,
+        LEVEL_NAME,
+        Field("rows", Quantity.COUNT, meaning="The number of trials."),
+        OBSERVED,
+        PERSON,
+        *STATISTICS,
+        AVERAGE,
+        INCLUDED,
+        UNIDENTIFIED,
         NOTE,
     ),
+    "individual_probabilities": Record(
+        TERM, LEVEL_NAME, UNIT, OBSERVED, *STATISTICS, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE
+    ),
 }
+NORMAL_ONLY, BINOMIAL_ONLY = ("r_squared",), ("odds_ratios", "probabilities", "individual_probabilities")
 
 WEIGHTS = Record(
     Field("name", Quantity.TEXT, "Model", identifies=True),

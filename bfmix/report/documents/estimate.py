@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.estimate.command import EstimateResult
-from bfmix.inference.estimates.tables import BLANK_REASONS, TABLES
+from bfmix.inference.estimates.binomial import AVERAGED
+from bfmix.inference.estimates.tables import BLANK_REASONS, table_names
 from bfmix.inference.planned import planned_terms
 from bfmix.inference.tables.estimates import ESTIMATES, LEVEL, RESIDUALS, STANDARDISED, STATISTICS
 from bfmix.report import provenance
 from bfmix.report.columns import column, columns, imprecision_note, shown_columns
 from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.figures.estimate import estimate_figures
-from bfmix.report.kinds import PROBABILITY, Kind, counted, significant
+from bfmix.report.kinds import PROBABILITY, Kind, counted, from_log, significant
 from bfmix.report.plan import scales_table
 from bfmix.report.term_labels import label_notes, mark_unidentified
 from bfmix.report.wording import wording
@@ -23,38 +24,59 @@ from bfmix.report.wording import wording
 EFFECTS, MEANS, VARIATION, R_SQUARED, INDIVIDUALS, CONTRASTS = (
     ESTIMATES[name] for name in ("effects", "means", "variation", "r_squared", "individuals", "contrasts")
 )
+USUAL = ("mean", "sd", "lower", "upper")
+ODDS = Kind(lambda odds: from_log(math.log(odds)))
 STANDARDISED_MEDIAN = column(STANDARDISED, "standardised_median", "Std.", Kind("{:z,.2f}".format))
 
 
 @document_of.register
 def document(result: EstimateResult) -> Document:
     plan, dataset = result.plan, result.dataset
-    frames = {name: getattr(result, name) for name in ("models", *TABLES)}
-    residuals = {name: getattr(result.residuals, name) for name in RESIDUALS}
+    frames = {name: getattr(result, name) for name in ("models", *table_names(plan))}
+    residuals = {name: getattr(result.residuals, name) for name in RESIDUALS if result.residuals}
     shown = _with_marks(result)
     tables = (
         provenance.rows_table(dataset),
         scales_table(planned_terms(plan)),
         *(Table(frame, name) for name, frame in frames.items()),
         *(Table(frame, f"residual_{name}") for name, frame in residuals.items()),
-        *_effects_tables(shown),
-        _means_table(shown),
-        *_contrasts_tables(result.contrasts),
-        *_variation_tables(shown),
-        *_individuals_tables(shown),
-        _residuals_table(residuals["checks"]),
+        *(_binomial_tables(shown) if plan.recipe.is_binomial else _normal_tables(shown)),
     )
     basis = {"model": result.model, "conditional": result.conditional, "samples": result.samples, "level": LEVEL}
     return Document(
         f"{provenance.title(plan)}: estimates",
         (*provenance.facts(plan, dataset), *_facts(result)),
         tables,
-        provenance.payload("estimate", plan, dataset, result.warnings, **basis, **frames, residuals=residuals),
+        provenance.payload("estimate", plan, dataset, result.warnings, **basis, **frames, residuals=residuals or None),
         (*_notes(result), *label_notes(result.effects)),
         result.warnings,
         figures=lambda: estimate_figures(shown, basis_text(result)),
         draws=lambda: result.draws,
     )
+
+
+def _normal_tables(result: EstimateResult) -> Iterator[Table]:
+    yield _effects_table(result)
+    yield _standardised_table(result.effects)
+    yield _means_table(result)
+    yield from _contrasts_tables(result.contrasts, "Contrasts", STANDARDISED_MEDIAN)
+    yield _variation_table(result, "Standard deviations", STANDARDISED_MEDIAN)
+    yield _r_squared_table(result)
+    yield from _individuals_tables(result.individuals, "Individual estimates of")
+    if result.residuals:
+        yield _residuals_table(result.residuals.checks)
+
+
+def _binomial_tables(result: EstimateResult) -> Iterator[Table]:
+    """The means in log odds, of cells and of individuals, are only in the files. People see them as probabilities."""
+    yield _effects_table(result)
+    yield _odds_ratios_table(result)
+    yield from _probabilities_tables(result)
+    yield from _contrasts_tables(result.contrasts, "Contrasts in log odds")
+    yield _variation_table(result, "Standard deviations in log odds")
+    effects = result.individuals[result.individuals["level"] != "mean"]
+    yield from _individuals_tables(effects, "Individual effects in log odds of")
+    yield from _individuals_tables(result.individual_probabilities, "Individual probabilities of", "Level")
 
 
 def _with_marks(result: EstimateResult) -> EstimateResult:
@@ -63,6 +85,8 @@ def _with_marks(result: EstimateResult) -> EstimateResult:
         result,
         effects=mark_unidentified(result.effects),
         means=mark_unidentified(result.means, "level"),
+        odds_ratios=mark_unidentified(result.odds_ratios),
+        probabilities=mark_unidentified(result.probabilities, "level"),
         variation=mark_unidentified(result.variation),
         individuals=mark_unidentified(result.individuals),
     )
@@ -87,7 +111,7 @@ def _facts(result: EstimateResult) -> Iterator[tuple[str, str]]:
         if len(shown) > most:
             shown[most:] = [counted(len(shown) - most, "more model")]
         yield "Weights", "; ".join(shown)
-    tables = [getattr(result, name) for name in TABLES]
+    tables = [getattr(result, name) for name in table_names(result.plan)]
     ratios = np.concatenate([(table["error"] / table["sd"])[table["sd"] > 0].to_numpy(float) for table in tables])
     error = (
         f"; each mean's Monte Carlo error is at most {significant(100 * ratios.max(), 2)}% of its SD"
@@ -98,7 +122,8 @@ def _facts(result: EstimateResult) -> Iterator[tuple[str, str]]:
 
 
 def _notes(result: EstimateResult) -> Iterator[str]:
-    yield "Std. is in units of the residual SD, and for a slope per SD of the covariate."
+    if not result.plan.recipe.is_binomial:
+        yield "Std. is in units of the residual SD, and for a slope per SD of the covariate."
     if not result.model and not result.conditional and (result.effects["inclusion"] < 0.999).any():
         yield "--conditional gives each effect's size given that it is present."
 
@@ -136,41 +161,94 @@ def _inclusion_note(frame: pd.DataFrame) -> list[str]:
 
 def _blank_notes(frame: pd.DataFrame, *keys: str) -> tuple[str, ...]:
     """The reason for each kind of dash among these columns."""
-    return tuple(f"A dash means {BLANK_REASONS[key]}." for key in keys if frame[key].isna().any())
+    return tuple(f"A dash means {BLANK_REASONS[key]}." for key in keys if key in frame and frame[key].isna().any())
 
 
-def _effects_tables(result: EstimateResult) -> Iterator[Table]:
-    effects, keys = result.effects, ("mean", "sd", "lower", "upper")
-    shown, numbers = _numbers(effects, keys)
-    names = columns(EFFECTS, "term", "level")
-    title = f"Effects on {wording(result.plan).linear}"
-    yield Table(shown, None, title, (*names, *numbers), _blank_notes(effects, "mean"), long=True)
+def _effects_table(result: EstimateResult) -> Table:
+    shown, numbers = _numbers(result.effects, USUAL)
+    title, names = f"Effects on {wording(result.plan).linear}", columns(EFFECTS, "term", "level")
+    return Table(shown, None, title, (*names, *numbers), _blank_notes(result.effects, "mean"), long=True)
+
+
+def _standardised_table(effects: pd.DataFrame) -> Table:
     standardised = effects[STANDARDISED.keys()].set_axis(STATISTICS.keys(), axis="columns")
-    shown, numbers = _numbers(effects.assign(**standardised), keys)
+    shown, numbers = _numbers(effects.assign(**standardised), USUAL)
     notes = (
         "In residual SDs; a slope is per SD of its covariate.",
         *_inclusion_note(effects),
         *_blank_notes(effects, "standardised_mean"),
     )
-    yield Table(shown, None, "Standardised effects", (*names, *numbers, *_inclusion(effects)), notes, long=True)
+    names = columns(EFFECTS, "term", "level")
+    return Table(shown, None, "Standardised effects", (*names, *numbers, *_inclusion(effects)), notes, long=True)
+
+
+def _odds_ratios_table(result: EstimateResult) -> Table:
+    ratios = result.odds_ratios
+    numbers = [column(EFFECTS, key, kind=ODDS) for key in ("median", "lower", "upper")]
+    notes = ['For "b - a", the odds at b over those at a.']
+    if ratios["level"].str.contains(" - mean", regex=False).any():
+        notes.append('"mean" stands for the geometric mean of the odds at all levels.')
+    if ratios["level"].str.contains(" x (", regex=False).any():
+        notes.append("An interaction gives a ratio of odds ratios.")
+    if result.plan.variables.covariates:
+        notes.append("A slope is per unit of its covariate.")
+    if _has_random_terms(result):
+        notes.append(f"They hold for a typical {_units(result)}.")
+    shown = (*columns(EFFECTS, "term", "level"), *numbers, *_inclusion(ratios))
+    return Table(ratios, None, "Odds ratios", shown, (*notes, *_inclusion_note(ratios)), long=True)
 
 
 def _means_table(result: EstimateResult) -> Table:
-    shown, numbers = _numbers(result.means, ("observed", "mean", "sd", "lower", "upper"))
-    notes = ["Observed is the plain mean of the rows."]
-    if len(result.plan.variables.factors) > 1:
-        notes.append("The estimates average over other factors with equal weights, whatever the cell sizes.")
+    shown, numbers = _numbers(result.means, ("observed", *USUAL))
+    notes = (
+        "Observed is the plain mean of the rows.",
+        *_averaging_notes(result, "over other factors"),
+        *_blank_notes(result.means, "mean"),
+    )
+    return Table(shown, None, "Means", (*columns(MEANS, "term", "level"), *numbers), notes, long=True)
+
+
+def _probabilities_tables(result: EstimateResult) -> Iterator[Table]:
+    for person, rows in result.probabilities.groupby("person", sort=False):
+        shown, numbers = _numbers(rows, ("observed", *USUAL))
+        notes = ["Observed is the plain proportion of the trials."]
+        if person == AVERAGED:
+            title = f"Probabilities averaged over {_units(result)}"
+            notes.append("These estimate the proportions in the whole population.")
+            notes += _averaging_notes(result, None)
+        elif _has_random_terms(result):
+            title = f"Probabilities for a typical {_units(result)}"
+            notes.append("Typical means that every random effect is 0. Averages lie nearer to 1/2.")
+            notes += _averaging_notes(result, "the log odds over other factors")
+        else:
+            title = "Probabilities"
+            notes += _averaging_notes(result, "the log odds over other factors")
+        yield Table(shown, None, title, (*columns(MEANS, "term", "level"), *numbers), tuple(notes), long=True)
+
+
+def _averaging_notes(result: EstimateResult, averaged: str | None) -> Iterator[str]:
+    if averaged and len(result.plan.variables.factors) > 1:
+        yield f"The estimates average {averaged} with equal weights, whatever the cell sizes."
     if result.plan.variables.covariates:
-        notes.append("The estimates hold covariates at their means.")
-    notes += _blank_notes(result.means, "mean")
-    return Table(shown, None, "Means", (*columns(MEANS, "term", "level"), *numbers), tuple(notes), long=True)
+        yield "The estimates hold covariates at their means."
 
 
-def _contrasts_tables(contrasts: pd.DataFrame) -> Iterator[Table]:
+def _has_random_terms(result: EstimateResult) -> bool:
+    return not result.variation.empty
+
+
+def _units(result: EstimateResult) -> str:
+    """The random factors, as in "participant and word"."""
+    return " and ".join(
+        name for name in result.plan.variables.random if any(name in term for term in result.plan.effects)
+    )
+
+
+def _contrasts_tables(contrasts: pd.DataFrame, title: str, *more: Column) -> Iterator[Table]:
     names = columns(CONTRASTS, "name", "level")
-    shown, numbers = _numbers(contrasts, ("mean", "sd", "lower", "upper"))
+    shown, numbers = _numbers(contrasts, USUAL)
     notes: tuple[str, ...] = ("Each is under the one model named below.", *_blank_notes(contrasts, "mean"))
-    yield Table(shown, None, "Contrasts", (*names, *numbers, STANDARDISED_MEDIAN), notes, long=True)
+    yield Table(shown, None, title, (*names, *numbers, *more), notes, long=True)
     keys = ["model", "log_bf", "log_bf_error"]
     notes = ("BF above 1 favours the model over the same model with the contrast at 0.",)
     if contrasts["prior_odds"].notna().any():
@@ -183,37 +261,30 @@ def _contrasts_tables(contrasts: pd.DataFrame) -> Iterator[Table]:
     )
 
 
-def _variation_tables(result: EstimateResult) -> Iterator[Table]:
-    variation, keys = result.variation, ("median", "lower", "upper")
-    shown, numbers = _numbers(variation, keys)
-    numbers += [STANDARDISED_MEDIAN, *_inclusion(variation)]
+def _variation_table(result: EstimateResult, title: str, *more: Column) -> Table:
+    variation = result.variation
+    shown, numbers = _numbers(variation, ("median", "lower", "upper"))
     slopes = any(effect.random and (effect.contrasts or effect.covariates) for effect in result.plan.effects.values())
     notes = ["A random slope's is the SD of the individual effects, in their own units."] if slopes else []
-    yield Table(
-        shown,
-        None,
-        "Standard deviations",
-        (column(VARIATION, "term"), *numbers),
-        (*notes, *_inclusion_note(variation)),
-        long=True,
-    )
-    yield Table(
-        result.r_squared,
-        None,
-        "R squared",
-        columns(R_SQUARED, "term", *keys),
-        order=None if len(variation) > 1 else [1],
-    )
+    shown_keys = (column(VARIATION, "term"), *numbers, *more, *_inclusion(variation))
+    return Table(shown, None, title, shown_keys, (*notes, *_inclusion_note(variation)), long=True)
 
 
-def _individuals_tables(result: EstimateResult) -> Iterator[Table]:
-    for term, rows in result.individuals.groupby("term", sort=False):
-        shown, numbers = _numbers(rows, ("observed", "mean", "sd", "lower", "upper"))
-        title, names = f"Individual estimates of {term}", [column(INDIVIDUALS, "unit")]
+def _r_squared_table(result: EstimateResult) -> Table:
+    order = None if len(result.variation) > 1 else [1]  # without random terms, the two rows are the same
+    shown = columns(R_SQUARED, "term", "median", "lower", "upper")
+    return Table(result.r_squared, None, "R squared", shown, order=order)
+
+
+def _individuals_tables(individuals: pd.DataFrame, subject: str, heading: str | None = None) -> Iterator[Table]:
+    keys = ("observed", *USUAL) if "observed" in individuals else USUAL
+    for term, rows in individuals.groupby("term", sort=False):
+        shown, numbers = _numbers(rows, keys)
+        title, names = f"{subject} {term}", [column(INDIVIDUALS, "unit")]
         if rows["level"].nunique() > 1:
-            names.append(column(INDIVIDUALS, "level"))
-        else:
-            title += f": {rows['level'].iloc[0]}"
+            names.append(column(INDIVIDUALS, "level", heading))
+        elif level := rows["level"].iloc[0]:
+            title += f": {level}"
         yield Table(shown, None, title, (*names, *numbers), _blank_notes(rows, "observed", "mean"), long=True)
 
 

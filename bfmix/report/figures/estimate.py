@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.estimate.command import EstimateResult
+from bfmix.inference.estimates.binomial import AVERAGED
 from bfmix.inference.estimates.residuals import Residuals
 from bfmix.inference.tables.estimates import ESTIMATES, LEVEL
 from bfmix.report.document import Figure
@@ -22,7 +23,33 @@ MOST_UNITS = 300
 
 
 def estimate_figures(result: EstimateResult, basis: str) -> list[Figure]:
-    response, intervals = wording(result.plan).linear, f"Posterior means and {LEVEL:.0%} credible intervals"
+    intervals = f"Posterior means and {LEVEL:.0%} credible intervals"
+    figures_of = _binomial_figures if result.plan.recipe.is_binomial else _normal_figures
+    figures = figures_of(result, f"{intervals}, {basis}.", f"{intervals}, each under its own model.")
+    return [figure for figure in figures if figure]
+
+
+def _binomial_figures(result: EstimateResult, caption: str, contrasts_caption: str) -> list[Figure | None]:
+    log_odds, probabilities = wording(result.plan).linear, result.probabilities
+    person = probabilities["person"].iloc[-1]  # averaged, wherever there are people to average over
+    probabilities = probabilities[probabilities["person"] == person].drop(columns="person")
+    whose = "They are averaged over the levels of the random factors. " if person == AVERAGED else ""
+    effects = result.individuals[result.individuals["level"] != "mean"]
+    slopes = " A slope is per unit of its covariate." if result.plan.variables.covariates else ""
+    return [
+        _intervals("effects", result.effects, f"Effect on the {log_odds}", caption + slopes),
+        _intervals(
+            "probabilities", probabilities, "Probability", f"{caption} {whose}Crosses are the observed proportions."
+        ),
+        _intervals("contrasts", result.contrasts, f"Contrast in the {log_odds}", contrasts_caption),
+        _individuals("individuals", effects, "Effect in log odds", caption),
+        _individuals("individual_probabilities", result.individual_probabilities, "Probability", caption),
+    ]
+
+
+def _normal_figures(result: EstimateResult, caption: str, contrasts_caption: str) -> list[Figure | None]:
+    assert result.residuals is not None
+    response = wording(result.plan).linear
     means = result.means.iloc[1:] if len(result.means) > 1 else result.means
     effects, effect_axis = result.effects, f"Effect on {response}"
     if result.plan.variables.covariates:  # slopes have units of their own
@@ -30,11 +57,11 @@ def estimate_figures(result: EstimateResult, basis: str) -> list[Figure]:
             **{key: effects[f"standardised_{key}"] for key in ("mean", "median", "lower", "upper")}
         )
         effect_axis = "Effect in residual SDs (slopes per SD of the covariate)"
-    figures = [
-        _intervals("effects", effects, effect_axis, f"{intervals}, {basis}."),
-        _intervals("means", means, response, f"{intervals}, {basis}. Crosses are the sample means."),
-        _intervals("contrasts", result.contrasts, f"Contrast in {response}", f"{intervals}, each under its own model."),
-        _individuals(result.individuals, response, f"{intervals}, {basis}."),
+    return [
+        _intervals("effects", effects, effect_axis, caption),
+        _intervals("means", means, response, f"{caption} Crosses are the sample means."),
+        _intervals("contrasts", result.contrasts, f"Contrast in {response}", contrasts_caption),
+        _individuals("individuals", result.individuals, response, caption),
         Figure(
             "residuals",
             "Residual checks",
@@ -44,7 +71,6 @@ def estimate_figures(result: EstimateResult, basis: str) -> list[Figure]:
             partial(_draw_residuals, result.residuals, response),
         ),
     ]
-    return [figure for figure in figures if figure]
 
 
 def _centres(rows: pd.DataFrame) -> np.ndarray:
@@ -83,14 +109,16 @@ def _intervals(name: str, table: pd.DataFrame, axis: str, caption: str) -> Figur
     return Figure(name, name.capitalize(), caption, style.rows_size(names), draw)
 
 
-def _individuals(table: pd.DataFrame, response: str, caption: str) -> Figure | None:
+def _individuals(name: str, table: pd.DataFrame, response: str, caption: str) -> Figure | None:
     groups = [rows for _, rows in table.groupby(["term", "level"], sort=False)]
     if not groups:
         return None
     groups.sort(key=lambda rows: rows["level"].iloc[0] == "mean")  # effects before mere means
-    caption = f"Observed values, in rising order, and their shrunken estimates. {caption}{_median_note(table)}"
+    has_observed, is_effect = "observed" in table, name == "individuals"
+    subject = "Observed values, in rising order, and their shrunken estimates" if has_observed else "In rising order"
+    caption = f"{subject}. {caption}{_median_note(table)}"
     if len(groups) > MOST_PANELS:
-        caption += f" The first {MOST_PANELS} of {len(groups):,} effects are shown."
+        caption += f" The first {MOST_PANELS} of {len(groups):,} panels are shown."
     if max(map(len, groups)) > MOST_UNITS:
         caption += f" Of more than {MOST_UNITS} units, an even selection is shown."
     groups = groups[:MOST_PANELS]
@@ -98,22 +126,25 @@ def _individuals(table: pd.DataFrame, response: str, caption: str) -> Figure | N
     def draw(figure: "matplotlib.figure.Figure") -> None:
         for axes, group in zip(style.panels(figure, len(groups)), groups, strict=True):
             ranks = style.spread(len(group), MOST_UNITS)
-            rows, size = group.sort_values(["observed", "median"]).iloc[ranks], 4 if len(ranks) < 50 else 2
+            rows = group.sort_values(["observed", "median"] if has_observed else "median").iloc[ranks]
+            size = 4 if len(ranks) < 50 else 2
             axes.vlines(ranks + 1, rows["lower"], rows["upper"], color=style.SKY, linewidth=size / 4, alpha=0.6)
-            handles = [
-                *axes.plot(ranks + 1, rows["observed"], "x", color=style.ORANGE, markersize=size + 0.5),
-                *axes.plot(ranks + 1, _centres(rows), "o", color=style.BLUE, markersize=size),
-            ]
+            if has_observed:
+                axes.plot(ranks + 1, rows["observed"], "x", color=style.ORANGE, markersize=size + 0.5)
+            axes.plot(ranks + 1, _centres(rows), "o", color=style.BLUE, markersize=size)
+            handles = list(axes.lines)
             term, level = rows["term"].iloc[0], rows["level"].iloc[0]
-            if level != "mean":
+            if is_effect and level != "mean":
                 axes.axhline(0, color=style.GREY, linewidth=0.8, zorder=1)
             axes.set_title(f"{style.label(term, lines=1)}\n{style.label(level)}")
             axes.locator_params(axis="x", integer=True, nbins=5)
-        figure.supxlabel("Rank of the observed value")
+        figure.supxlabel("Rank of the observed value" if has_observed else "Rank")
         figure.supylabel(style.label(response, 40))
-        style.legend(figure, handles, ["Observed", "Shrunken"], loc="outside upper right", ncols=2)
+        if has_observed:
+            style.legend(figure, handles, ["Observed", "Shrunken"], loc="outside upper right", ncols=2)
 
-    return Figure("individuals", "Individual effects", caption, style.panels_size(len(groups)), draw)
+    title = "Individual effects" if is_effect else "Individual probabilities"
+    return Figure(name, title, caption, style.panels_size(len(groups)), draw)
 
 
 def _draw_residuals(residuals: Residuals, response: str, figure: "matplotlib.figure.Figure") -> None:
