@@ -143,6 +143,7 @@ _FINDINGS = simulation.FINDINGS
 _SIMULATED_DESIGN = Record(
     Field("trials", Quantity.COUNT, nullable=True),
     Field("items", Quantity.COUNT, nullable=True),
+    simulation.DESIGN["baseline"],
     Field("effects", ByName(Quantity.ANYTHING), meaning='Each is a number, or {"means": [...]}.'),
     Field("variances", ByName(Quantity.NUMBER)),
     series.SETTING,

@@ -71,7 +71,7 @@ def build_plan(
         model_prior=model_prior,
         sensitivity=sensitivity,
         contrasts=read_contrasts(keys.contrasts, effects, variables, document),
-        simulation=read_simulation(keys.simulate, keys.decisions, variables, document) if keys.simulate else None,
+        simulation=read_simulation(keys, variables, document),
         release=release,
         scale_overrides=tuple(overrides),
         file=None if isinstance(spec, Mapping) else user_path(spec),

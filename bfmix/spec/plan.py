@@ -140,7 +140,7 @@ class SequentialDesign:
 class Simulation:
     """The design and true effects of a simulation.
 
-    `participants`, `trials`, `items` and the values of each effect and variance are crossed.
+    `participants`, `trials`, `items`, `baseline` and the values of each effect and variance are crossed.
     """
 
     participant: str | None  # the first random factor
@@ -155,6 +155,7 @@ class Simulation:
     loss: float  # the share of trials lost at random
     replications: int
     seed: int
+    baseline: tuple[float, ...] = ()  # for a binomial response, the probability where every effect is 0
     target: PlanningTarget | None = None
     sequential: SequentialDesign | None = None
     place: Place | None = field(default=None, compare=False)

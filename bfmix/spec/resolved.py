@@ -162,6 +162,7 @@ def _simulation(simulation: Simulation) -> dict[str, Any]:
         items=simulation.items,
         within=dict(simulation.within),
         between=dict(simulation.between),
+        baseline=simulation.baseline or None,
         effects={
             effect.label: [{"means": list(value)} if isinstance(value, tuple) else value for value in effect.values]
             for effect in simulation.effects

@@ -190,6 +190,7 @@ class SimulateSection(Section):
     items: Annotated[list[Size], listed(Size, ", ")] = []
     within: dict[str, Size] = {}
     between: dict[str, Size] = {}
+    baseline: Annotated[list[OpenProbability], listed(OpenProbability, ", ")] = []
     effects: dict[str, Annotated[list[EffectValue], Filled, listed(EffectValue, ", ")]] = {}
     variances: dict[str, Annotated[list[NonNegative], Filled, listed(NonNegative, ", ")]] = {}
     loss: Annotated[Number, such_that(lambda x: 0 <= x < 1, "a share from 0 to below 1")] = 0.0

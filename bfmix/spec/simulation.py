@@ -8,21 +8,23 @@ from bfmix.models.terms import Term, Variables
 from bfmix.spec.document import SpecDocument
 from bfmix.spec.names import check_among, check_new_term, term_names
 from bfmix.spec.plan import PlanningTarget, SequentialDesign, SimulatedEffect, SimulatedVariance, Simulation
-from bfmix.spec.schema import MeansSection, SimulateSection
+from bfmix.spec.schema import MeansSection, SimulateSection, Spec
 
 MAX_CELLS = 100_000
 
 
-def read_simulation(
-    section: SimulateSection, decisions: Collection[str], variables: Variables, document: SpecDocument
-) -> Simulation:
+def read_simulation(spec: Spec, variables: Variables, document: SpecDocument) -> Simulation | None:
+    section, decisions = spec.simulate, spec.decisions
+    if section is None:
+        return None
+    baseline = _baseline(section, spec.family == "binomial", document)
     _check_design(section, variables, document)
     effects = _effects(section, variables, document)
     variances = _variances(section, variables, document)
     participants, trials, items = (
         tuple(dict.fromkeys(x)) for x in (section.participants, section.trials, section.items)
     )
-    crossed = [participants, trials, items, *(effect.values for effect in effects), *(v.values for v in variances)]
+    crossed = [participants, trials, items, baseline, *(each.values for each in effects + variances)]
     cells = math.prod(len(values) or 1 for values in crossed)
     if cells > MAX_CELLS:
         message = f"`simulate` crosses to {cells:,} cells; the limit is {MAX_CELLS:,}. Shorten its lists."
@@ -47,10 +49,24 @@ def read_simulation(
         loss=section.loss,
         replications=section.replications,
         seed=section.seed,
+        baseline=baseline,
         target=target,
         sequential=_sequential(section, decisions, document),
         place=document.place("simulate"),
     )
+
+
+def _baseline(section: SimulateSection, binomial: bool, document: SpecDocument) -> tuple[float, ...]:
+    if binomial and not section.baseline:
+        raise SpecError(
+            "`simulate` needs the probability of a success at the centre of the design, as in `baseline: 0.85`. "
+            "Effects and variances are in log odds.",
+            document.place("simulate"),
+        )
+    if section.baseline and not binomial:
+        message = "`baseline` is the probability of a binomial response. Write `family: binomial`, or remove it."
+        raise SpecError(message, document.place("simulate", "baseline"))
+    return tuple(dict.fromkeys(section.baseline))
 
 
 def _check_design(section: SimulateSection, variables: Variables, document: SpecDocument) -> None:

@@ -97,6 +97,7 @@ CHANGES = {
     "simulate.between": ("simulate: {participants: 10, within: {A: 2}, between: {B: %s}}", "2", "3"),
     "simulate.effects.means": (DECIDED % "effects: {A: {means: [0, %s]}}", "1", "2"),
     "simulate.variances": (DECIDED % "variances: {S: %s}", "1", "2"),
+    "simulate.baseline": ("family: binomial, " + DECIDED % "baseline: %s", "0.8", "0.9"),
     "simulate.loss": (DECIDED % "loss: %s", "0", "0.1"),
     "simulate.replications": (DECIDED % "replications: %s", "10", "20"),
     "simulate.seed": (DECIDED % "seed: %s", "0", "1"),

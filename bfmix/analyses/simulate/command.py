@@ -50,7 +50,14 @@ class Experiment:
         """One of the data sets that the simulation analyses."""
         if not (1 <= cell <= len(self.cells) and replication >= 1):
             raise SpecError(f"cells are numbered from 1 to {len(self.cells):,}, and replications from 1.")
-        return generate(self.cells[cell - 1].study, self.simulation.seed, replication - 1, self.plan.recipe.response)
+        recipe = self.plan.recipe
+        rows = generate(self.cells[cell - 1].study, self.simulation.seed, replication - 1, recipe.response)
+        # A binomial response is written as the spec reads it.
+        if recipe.success:
+            rows[recipe.response] = np.where(rows[recipe.response], recipe.success, f"not {recipe.success}")
+        if recipe.out_of:
+            rows[recipe.out_of] = 1
+        return rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)

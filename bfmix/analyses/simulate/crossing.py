@@ -33,10 +33,11 @@ def cross_cells(simulation: Simulation) -> list[Cell]:
         _limit(len(early) + 1, MAX_LOOKS, "looks in its sequential design", "Raise `step`.", simulation)
         sizes.append((design.maximum, (*early, design.maximum)))
     cells = []
-    for (participants, looks), trials, items, effects, variances in product(
+    for (participants, looks), trials, items, baseline, effects, variances in product(
         sizes,
         simulation.trials,
         simulation.items or [None],
+        simulation.baseline or [None],
         product(*([(effect, value) for value in effect.values] for effect in simulation.effects)),
         product(*([(variance, value) for value in variance.values] for variance in simulation.variances)),
     ):
@@ -48,6 +49,7 @@ def cross_cells(simulation: Simulation) -> list[Cell]:
             effects={effect.factors: value for effect, value in effects},
             variances={tuple(sorted(variance.term)): value for variance, value in variances},
             items=items,
+            baseline=baseline,
             loss=simulation.loss,
             participant=simulation.participant,
             item=simulation.item or "",

@@ -19,7 +19,10 @@ def layout(study: Study, plan: Plan) -> Dataset:
     factors = {name: Factor(c, tuple(map(str, range(1, int(c[-1]) + 2)))) for name, c in study.codes().items()}
     between = {study.participant: tuple(study.between)} if study.participant else {}
     account = RowAccount(study.rows, study.rows)
-    return Dataset(np.arange(study.rows, dtype=float), factors, {}, account, plan.source, "", between)
+    placeholder = np.arange(study.rows, dtype=float)
+    if plan.recipe.is_binomial:
+        placeholder %= 2
+    return Dataset(placeholder, factors, {}, account, plan.source, "", between)
 
 
 def log_bayes_factors(study: Study, y: np.ndarray, settings: Sequence[Plan]) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
     y = cell mean + the draws of each random term + e,   e ~ N(0, 1)
 
 For two conditions this is Heck and Bockting's y = a_i + (d + t_i) x + e, with x = -1/2 or +1/2.
+For a binomial response there is no e, and the rest is added to the log odds of the baseline probability.
 """
 
 import hashlib
@@ -14,6 +15,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 Names = tuple[str, ...]
 EffectSize = float | tuple[float, ...]
@@ -22,7 +24,7 @@ EffectSize = float | tuple[float, ...]
 
 @dataclass(frozen=True)
 class Study:
-    """A design and the truth behind its data, in units of the residual SD.
+    """A design and the truth behind its data, in units of the residual SD or, with a `baseline`, in log odds.
 
     A data set is an array over the participants of a group, the between factors, the within factors, items and
     trials. Participants come first, so that a prefix of it is the same study with fewer of them.
@@ -36,6 +38,7 @@ class Study:
     # Of an intercept, or of a slope's difference between any two levels (of differences, for an interaction).
     variances: Mapping[Names, float] = field(default_factory=dict)
     items: int | None = None
+    baseline: float | None = None  # the probability of a success where all effects are 0; None for a normal response
     loss: float = 0.0  # the probability that a trial is lost
     participant: str | None = "id"  # the names of the random factors
     item: str = "item"
@@ -108,13 +111,16 @@ def responses(study: Study, seed: int, replications: Sequence[int]) -> np.ndarra
         if study.loss:
             row[: study.rows][stream.random(study.rows) < study.loss] = np.nan
     y, *draws = (part.reshape(-1, *shape) for part, shape in zip(np.split(normals, ends[:-1], 1), shapes, strict=True))
+    if study.baseline is not None:
+        # A trial succeeds if its log odds plus logistic noise are above 0, so the normal noise is made logistic.
+        y = special.logit(study.baseline) + special.log_ndtr(y) - special.log_ndtr(-y)
     y += study.means
     for (names, variance), values in zip(study.random_terms, draws, strict=True):
         slopes = [1 + study.axes[name][0] for name in names if name in study.factors]
         for axis in slopes:
             values -= values.mean(axis=axis, keepdims=True)
         y += values * math.sqrt(variance / 2 ** len(slopes))  # each difference doubles the variance
-    return y
+    return y if study.baseline is None else np.heaviside(y, 1)
 
 
 def generate(study: Study, seed: int = 1, replication: int = 0, response: str = "y") -> pd.DataFrame:
@@ -122,10 +128,12 @@ def generate(study: Study, seed: int = 1, replication: int = 0, response: str = 
     y = responses(study, seed, [replication]).ravel()
     kept = ~np.isnan(y) if study.loss else slice(None)
     columns = {name: codes[kept] + 1 for name, codes in study.codes().items()}
-    return pd.DataFrame({**columns, response: y[kept]}, copy=False)
+    values = y[kept] if study.baseline is None else y[kept].astype(int)
+    return pd.DataFrame({**columns, response: values}, copy=False)
 
 
 def _fingerprint(study: Study) -> int:
     terms = [(study.shape_of(names), variance) for names, variance in study.random_terms]
-    text = json.dumps([study.shape, study.means.ravel().tolist(), terms, float(study.loss)])
+    baseline = [] if study.baseline is None else [study.baseline]
+    text = json.dumps([study.shape, study.means.ravel().tolist(), terms, float(study.loss), *baseline])
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])

@@ -118,7 +118,7 @@ class Tables:
 def design_frame(cells: Sequence[Cell]) -> pd.DataFrame:
     """A numbered row for each cell. An effect with a pattern of means among its values is text."""
     columns: dict[str, Sequence[Any]] = {"cell": range(1, len(cells) + 1)}
-    for key in "participants", "trials", "items":
+    for key in "participants", "trials", "items", "baseline":
         if getattr(cells[0].study, key):
             columns[key] = [getattr(cell.study, key) for cell in cells]
     for key in "effects", "variances":

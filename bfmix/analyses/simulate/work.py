@@ -31,7 +31,8 @@ class Piece:
 
 def pieces(cell: Cell, replications: int, models: int) -> Iterator[Piece]:
     study = cell.study
-    singly = study.loss or study.items  # crossed items with slopes are often too deep for exact sums
+    # Crossed items with slopes are often too deep for exact sums, and a binomial response has none.
+    singly = study.loss or study.items or study.baseline
     most = min(MOST_FITTED_SINGLY if singly else MOST_DATA_SETS, MOST_ROWS // study.rows, MOST_MODELS // models)
     size = max(most, 1)
     return (Piece(cell, range(start, min(start + size, replications))) for start in range(0, replications, size))

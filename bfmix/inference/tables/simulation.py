@@ -13,6 +13,7 @@ DESIGN = Record(
     Field("participants", Quantity.COUNT, "N", identifies=True),
     Field("trials", Quantity.COUNT, "Trials", identifies=True),
     Field("items", Quantity.COUNT, "Items", identifies=True),
+    Field("baseline", Quantity.NUMBER, "Baseline", "The probability of a success.", identifies=True, optional=True),
     Field("effects", Quantity.NUMBER, "Effect", identifies=True, per_term=True),
     Field("variances", Quantity.NUMBER, "Var", identifies=True, per_term=True),
     SETTING,

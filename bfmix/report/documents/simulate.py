@@ -24,6 +24,8 @@ SHORT_NAME = 10  # characters; longer names are numbered in headings
 RATE_COLUMNS = shown_columns(RATES, truth=Kind(str.upper, numeric=False))
 MISLEADING = "Misleading is support when H0 is true, or evidence against when H1 is."
 
+BINOMIAL_UNITS = "as successes and failures. Effects and variances are in log odds, about the baseline probability"
+
 
 @document_of.register
 def document(result: SimulationResult) -> Document:
@@ -43,12 +45,13 @@ def document(result: SimulationResult) -> Document:
         *_sequential_tables(result),
         *(Table(getattr(result, name), name) for name in SIMULATED),
     )
+    units = BINOMIAL_UNITS if plan.recipe.is_binomial else "with a residual SD of 1"
     return Document(
         plan.title or f"Simulation of {plan.recipe.response}",
         (*_facts(result), *space_facts(plan), *provenance.lock_facts(plan)),
         tables,
         provenance.payload("simulate", plan, None, result.warnings, **simulation_body(result)),
-        ("All data are simulated, with a residual SD of 1. The files give each value's Monte Carlo error.",),
+        (f"All data are simulated, {units}. The files give each value's Monte Carlo error.",),
         result.warnings,
         figures=lambda: simulation_figures(result),
     )

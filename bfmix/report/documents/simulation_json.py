@@ -35,6 +35,7 @@ def _design_payload(result: SimulationResult, number: int, setting: int) -> dict
     return {
         "trials": cell.study.trials,
         "items": cell.study.items,
+        **({} if cell.study.baseline is None else {"baseline": cell.study.baseline}),
         "effects": {label: _effect_payload(size) for label, size in cell.effects.items()},
         "variances": cell.variances,
         "setting": setting,
