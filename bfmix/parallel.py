@@ -10,6 +10,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -24,8 +25,11 @@ WARM_UP = 0.15  # seconds of work here before judging the rest
 CHUNK_SECONDS = 0.3
 CLUSTER_PATIENCE = 15  # seconds to wait for a scheduler and for its first worker
 PARENT_POLL = 0.2  # seconds between a worker's checks that its parent is alive
+MAX_THREADS = 8  # more would mostly wait for Python's lock
 
 _BLAS_LIMIT = threading.RLock()  # held by the thread that has lowered the limit
+_THREADS = ContextVar("threads", default=1)  # how many `map_threads` may use here
+_ABANDONED: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())  # of the enclosing maps
 
 
 @contextmanager
@@ -42,6 +46,43 @@ def one_blas_thread() -> Iterator[None]:
                 yield
             return
     yield
+
+
+@contextmanager
+def threads(jobs: int | None) -> Iterator[None]:
+    """Let `map_threads` use this many threads, or by default one for each core."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    token = _THREADS.set(min(jobs or MAX_THREADS, cores))
+    try:
+        yield
+    finally:
+        _THREADS.reset(token)
+
+
+def map_threads(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    """The results in order, for work that is mostly inside numpy. Unlike workers, threads start at once.
+
+    Threads for which there is no task go to the calls of `map_threads` inside the tasks.
+    """
+
+    def run(task: Task) -> Result:
+        if any(event.is_set() for event in _ABANDONED.get()):
+            raise InterruptedError
+        return function(task)
+
+    count = min(_THREADS.get(), len(tasks))
+    if count <= 1:
+        return [run(task) for task in tasks]
+    from concurrent.futures import ThreadPoolExecutor
+
+    context, abandoned = copy_context(), threading.Event()  # the context also holds numpy's error state
+    context.run(_THREADS.set, _THREADS.get() // count)
+    context.run(_ABANDONED.set, (*_ABANDONED.get(), abandoned))
+    with ThreadPoolExecutor(count) as pool:
+        try:
+            return list(pool.map(lambda task: context.copy().run(run, task), tasks))
+        finally:
+            abandoned.set()  # after an error or Ctrl-C, the running tasks stop at their next map
 
 
 def map_tasks(

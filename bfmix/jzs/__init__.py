@@ -29,6 +29,7 @@ The integrand
 
 The paths
     exact/       sums on grids
+    family/      a stand-in shared by the models with the same random terms, corrected from a few exact points
     sampled/     importance sampling, for any model
     draws/       posterior draws, contrasts and order constraints
     classical/   F tests and maximum likelihood

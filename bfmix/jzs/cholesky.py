@@ -3,9 +3,12 @@
 A pivot that rounding has made negative gives NaN for that matrix alone.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 VECTORISED = 40  # above this size, one LAPACK call a matrix is quicker
+HUGE = 1e100
 
 
 def eliminate(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -23,15 +26,17 @@ def eliminate(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def _eliminate_each(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    from scipy.linalg import lapack
-
+    """The same by numpy's LAPACK, which unlike scipy's lets other threads run meanwhile."""
     pivots, rest = np.full((count, matrices.shape[2]), np.nan), matrices[count:, count:].copy()
+    # numpy factors only whole matrices. The first columns of a factor do not depend on the rest's diagonal, so a
+    # huge one keeps the rest from failing.
+    trailing = np.arange(count, len(matrices))
+    matrices[trailing, trailing] = HUGE
     for point in range(matrices.shape[2]):
-        factor, failed = lapack.dpotrf(matrices[:count, :count, point].T, lower=True, clean=False)
-        if not failed:
-            pivots[:, point] = np.diag(factor) ** 2
-            below = lapack.dtrtrs(factor, matrices[count:, :count, point].T, lower=True)[0]
-            rest[:, :, point] -= below.T @ below
+        with suppress(np.linalg.LinAlgError):
+            factor = np.linalg.cholesky(matrices[:, :, point].T)
+            pivots[:, point] = np.diag(factor)[:count] ** 2
+            rest[:, :, point] -= factor[count:, :count] @ factor[count:, :count].T
     return pivots, rest
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -55,9 +55,10 @@ class Design:
 
     def latest(self, kind: str, key: object, build: Callable[[], Built]) -> Built:
         """The result of `build`, cached for the last key of each kind, since the next model often needs it too."""
-        if kind not in self._latest or self._latest[kind][0] != key:
-            self._latest[kind] = key, build()
-        return self._latest[kind][1]
+        entry = self._latest.get(kind)  # read once, since another thread may replace it
+        if entry is None or entry[0] != key:
+            entry = self._latest[kind] = key, build()
+        return cast(Built, entry[1])
 
     @cached_property
     def strata(self) -> Strata | None:

@@ -11,6 +11,7 @@ from bfmix.jzs.cholesky import eliminate
 from bfmix.jzs.design import NULL_EIGENVALUE, Design, canonical
 from bfmix.jzs.effects import MAX_DENSE_COLUMNS, CollinearCovariates, DesignTooLarge
 from bfmix.models.effects import Effect
+from bfmix.parallel import map_threads
 
 EPSILON = float(np.finfo(float).eps)
 MAX_ROUNDING = 0.05  # in log S; a point with more gets NaN
@@ -136,7 +137,9 @@ class BlockEvaluator:
 
     def after_random(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """With V from the random effects alone: log det V, the growth of rounding, and [X 1 y]'V^-1 [X 1 y]."""
-        batches = [self._after_random(t[start : start + self.batch].T) for start in range(0, len(t), self.batch)]
+        batches = map_threads(
+            self._after_random, [t[start : start + self.batch].T for start in range(0, len(t), self.batch)]
+        )
         log_det, growth, matrices = (np.concatenate(field, axis=-1) for field in zip(*batches, strict=True))
         return log_det, growth, matrices
 

@@ -13,6 +13,7 @@ from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.effects import MAX_DENSE_COLUMNS, Evidence, ModelError, PerfectFit, Scales
 from bfmix.jzs.evaluators import checked_grouping, grouping_of
 from bfmix.jzs.exact.quadrature import Quadrature
+from bfmix.jzs.family.fitting import fit_families
 from bfmix.jzs.sampled.sampling import sample_evidence
 from bfmix.jzs.target import has_strata
 from bfmix.parallel import map_tasks, one_blas_thread
@@ -121,6 +122,9 @@ def fit_models(
         _check_sizes(design, merged)
         evidence_at = _fit_exactly(design, merged)
         report(len(evidence_at))
+        left = [position for position in range(len(models)) if position not in evidence_at]
+        shared = fit_families(design, [merged[position] for position in left], tolerance / math.sqrt(2), jobs, report)
+        evidence_at |= {left[number]: evidence for number, evidence in shared.items()}
         # Neighbours with the same random effects share their blocks.
         tasks = [(position, model) for position, model in enumerate(merged) if position not in evidence_at]
         tasks.sort(key=lambda task: canonical(effect for effect in task[1] if effect.random), reverse=True)

@@ -70,7 +70,7 @@ def _scan(target: Target, centre: np.ndarray) -> tuple[float, float, np.ndarray]
     return log_det, residual, np.nan_to_num(curves, nan=10)
 
 
-def _interpolate(curves: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def interpolate_scan(curves: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """L and log Q at offsets (axes, points). Both are monotone, so they must lie between their scanned neighbours."""
     after = np.searchsorted(SCAN, offsets).clip(1, len(SCAN) - 1)
     left, right = (curves[np.arange(len(curves))[:, None], node] for node in (after - 1, after))
@@ -145,7 +145,7 @@ class Patch:
         """Nodes that are evenly spaced within `reach` of the centre, and spread out beyond."""
         self._reach, self._end = reach, np.arcsinh(SCAN[-1] / reach)
         self._nodes = reach[:, None] * np.sinh(self._end[:, None] * np.linspace(-1, 1, count))
-        log_det, log_residual = _interpolate(self._curves, self._nodes)
+        log_det, log_residual = interpolate_scan(self._curves, self._nodes)
         self._residual = np.expm1(log_residual)
         self._rest = log_prior(self._nodes + self.centre[:, None], self._scales[:, None]).clip(min=-1e12) - log_det / 2
 
