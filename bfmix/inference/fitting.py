@@ -21,6 +21,7 @@ from bfmix.jzs.effects import (
     ModelError,
     PerfectFit,
     Scales,
+    TooManyCells,
 )
 from bfmix.jzs.engine import Engine, Rows
 from bfmix.jzs.normal import NormalEngine
@@ -171,7 +172,7 @@ def fit_responses(plans: Sequence[Plan], layout: Dataset, responses: np.ndarray)
 def _engine_type(plan: Plan) -> type[Engine]:
     """The one place where an engine is chosen."""
     if plan.recipe.is_binomial:
-        from bfmix.jzs.logistic.engine import LogisticEngine  # type: ignore[import-untyped, unused-ignore]
+        from bfmix.jzs.logistic.engine import LogisticEngine
 
         return LogisticEngine
     return NormalEngine
@@ -244,6 +245,12 @@ def _explanation(error: ModelError, plan: Plan, model: Model | None, dataset: Da
         return (
             f"the covariate terms {terms} of {subject} are collinear: one is constant or follows from the others, "
             "so their prior is undefined. Remove one of them."
+        )
+    if isinstance(error, TooManyCells):
+        return (
+            f"{subject} is too large for a binomial response (see the limits in the manual). Trials count once for "
+            "each distinct combination of predictors, so round any covariate that differs from trial to trial, or "
+            "remove random slopes or a crossed random factor."
         )
     assert isinstance(error, DesignTooLarge)
     used = {name for effect in effects for name in effect.factors}

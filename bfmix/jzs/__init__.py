@@ -33,4 +33,5 @@ The paths
     sampled/     importance sampling, for any model
     draws/       posterior draws, contrasts and order constraints
     classical/   F tests and maximum likelihood
+    logistic/    the engine for a binomial response, which shares the design, the prior and the sampler
 """

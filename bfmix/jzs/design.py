@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from scipy import sparse
 
-from bfmix.jzs.cells import summarise
+from bfmix.jzs.cells import summarise, summarise_counts
 from bfmix.jzs.coding import Coding, cross_products
 from bfmix.jzs.effects import MAX_DENSE_COLUMNS, DesignTooLarge, Scales
 from bfmix.jzs.strata import Strata, find_strata
@@ -22,6 +22,7 @@ NULL_EIGENVALUE = 1e-11  # over the largest eigenvalue of the same cross-product
 UNEXPLAINED_SHARE = 1e-9  # of the sum of squares of columns that others span
 
 Built = TypeVar("Built")
+Aliases = Mapping[Effect, tuple[Effect, float] | None]
 
 
 def canonical(effects: Iterable[Effect]) -> list[Effect]:
@@ -38,14 +39,16 @@ class Design:
         factors: Mapping[str, np.ndarray],
         covariates: Mapping[str, np.ndarray],
         effects: Iterable[Effect],
+        trials: np.ndarray | None = None,
     ) -> None:
-        """`factors` holds each row's level, numbered from 0 without gaps."""
+        """`factors` holds each row's level, numbered from 0 without gaps. With `trials`, the response is a count."""
         self.effects = canonical(set(effects))
-        self.cells = summarise(
-            response,
-            {name: factors[name] for effect in self.effects for name in effect.factors},
-            {name: covariates[name] for effect in self.effects for name in effect.covariates},
-        )
+        factors = {name: factors[name] for effect in self.effects for name in effect.factors}
+        covariates = {name: covariates[name] for effect in self.effects for name in effect.covariates}
+        if trials is None:
+            self.cells = summarise(response, factors, covariates)
+        else:
+            self.cells = summarise_counts(response, trials, factors, covariates)
         groups = {names: self.cells.classes(names) for names in {effect.indicators for effect in self.effects}}
         self.codings = {effect: Coding(effect, self.cells, groups[effect.indicators]) for effect in self.effects}
         if wide := [effect for effect in self.effects if self.codings[effect].width > MAX_DENSE_COLUMNS]:
@@ -83,14 +86,22 @@ class Design:
         return {e: np.arange(end - self.codings[e].count, end) for e, end in zip(self.effects, ends, strict=True)}
 
     @cached_property
-    def _representatives(self) -> Mapping[Effect, tuple[Effect, float] | None]:
+    def _representatives(self) -> Aliases:
+        return self._find_aliases(apart_from_mean=True)
+
+    @cached_property
+    def _exact_representatives(self) -> Aliases:
+        return self._find_aliases(apart_from_mean=False)
+
+    def _find_aliases(self, apart_from_mean: bool) -> Aliases:
         """For each aliased effect, the first effect that it repeats and the factor c, or None if it is constant.
 
-        X is an alias of X_1 if X X' = c X_1 X_1' apart from the mean. Products with a few random vectors test that.
+        X is an alias of X_1 if X X' = c X_1 X_1'. Products with a few random vectors test that.
         """
         counts = self.cells.counts
         probes = np.random.default_rng(0).standard_normal((len(counts), 3)) * np.sqrt(counts)[:, None]
-        probes -= np.outer(counts, probes.sum(axis=0) / self.cells.rows)
+        if apart_from_mean:
+            probes -= np.outer(counts, probes.sum(axis=0) / self.cells.rows)
         aliased: dict[Effect, tuple[Effect, float] | None] = {}
         distinct: list[tuple[Effect, np.ndarray, float]] = []
         for effect in self.effects:
@@ -123,14 +134,18 @@ class Design:
                 groups.setdefault(twin[0], [twin[0]]).append(effect)
         return [tuple(group) for group in groups.values()]
 
-    def merged(self, model: Scales) -> Scales:
-        """The same model without aliases: g_1 + c g_2 has the prior of one g with r = r_1 + sqrt(c) r_2."""
-        if not self._representatives:
+    def merged(self, model: Scales, flat_intercept: bool = True) -> Scales:
+        """The same model without aliases: g_1 + c g_2 has the prior of one g with r = r_1 + sqrt(c) r_2.
+
+        An intercept with a flat prior absorbs any mean, so then effects that differ only in theirs are aliases too.
+        """
+        twins = self._representatives if flat_intercept else self._exact_representatives
+        if not twins:
             return model
         scales: dict[Effect, float] = {}
         firsts: dict[Effect, tuple[Effect, float]] = {}
         for effect in canonical(model):
-            if twin := self.twin(effect):
+            if twin := twins.get(effect, (effect, 1.0)):
                 first, first_c = firsts.setdefault(twin[0], (effect, twin[1]))
                 scales[first] = scales.get(first, 0.0) + math.sqrt(twin[1] / first_c) * model[effect]
         return scales

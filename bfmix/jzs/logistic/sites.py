@@ -1,0 +1,178 @@
+"""Sites that match the true likelihood, by expectation propagation.
+
+A cell's *tilted* distribution is the stand-in's posterior of its log odds, with the true likelihood put in place of its
+own site. Each update moves every site so that the stand-in takes the mean and variance of that distribution.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bfmix.jzs.logistic.regression import Regression, softplus
+from bfmix.jzs.logistic.stand_in import Sites, StandIn
+
+# The quadrature of a tilted distribution.
+HERMITE_NODES, HERMITE_WEIGHTS = np.polynomial.hermite_e.hermegauss(8)
+BROAD = 1.3  # an SD in log odds above which Hermite nodes lie too far apart for the bend of the logistic curve
+BROAD_NODES = 24  # for such a cell; they lie close at the bend and spread out from it
+BROAD_REACH = 6  # SDs on either side
+BEND_WIDTH = 2  # in log odds
+CHUNK = 4096  # cells at a time, so that their nodes stay in the cache
+POWERS = np.arange(5)  # of the moments that are wanted
+
+# Updates.
+LEAST_VARIANCE = 1e-12  # of a cell's log odds, where rounding has cancelled it
+MAX_RATIO = 10  # by which one update may change a variance or lower a precision: further, the nodes cannot see
+LEAST_PRECISION = 1e-30  # keeps the log of a precision finite
+MOST_DAMPING = 0.4  # the share of a step that is not taken, as broad cells that all move at once overshoot
+HALF_DAMPED = 4  # the variance at which half of that applies
+SETTLED = 0.02  # a misfit that adds about this much to the variance of the log weights is not worth another update
+MAX_UPDATES = 20  # warm starts mostly need two
+BATCH_ENTRIES = 2_000_000  # numbers in one working array, 16 MB
+
+# The ranges of the tilted distributions' shapes. Those of an exponential distribution are the upper ends.
+SKEWNESS_RANGE, KURTOSIS_RANGE = (-2, 2), (-1, 6)
+
+
+class Shape(NamedTuple):
+    """How far the true posterior is from normal, along the standard score of each dense coefficient."""
+
+    skewness: np.ndarray
+    kurtosis: np.ndarray  # its excess
+
+
+@dataclass(frozen=True)
+class Match:
+    """The sites at one point t after an update, and what the stand-in says about the likelihood of t."""
+
+    t: np.ndarray
+    sites: Sites
+    misfit: float  # the squared size of the update, in posterior SDs
+    log_odds: np.ndarray  # the cells' posterior means
+    log_likelihood: float  # an approximation, good enough for a proposal
+    squared_means: np.ndarray  # summed over the coefficients of each axis
+    freedom: np.ndarray  # the effective number of coefficients of each axis
+    shape: Shape | None
+
+    @property
+    def slope(self) -> np.ndarray:
+        """The derivative of the log likelihood along each axis."""
+        return (self.squared_means * np.exp(-self.t) - self.freedom) / 2
+
+    @property
+    def width(self) -> np.ndarray:
+        """About the posterior SD of t along each axis."""
+        return np.sqrt(2 / (self.freedom + 1))
+
+
+def first_sites(regression: Regression) -> Sites:
+    """The likelihood's own slope and curvature at the empirical logits."""
+    share = (regression.rare + 0.5) / (regression.trials + 1)
+    precision = regression.trials * share * (1 - share)
+    return Sites(precision, precision * np.log(share / (1 - share)) + regression.rare - regression.trials * share)
+
+
+def update(regression: Regression, t: Sequence[np.ndarray], sites: Sequence[Sites], shaped: float = 0) -> list[Match]:
+    """One update at each of several points. Those whose misfit is below `shaped` also get their shape."""
+    step = max(BATCH_ENTRIES // regression.size.entries, 1)
+    matches = []
+    for start in range(0, len(t), step):
+        batch = Sites(*(np.column_stack(field) for field in zip(*sites[start : start + step], strict=True)))
+        matches += _update(regression, np.column_stack(t[start : start + step]), batch, shaped)
+    return matches
+
+
+def settle(regression: Regression, t: Sequence[np.ndarray], sites: Sequence[Sites]) -> list[Match]:
+    """The sites and the shape at each of several points, updated from these guesses until they hardly move."""
+    matches = update(regression, t, sites, SETTLED)
+    for remaining in reversed(range(MAX_UPDATES)):
+        moving = {k: match for k, match in enumerate(matches) if match.shape is None}
+        points, latest = [match.t for match in moving.values()], [match.sites for match in moving.values()]
+        for k, match in zip(
+            moving, update(regression, points, latest, SETTLED if remaining else math.inf), strict=True
+        ):
+            matches[k] = match
+    return matches
+
+
+def _update(regression: Regression, t: np.ndarray, sites: Sites, shaped: float) -> list[Match]:
+    stand_in = StandIn(regression, t, sites)
+    mean, variance, squared_means, variances = stand_in.moments()
+    variance = variance.clip(min=LEAST_VARIANCE)
+    sd = np.sqrt(variance)
+    log_ratios, moments = _tilted(regression, sites, mean, sd)
+    log_likelihood = stand_in.log_scale + (sites.shift * mean / 2 + log_ratios).sum(axis=0)
+    freedom = (regression.counts[:, None] - variances * np.exp(-t)).clip(min=0)
+
+    ratio = (moments[1] - moments[0] ** 2).clip(1 / MAX_RATIO, MAX_RATIO)
+    # No cell's likelihood is more curved than trials / 4.
+    precision = (sites.precision + (1 / ratio - 1) / variance).clip(
+        sites.precision / MAX_RATIO + LEAST_PRECISION, regression.trials[:, None] / 4
+    )
+    rise = precision - sites.precision
+    pull = (1 / variance + rise) * moments[0] * sd
+    misfit = stand_in.squared_move(pull) + np.square(rise * variance).sum(axis=0) / 2
+    taken = 1 - MOST_DAMPING * variance / (variance + HALF_DAMPED)
+    moved = Sites(sites.precision + taken * rise, sites.shift + taken * (pull + rise * mean))
+
+    matches = []
+    for k in range(t.shape[1]):
+        shape = _shape(stand_in, k, moments[:, :, k], sd[:, k]) if misfit[k] < shaped else None
+        sums = squared_means[:, k], freedom[:, k]
+        matches.append(Match(t[:, k], moved.take(k), misfit[k], mean[:, k], log_likelihood[k], *sums, shape))
+    return matches
+
+
+def _tilted(regression: Regression, sites: Sites, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each cell, the log mean of likelihood / site, and four moments of the tilted standard score."""
+    rare, trials = (np.repeat(counts, mean.shape[1]) for counts in (regression.rare, regression.trials))
+    fields = [rare, trials, sites.precision.ravel(), sites.shift.ravel(), mean.ravel(), sd.ravel()]
+    chunks = [_tilted_sums(*(field[start : start + CHUNK] for field in fields)) for start in range(0, mean.size, CHUNK)]
+    offsets, sums = (np.concatenate(part, axis=-1) for part in zip(*chunks, strict=True))
+    return (offsets + np.log(sums[0])).reshape(mean.shape), (sums[1:] / sums[0]).reshape(-1, *mean.shape)
+
+
+def _tilted_sums(
+    rare: np.ndarray, trials: np.ndarray, precision: np.ndarray, shift: np.ndarray, mean: np.ndarray, sd: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """An offset, and the means of x^k * likelihood / site / e^offset, where the log odds are mean + sd * x."""
+    linear, quadratic = (rare - shift + precision * mean) * sd, precision * sd * sd / 2
+    x = HERMITE_NODES[:, None]
+    logs = x * (linear + quadratic * x) - trials * softplus(mean + sd * x)
+    top = logs.max(axis=0)
+    sums = (HERMITE_WEIGHTS * HERMITE_NODES ** POWERS[:, None]) @ np.exp(logs - top)
+    if len(broad := np.flatnonzero(sd > BROAD)):
+        # The trapezoid rule in u, where the log odds are bend + BEND_WIDTH * sinh(u).
+        bend = np.log((rare[broad] + 1) / (trials[broad] - rare[broad] + 0.5))
+        ends = mean[broad] + np.outer([-BROAD_REACH, BROAD_REACH], sd[broad])
+        first, last = np.arcsinh((ends - bend) / BEND_WIDTH)
+        u, step = np.linspace(first, last, BROAD_NODES, retstep=True)
+        log_odds = bend + BEND_WIDTH * np.sinh(u)
+        x = (log_odds - mean[broad]) / sd[broad]
+        logs = x * (linear[broad] + (quadratic[broad] - 0.5) * x) - trials[broad] * softplus(log_odds)
+        top[broad] = logs.max(axis=0)
+        terms = np.exp(logs - top[broad]) * np.cosh(u) * (BEND_WIDTH * step / sd[broad])
+        for power in POWERS:
+            sums[power, broad] = terms.sum(axis=0)
+            terms *= x
+    return top + (rare - shift + precision * mean / 2) * mean - math.log(2 * math.pi) / 2, sums
+
+
+def _shape(stand_in: StandIn, point: int, moments: np.ndarray, sd: np.ndarray) -> Shape:
+    """To first order, each cell adds its cumulants times powers of its correlation with a score."""
+    first, second, third, fourth = moments
+    variance = (second - first**2).clip(min=1 / MAX_RATIO)
+    skewness = ((third - first * (3 * second - 2 * first**2)) / variance**1.5).clip(*SKEWNESS_RANGE)
+    kurtosis = (fourth - first * (4 * third - first * (6 * second - 3 * first**2))) / variance**2 - 3
+    # The part of a kurtosis that is due to skewness, 3 skewness^2, does not add up over cells.
+    cubic, quartic = skewness / (sd * sd * sd), (kurtosis.clip(*KURTOSIS_RANGE) - 3 * skewness**2) / np.square(sd * sd)
+    step, sums = max(BATCH_ENTRIES // len(sd), 1), []
+    for start in range(0, stand_in.regression.dense, step):
+        loadings = stand_in.loadings(point, slice(start, start + step))
+        cubes = loadings * loadings * loadings
+        sums.append([cubic @ cubes, quartic @ (cubes * loadings)])
+    total_skewness, total_quartic = np.concatenate(sums, axis=1)
+    return Shape(total_skewness, total_quartic + 3 * total_skewness**2)
