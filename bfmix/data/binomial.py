@@ -9,7 +9,8 @@ from bfmix.data import filters
 from bfmix.data.cell_reader import CellReader
 from bfmix.data.labels import in_order, likeness
 from bfmix.data.numbers import CellType
-from bfmix.data.recipe import Filter, Recipe
+from bfmix.data.recipe import Recipe
+from bfmix.data.steps import Filter
 from bfmix.errors import DataError, Place, listing
 
 MOST_TRIALS = 10**9  # in one row; a larger number is surely an id or a time

@@ -59,7 +59,11 @@ def _series_column(series: pd.Series) -> RawColumn:
     except TypeError:  # lists in cells, which cannot be hashed
         codes, cells = pd.factorize(series.map(str, na_action="ignore"))
     empty = [""] if (codes < 0).any() else []
-    return RawColumn.of_texts(np.where(codes < 0, len(cells), codes), [*map(cell_text, cells.tolist()), *empty])
+    column = RawColumn.of_texts(np.where(codes < 0, len(cells), codes), [*map(cell_text, cells.tolist()), *empty])
+    if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
+        ranks = series.dtype.categories.get_indexer(cells).astype(float)
+        return replace(column, ranks=np.append(ranks, np.nan) if empty else ranks)
+    return column
 
 
 def read_workbook(raw: bytes, source: str, options: ReadOptions, expected: Collection[str], select: Select) -> RawTable:
@@ -170,4 +174,4 @@ def _with_value_labels(column: RawColumn, labels: Mapping[float, str] | None) ->
     uses = Counter(labels.values())
     names = {code: label if uses[label] == 1 else f"{label} ({cell_text(code)})" for code, label in labels.items()}
     texts = [cell_text(names.get(code) or code) for code in column.numbers.tolist()]
-    return replace(column, texts=np.array(texts, dtype=TEXT))
+    return replace(column, texts=np.array(texts, dtype=TEXT), ranks=column.numbers)

@@ -20,15 +20,20 @@ def constant_within(values: np.ndarray, codes: np.ndarray) -> bool:
     return bool((by_level[codes] == values).all())
 
 
+def lineage(name: str, nested: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """A factor, and then those in which its labels restart, from the inside out."""
+    names = [name]
+    for child in names:  # grows, since a group's own labels may restart in a larger group
+        names += [parent for parent in reversed(nested.get(child, ())) if parent not in names]
+    return names
+
+
 def nest(factors: Mapping[str, Factor], nested: Mapping[str, tuple[str, ...]]) -> dict[str, Factor]:
     """Give each nested factor one level for each group and label, such as "control/1"."""
     result = dict(factors)
     for name in nested:
-        lineage = [name]
-        for child in lineage:  # grows, since a group's own labels may restart in a larger group
-            lineage += [parent for parent in reversed(nested.get(child, ())) if parent not in lineage]
         factor = factors[name]
-        for parent in (factors[each] for each in lineage[1:]):
+        for parent in (factors[each] for each in lineage(name, nested)[1:]):
             count = len(factor.levels)
             codes, pairs = pd.factorize(parent.codes * count + factor.codes, sort=True)
             levels = (f"{parent.levels[pair // count]}/{factor.levels[pair % count]}" for pair in pairs.tolist())

@@ -1,4 +1,4 @@
-"""Loading data. The steps are: read, `wide`, `where`, drop incomplete rows, `transform`, `aggregate`."""
+"""Loading data. `request` reads the columns, `selection` chooses the rows, and here they get their types."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,12 +9,13 @@ import numpy as np
 from bfmix.codes import representatives
 from bfmix.data import binomial, checks, filters, grouping, limits
 from bfmix.data.cell_reader import CellReader
-from bfmix.data.dataset import Dataset, Factor, RowAccount
+from bfmix.data.dataset import Dataset, Factor
 from bfmix.data.header import fold
-from bfmix.data.numbers import CellType
 from bfmix.data.read import Reading, Source
 from bfmix.data.recipe import Recipe
-from bfmix.data.request import label_columns, read_long
+from bfmix.data.request import read_long
+from bfmix.data.roster import rosters
+from bfmix.data.selection import Chosen, Selection
 from bfmix.errors import DataError, Place
 
 # Dates that begin with the day or month, or that spell the month, do not sort by time.
@@ -30,8 +31,12 @@ def load_dataset(source: Source, recipe: Recipe, extra: Sequence[str] = ()) -> D
 
 def build_dataset(reading: Reading, cells: CellReader, recipe: Recipe, extra: Sequence[str] = ()) -> Dataset:
     """The dataset from a table that has been read already, and stacked if it was wide."""
+    return whole_dataset(reading, select_rows(reading, cells, recipe), extra)
+
+
+def select_rows(reading: Reading, cells: CellReader, recipe: Recipe) -> Selection:
     verdicts = [filters.judge(test, cells) for test in recipe.where]
-    return _build(reading, cells, recipe, verdicts, np.arange(cells.table.size, dtype=np.int32), extra)
+    return Selection(cells, recipe, verdicts, np.arange(cells.table.size, dtype=np.int32), Place(reading.source))
 
 
 def load_groups(source: Source, recipe: Recipe, by: str) -> Iterator[tuple[str, Dataset | DataError]]:
@@ -47,27 +52,38 @@ def load_groups(source: Source, recipe: Recipe, by: str) -> Iterator[tuple[str, 
     if missing.any():
         warning = f'{missing.sum():,} rows have no value in "{by}" and belong to no group.'
         reading, rows = replace(reading, warnings=(*reading.warnings, warning)), rows[~missing]
-    groups = cells.factor(by, rows)
+    if by in cells.levels:
+        cells.require_listed(by, rows)
+    groups = cells.factor(by, rows).as_shown()
     members = np.split(rows[np.argsort(groups.codes, kind="stable")], np.cumsum(np.bincount(groups.codes))[:-1])
     for level, group_rows in zip(groups.levels, members, strict=True):
         outcome: Dataset | DataError
         try:
-            outcome = _build(reading, cells, recipe, verdicts, group_rows, ())
+            outcome = whole_dataset(reading, Selection(cells, recipe, verdicts, group_rows, Place(reading.source)))
         except DataError as error:
             outcome = error
         yield level, outcome
 
 
-def _build(
-    reading: Reading,
-    cells: CellReader,
-    recipe: Recipe,
-    verdicts: Sequence[filters.Verdict],
-    rows: np.ndarray,
-    extra: Sequence[str],
-) -> Dataset:
-    place = Place(reading.source)
-    rows, account = _complete_rows(cells, recipe, verdicts, rows, place)
+def whole_dataset(reading: Reading, selection: Selection, extra: Sequence[str] = ()) -> Dataset:
+    """The dataset from all the rows of a selection, with everything that the account and the warnings say of them."""
+    cells, recipe, chosen = selection.cells, selection.recipe, selection.choose()
+    dataset = typed_rows(selection, chosen, extra)
+    between = checks.find_between(recipe, dataset.factors, dataset.covariates)
+    members = rosters(cells, recipe, selection.rows, selection.stages(chosen), between)
+    warnings = (
+        *reading.warnings,
+        *selection.screening.warnings(chosen.rows),
+        *checks.warnings_about(recipe, dataset.factors, between),
+    )
+    account = replace(dataset.account, rosters=members)
+    return replace(dataset, account=account, sha256=reading.sha256, between=between, warnings=warnings)
+
+
+def typed_rows(selection: Selection, chosen: Chosen, extra: Sequence[str] = ()) -> Dataset:
+    """The chosen rows as numbers and factors, transformed and aggregated. This is all that a fit needs."""
+    cells, recipe, place = selection.cells, selection.recipe, selection.place
+    rows, account = chosen.rows, chosen.account
     if recipe.is_binomial:
         response, trials = binomial.read_proportions(cells, recipe, rows)
     else:
@@ -75,7 +91,7 @@ def _build(
     covariates = {name: cells.numbers(name, rows) for name in recipe.variables.covariates}
     for name in (*recipe.variables.factors, *recipe.variables.random):
         limits.check_levels(name, cells.label_count(name, rows), name in recipe.variables.random, place)
-    factors = grouping.nest({name: cells.factor(name, rows) for name in label_columns(recipe)}, recipe.nested)
+    factors = grouping.nest({name: cells.factor(name, rows) for name in recipe.label_columns}, recipe.nested)
     factors = {name: factors[name] for name in (*recipe.variables.factors, *recipe.variables.random)}
     extras = {name: _ordering(cells, name, rows) for name in extra}
     for name, factor in factors.items():
@@ -99,42 +115,10 @@ def _build(
     covariates = {name: final("covariate", name, values) for name, values in covariates.items()}
     if cell is not None:
         first = representatives(cell)
-        factors = {name: Factor(factor.codes[first], factor.levels) for name, factor in factors.items()}
+        factors = {name: replace(factor, codes=factor.codes[first]) for name, factor in factors.items()}
         extras = {name: _lowest_in_cell(factor, cell) for name, factor in extras.items()}
         account = replace(account, used=len(first), aggregated=len(rows))
-    between = checks.find_between(recipe, factors, covariates)
-    warnings = (*reading.warnings, *checks.warnings_about(recipe, factors, between))
-    return Dataset(
-        response, factors, covariates, account, reading.source, reading.sha256, between, warnings, extras, trials=trials
-    )
-
-
-def _complete_rows(
-    cells: CellReader, recipe: Recipe, verdicts: Sequence[filters.Verdict], rows: np.ndarray, place: Place
-) -> tuple[np.ndarray, RowAccount]:
-    """The rows that pass the filters and lack no value."""
-    account = RowAccount(read=len(rows), used=0)
-    if cells.stacked is not None:
-        columns = tuple(cells.stacked[1])
-        read = 1 + int(np.count_nonzero(np.diff(rows // len(columns))))
-        account = RowAccount(read=read, used=0, stacked=len(rows), wide_columns=columns)
-    rows, filtered, reasons = filters.apply(verdicts, cells, rows)
-    if recipe.family is None:
-        binomial.refuse_two_labels(cells, recipe, rows)
-    gaps = binomial.missing_responses(cells, recipe, rows) if recipe.is_binomial else {}
-    for name in recipe.variables.covariates if recipe.is_binomial else (recipe.response, *recipe.variables.covariates):
-        cells.require_numbers(name, rows)
-        gaps[name] = cells.kinds(name, rows) == CellType.MISSING
-    gaps |= {name: cells.missing_labels(name, rows) for name in label_columns(recipe)}
-    missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
-    complete = rows[~np.logical_or.reduce(list(gaps.values()))] if missing else rows
-    if not len(complete):
-        causes = [f"{reasons[words]} in {count:,}" for words, count in filtered.items() if count]
-        causes += [f'column "{name}" is missing in {count:,}' for name, count in missing.items()]
-        raise DataError(f"no rows are left: {', '.join(causes)}. Check the filters and the columns.", place)
-    incomplete = len(rows) - len(complete)
-    account = replace(account, filtered=filtered, filter_reasons=reasons)
-    return complete, replace(account, used=len(complete), missing=missing, incomplete=incomplete)
+    return Dataset(response, factors, covariates, account, place.source, sha256="", extra=extras, trials=trials)
 
 
 def _transformed_response(cells: CellReader, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
@@ -162,12 +146,12 @@ def _ordering(cells: CellReader, name: str, rows: np.ndarray) -> Factor:
         place = cells.table.place(int(rows[missing.argmax()]))
         raise DataError(f'column "{name}" has no value to order by. Fill it in, or use another column.', place)
     factor = cells.factor(name, rows)
-    if _UNSORTABLE_DATE.match(text := factor.levels[factor.codes[0]]):
+    if factor.order is None and _UNSORTABLE_DATE.match(text := factor.levels[factor.codes[0]]):
         raise DataError(
             f'dates such as "{text}" in column "{name}" cannot be ordered safely. Write them as 2024-01-31.',
             cells.table.place(int(rows[0])),
         )
-    return factor
+    return factor.as_shown()
 
 
 def _lowest_in_cell(factor: Factor, cell: np.ndarray) -> Factor:

@@ -31,6 +31,7 @@ class Reading:
     source: str
     sha256: str
     warnings: tuple[str, ...] = ()
+    file_sizes: tuple[int, ...] = ()  # the rows of each file, if the source is a glob
 
 
 def read_table(source: Source, options: ReadOptions, expected: Collection[str], select: Select) -> Reading:
@@ -85,9 +86,8 @@ def _read_files(source: str | Path, options: ReadOptions, expected: Collection[s
     names = short_names(files)
     tables = [_with_file_column(read, file, name, select) for file, name in zip(files, names, strict=True)]
     sha256 = hashlib.sha256(json.dumps(list(zip(names, digests, strict=True))).encode()).hexdigest()
-    return Reading(
-        _join_tables(tables, files, str(source)), str(source), sha256, _file_warnings(names, digests, tables)
-    )
+    warnings, sizes = _file_warnings(names, digests, tables), tuple(table.size for table in tables)
+    return Reading(_join_tables(tables, files, str(source)), str(source), sha256, warnings, sizes)
 
 
 def _with_file_column(read: Callable[[Path, str, Select], RawTable], file: Path, name: str, select: Select) -> RawTable:

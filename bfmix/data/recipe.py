@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bfmix.data.file_names import field_names
+from bfmix.data.steps import Derivation, Filter, Levels, Rule
 from bfmix.errors import Place
 from bfmix.models.terms import Variables
 
@@ -19,16 +21,12 @@ class ReadOptions:
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     similar_labels: Literal["merge", "distinct"] | None = None
+    file_name: str | None = None  # a pattern such as "P{id}.csv"
 
-
-@dataclass(frozen=True)
-class Filter:
-    """One test under `where`. The values are the spec's text; the column decides how they compare."""
-
-    column: str
-    test: Literal["in", "not", "above", "below", "at_least", "at_most"]
-    values: tuple[str, ...]
-    place: Place | None = field(default=None, compare=False)
+    @property
+    def file_fields(self) -> list[str]:
+        """The columns that are taken from each file's name."""
+        return field_names(self.file_name or "")
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,11 @@ class Recipe:
     nested: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # random factor -> where its labels restart
     read: ReadOptions = ReadOptions()
     wide: str | Mapping[str, Mapping[str, str]] | None = None  # a pattern, or column -> factor -> level
+    derive: tuple[Derivation, ...] = ()  # each after those that it uses
+    levels: tuple[Levels, ...] = ()
+    follows_stored_order: bool = True  # whether levels are shown in the order that the data give them, if any
     where: tuple[Filter, ...] = ()
+    exclude: tuple[Rule, ...] = ()
     transform: Literal["log", "sqrt", "inverse"] | None = None
     aggregate: Literal["mean", "median"] | None = None
     family: Family | None = None  # None is normal, and refuses a response with only two values
@@ -48,6 +50,12 @@ class Recipe:
     # Where the spec names each variable, and has each of its top-level keys, for messages.
     variable_places: Mapping[str, Place] = field(default_factory=dict, compare=False)
     key_places: Mapping[str, Place] = field(default_factory=dict, compare=False)
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """The factors, fixed and random, and the columns in which a random factor is nested."""
+        parents = [parent for parents in self.nested.values() for parent in parents]
+        return tuple(dict.fromkeys([*self.variables.factors, *self.variables.random, *parents]))
 
     @property
     def is_binomial(self) -> bool:

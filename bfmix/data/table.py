@@ -24,6 +24,7 @@ class RawColumn:
     codes: np.ndarray
     texts: np.ndarray | None = None  # stripped; None where the source holds only numbers
     numbers: np.ndarray | None = None  # where the source holds numbers and not their text; NaN is an empty cell
+    ranks: np.ndarray | None = None  # where the source puts its labels in an order, as SPSS does by their codes
 
     @classmethod
     def of_texts(cls, codes: np.ndarray, texts: Iterable[str]) -> "RawColumn":
@@ -43,6 +44,15 @@ class RawColumn:
 
     def text(self, row: int) -> str:
         return self.entry_texts(self.codes[row : row + 1])[0]
+
+    def with_empty_entry(self, codes: np.ndarray) -> "RawColumn":
+        """A column of these codes, which point to this column's entries or to an empty one after them."""
+        return RawColumn(
+            codes,
+            None if self.texts is None else np.append(self.texts, np.array([""], dtype=TEXT)),
+            None if self.numbers is None else np.append(self.numbers, np.nan),
+            None if self.ranks is None else np.append(self.ranks, np.nan),
+        )
 
 
 @dataclass(frozen=True)
@@ -87,9 +97,11 @@ def join_columns(parts: Sequence[RawColumn]) -> RawColumn:
     codes = np.repeat(offsets[:-1], [len(part.codes) for part in parts])
     codes += np.concatenate([part.codes for part in parts], dtype=codes.dtype, casting="unsafe")
     numbers = [part.numbers for part in parts if part.numbers is not None]
+    ranks = [part.ranks for part in parts if part.ranks is not None]
     only_numbers = all(part.texts is None for part in parts)
     return RawColumn(
         codes,
         None if only_numbers else np.concatenate([part.entry_texts() for part in parts]),
         np.concatenate(numbers) if len(numbers) == len(parts) else None,
+        np.concatenate(ranks) if len(ranks) == len(parts) else None,
     )

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -83,14 +83,17 @@ def number_rows(table: RawTable, name: str) -> RawTable:
     return replace(table, columns={**table.columns, name: RawColumn(rows, numbers=rows + 1.0)})
 
 
-def stack(table: RawTable, layout: Layout, response: str, source: str) -> RawTable:
-    """The long table, in which each row has become one row for each column of the layout."""
+def stack(table: RawTable, layout: Layout, response: str, source: str, kept: Collection[str] = ()) -> RawTable:
+    """The long table, in which each row has become one row for each column of the layout.
+
+    The columns in `kept` are repeated in each of those rows even if they are stacked too.
+    """
     count, place = len(layout), table.place
     limits.check_count(table.size * count, limits.MAX_ROWS, "rows after wide", Place(source))
     columns = {
-        name: RawColumn(np.repeat(column.codes, count), column.texts, column.numbers)
+        name: replace(column, codes=np.repeat(column.codes, count))
         for name, column in table.columns.items()
-        if name not in layout
+        if name not in layout or name in kept
     }
     values = join_columns([table.columns[name] for name in layout])
     columns[response] = RawColumn(values.codes.reshape(count, -1).T.ravel(), values.texts, values.numbers)

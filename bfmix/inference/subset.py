@@ -1,12 +1,11 @@
 """Some of a dataset's rows, as a dataset of their own."""
 
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
 from bfmix.data.checks import require_levels, require_variation
-from bfmix.data.dataset import Dataset, Factor
+from bfmix.data.dataset import Dataset
 from bfmix.data.recipe import Recipe
 from bfmix.errors import Place
 
@@ -16,9 +15,7 @@ def subset(dataset: Dataset, kept: np.ndarray, recipe: Recipe) -> Dataset:
     place = Place(dataset.source)
     factors = {}
     for name, factor in dataset.factors.items():
-        codes = factor.codes[kept]
-        present = np.bincount(codes, minlength=len(factor.levels)) > 0
-        factors[name] = Factor((np.cumsum(present) - 1)[codes], tuple(compress(factor.levels, present.tolist())))
+        factors[name] = factor.subset(kept)
         require_levels(name, factors[name], place)
     y, covariates = dataset.response[kept], {name: values[kept] for name, values in dataset.covariates.items()}
     if not recipe.is_binomial:  # a logistic model has a Bayes factor even without any failure

@@ -10,6 +10,7 @@ from dataclasses import asdict
 from typing import Any
 
 from bfmix.data.recipe import Recipe
+from bfmix.data.steps import CellRule, Derivation, Filter, Levels, MeanRule, OutlierRule, RowRule, Rule, Same
 from bfmix.models.formula import term_text
 from bfmix.models.spaces import common_terms
 from bfmix.models.terms import Term
@@ -101,11 +102,59 @@ def _recipe(recipe: Recipe) -> _Facts:
         yield from ((f"wide column {_json(column)}", _json(levels)) for column, levels in recipe.wide.items())
     elif recipe.wide:
         yield "wide", _json(recipe.wide)
+    yield from ((f"derived column {_json(step.name)}", _derivation(step)) for step in recipe.derive)
+    yield from ((f"levels of {_json(levels.column)}", _levels(levels)) for levels in recipe.levels)
     for test in recipe.where:
         values = _quoted(test.values) if test.test in ("in", "not") else test.values[0]
         yield f"filter {_json(test.column)} {test.test}", values
+    yield from ((f"exclusion {number}", _rule(rule)) for number, rule in enumerate(recipe.exclude, 1))
     yield "transform", recipe.transform
     yield "aggregate", recipe.aggregate
+
+
+def _value(text: str) -> str:
+    """A value in a step. Python spells true as True, and both mean the same."""
+    return _json(text.lower() if text.lower() in ("true", "false") else text)
+
+
+def _within(names: Iterable[str]) -> str:
+    return f" within {quoted}" if (quoted := _quoted(names)) else ""
+
+
+def _derivation(step: Derivation) -> str:
+    if isinstance(step, Same):
+        return f"same {_quoted(step.columns)}"
+    return f"previous {_json(step.column)}{_within(step.within)}"
+
+
+def _levels(levels: Levels) -> str:
+    codes_of: dict[str, list[str]] = {}
+    for code, label in zip(levels.codes, levels.labels, strict=True):
+        codes_of.setdefault(_value(label), []).append(_value(code))
+    return "; ".join(
+        label if codes == [label] else f"{', '.join(sorted(codes))} as {label}" for label, codes in codes_of.items()
+    )
+
+
+def _tests(tests: Iterable[Filter]) -> str:
+    def values(test: Filter) -> str:
+        return ", ".join(sorted(map(_value, test.values))) if test.test in ("in", "not") else test.values[0]
+
+    return " and ".join(sorted(f"{_json(test.column)} {test.test} {values(test)}" for test in tests))
+
+
+def _rule(rule: Rule) -> str:
+    match rule:
+        case RowRule():
+            return f"rows with {_tests(rule.tests)}"
+        case MeanRule():
+            return f"each {_quoted(rule.each)} with mean {_tests(rule.tests)}"
+        case OutlierRule():
+            return (
+                f"outliers of {_json(rule.column)} beyond {_numbers([rule.limit])} {rule.spread}{_within(rule.within)}"
+            )
+        case CellRule():
+            return f"each {_quoted(rule.each)} with rows per cell below {rule.fewest}"
 
 
 class _Wording:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bfmix.data.labels import label_number
-from bfmix.data.recipe import Filter
+from bfmix.data.steps import Filter
 from bfmix.errors import LockError, Place, SpecError
 from bfmix.spec.build import build_plan
 from bfmix.spec.digest import plan_differences, plan_digest

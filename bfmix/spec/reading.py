@@ -1,20 +1,20 @@
 """The keys of a spec that lead from the file to the rows."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal
 
-from bfmix.data.recipe import Filter, ReadOptions, Recipe
+from bfmix.data.recipe import ReadOptions, Recipe
 from bfmix.errors import Place, SpecError, listing
 from bfmix.models.terms import Variables
 from bfmix.spec.document import SpecDocument
 from bfmix.spec.family import read_family
 from bfmix.spec.names import check_among, undeclared
-from bfmix.spec.schema import FilterSection, ReadSection, Spec
+from bfmix.spec.release import STORED_ORDER
+from bfmix.spec.schema import ReadSection, Spec
+from bfmix.spec.steps import check_file_name, check_steps, read_derivations, read_filters, read_levels, read_rules
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_BOUNDS: tuple[Literal["above", "at_least", "below", "at_most"], ...] = ("above", "at_least", "below", "at_most")
 
 
 def read_recipe(
@@ -25,7 +25,7 @@ def read_recipe(
             check_among(name, variables.factors + variables.covariates, "fixed factor or covariate")
     if spec.wide is not None:
         _check_wide(spec.wide, variables, document)
-    return Recipe(
+    recipe = Recipe(
         response=response,
         variables=variables,
         family=read_family(spec, response, document),
@@ -35,12 +35,18 @@ def read_recipe(
         nested=_nested(spec, variables, document),
         read=_options(spec.read, document) if spec.read else ReadOptions(),
         wide=spec.wide,
-        where=tuple(test for column, tests in spec.where.items() for test in _filters(column, tests, document)),
+        derive=read_derivations(spec.derive, document),
+        levels=read_levels(spec.levels, document),
+        follows_stored_order=document.release >= STORED_ORDER,
+        where=read_filters(spec.where, document, "where"),
+        exclude=read_rules(spec.exclude, document),
         transform=spec.transform,
         aggregate=spec.aggregate,
         variable_places=places,
         key_places={key: document.place(key) for key in Spec.model_fields if key in spec.model_fields_set},
     )
+    check_steps(recipe, document)
+    return recipe
 
 
 def _nested(spec: Spec, variables: Variables, document: SpecDocument) -> dict[str, tuple[str, ...]]:
@@ -67,6 +73,9 @@ def _options(section: ReadSection, document: SpecDocument) -> ReadOptions:
     except (LookupError, ValueError):
         message = f'no encoding "{section.encoding}". Use a name such as utf-8, cp1250 or latin-1.'
         raise SpecError(message, document.place("read", "encoding")) from None
+    if section.file_name is not None:
+        with document.at("read", "file_name"):
+            check_file_name(section.file_name)
     return ReadOptions(
         columns=None if section.columns is None else tuple(section.columns),
         sheet=section.sheet,
@@ -75,6 +84,7 @@ def _options(section: ReadSection, document: SpecDocument) -> ReadOptions:
         decimal=section.decimal,
         encoding=section.encoding,
         similar_labels=section.similar_labels,
+        file_name=section.file_name,
     )
 
 
@@ -101,20 +111,3 @@ def _check_declared(names: list[str], variables: Variables) -> None:
     for name in names:
         if name not in variables.names:
             raise SpecError(undeclared(name, variables))
-
-
-def _filters(column: str, tests: FilterSection, document: SpecDocument) -> Iterator[Filter]:
-    place = document.place("where", column)
-    if not tests.model_fields_set:
-        raise SpecError(f'the filter on "{column}" is empty. Give a value, a list, or a test such as `above`.', place)
-    bounds = {test: getattr(tests, test) for test in _BOUNDS if test in tests.model_fields_set}
-    lower = [value for test, value in bounds.items() if test in ("above", "at_least")]
-    upper = [value for test, value in bounds.items() if test in ("below", "at_most")]
-    if lower and upper and max(lower) > min(upper):
-        raise SpecError(f'no "{column}" can meet both bounds. `where` gives the rows to keep: swap them.', place)
-    if tests.among:
-        yield Filter(column, "in", tuple(dict.fromkeys(tests.among)), place)
-    if tests.excluded:
-        yield Filter(column, "not", tuple(dict.fromkeys(tests.excluded)), place)
-    for test, value in bounds.items():
-        yield Filter(column, test, (repr(value).removesuffix(".0"),), document.place("where", column, test))

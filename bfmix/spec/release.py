@@ -30,4 +30,5 @@ SLOPE_CLASS = Release(0, 2)  # slopes have their own default scale, and their ow
 ACROSS_REQUIRED = Release(0, 2)  # a decision on a term with a higher-order relative states `across`
 UNIDENTIFIED_REFUSED = Release(0, 2)  # a decision on a term that the design cannot identify is an error
 EFFECTS_FOLLOW_CONTRASTS = Release(0, 2)  # a difference between two levels is taken as the spec's contrast takes it
+STORED_ORDER = Release(0, 2)  # levels are shown in the order of an ordered Categorical, or of SPSS's codes
 FAMILY_REQUIRED = Release(0, 2)  # a response with two values needs `family`

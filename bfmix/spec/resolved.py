@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from bfmix.data.recipe import Recipe
+from bfmix.data.steps import CellRule, Derivation, Filter, Levels, MeanRule, OutlierRule, RowRule, Rule, Same
 from bfmix.models.formula import term_text
 from bfmix.models.terms import Model, Term
 from bfmix.spec.formulas import effect_text
@@ -126,10 +127,6 @@ class _Writer:
 
 
 def _recipe(recipe: Recipe) -> dict[str, Any]:
-    where: dict[str, dict[str, Any]] = {}
-    for test in recipe.where:
-        values = list(test.values) if test.test in ("in", "not") else float(test.values[0])
-        where.setdefault(test.column, {})[test.test] = values
     wide = recipe.wide
     return _given(
         response=recipe.response,
@@ -141,10 +138,42 @@ def _recipe(recipe: Recipe) -> dict[str, Any]:
         nested={name: list(outer) for name, outer in recipe.nested.items()},
         read=_given(**asdict(recipe.read)),
         wide={column: dict(levels) for column, levels in wide.items()} if isinstance(wide, Mapping) else wide,
-        where=where,
+        derive={step.name: _derivation(step) for step in recipe.derive} or None,
+        levels={levels.column: _levels(levels) for levels in recipe.levels} or None,
+        where=_filters(recipe.where),
+        exclude=[_rule(rule) for rule in recipe.exclude] or None,
         transform=recipe.transform,
         aggregate=recipe.aggregate,
     )
+
+
+def _derivation(step: Derivation) -> dict[str, Any]:
+    return _given(same=step.columns) if isinstance(step, Same) else _given(previous=step.column, within=step.within)
+
+
+def _levels(levels: Levels) -> list[str | dict[str, str]]:
+    """A list, since a JSON object would not keep the order."""
+    return [code if code == label else {code: label} for code, label in zip(levels.codes, levels.labels, strict=True)]
+
+
+def _filters(tests: Iterable[Filter]) -> dict[str, dict[str, Any]]:
+    filters: dict[str, dict[str, Any]] = {}
+    for test in tests:
+        values = list(test.values) if test.test in ("in", "not") else float(test.values[0])
+        filters.setdefault(test.column, {})[test.test] = values
+    return filters
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    match rule:
+        case RowRule():
+            return {"rows": _filters(rule.tests)}
+        case MeanRule():
+            return _given(each=rule.each, mean=_filters(rule.tests))
+        case OutlierRule():
+            return {"outliers": rule.column, rule.spread: rule.limit, "within": list(rule.within)}
+        case CellRule():
+            return _given(each=rule.each, rows_per_cell={"below": rule.fewest})
 
 
 def _contrast(contrast: Contrast) -> dict[str, Any]:

@@ -154,15 +154,47 @@ class ReadSection(Section):
     decimal: Literal[".", ","] | None = None
     encoding: Text | None = None
     similar_labels: Annotated[Literal["merge", "distinct"], AnyCase] | None = None
+    file_name: Text | None = None
 
 
-class FilterSection(Section):
-    among: Annotated[Labels, Filled] = Field([], alias="in")
-    excluded: Annotated[Labels, Filled] = Field([], alias="not")
+class BoundsSection(Section):
     above: Number = 0.0
     below: Number = 0.0
     at_least: Number = 0.0
     at_most: Number = 0.0
+
+
+class FilterSection(BoundsSection):
+    among: Annotated[Labels, Filled] = Field([], alias="in")
+    excluded: Annotated[Labels, Filled] = Field([], alias="not")
+
+
+Filters = dict[str, Annotated[FilterSection, _short_for("in", Labels, FilterSection)]]
+
+
+class DerivationSection(Section):
+    previous: Text | None = None
+    within: Names = []
+    same: Annotated[Names, such_that(lambda names: len(set(names)) == len(names) == 2, "two columns")] | None = None
+
+
+class FewestSection(Section):
+    below: Count | None = None
+    at_most: Annotated[Whole, such_that(lambda n: n >= 0, "0 or more")] | None = None
+
+
+class RuleSection(Section):
+    each: Annotated[Names, Filled] = []
+    mean: Annotated[dict[str, BoundsSection], Filled] | None = None
+    rows_per_cell: FewestSection | None = None
+    rows: Annotated[Filters, Filled] | None = None
+    outliers: Text | None = None
+    sd: Positive | None = None
+    mad: Positive | None = None
+    within: Names = []
+
+
+Level: Any = _text_or(Annotated[dict[str, Text], Filled])  # a value, or values with their labels
 
 
 class MeansSection(Section):
@@ -223,7 +255,12 @@ class Spec(Section):
     )
     read: ReadSection | None = _about("How to read the file.")
     wide: Wide | None = _about("A pattern such as {congruency}_{posture}, or the levels of each column.")
-    where: dict[str, Annotated[FilterSection, _short_for("in", Labels, FilterSection)]] = _about("Rows to keep.", {})
+    derive: dict[str, DerivationSection] = _about("New columns: the previous row's value, or whether two agree.", {})
+    levels: dict[str, Annotated[list[Level], Filled, listed(Level, ",")]] = _about(
+        "A column's levels in order: a list, or each value with its label.", {}
+    )
+    where: Filters = _about("Rows to keep.", {})
+    exclude: Annotated[list[RuleSection], listed(RuleSection)] = _about("Rules for what to leave out, in order.", [])
     transform: Annotated[Literal["log", "sqrt", "inverse"], AnyCase] | None = _about("Applied to the response.")
     aggregate: Annotated[Literal["mean", "median"], AnyCase] | None = _about("One row for each cell.")
     models: dict[str, Annotated[ModelSection, _short_for("formula", Text, ModelSection)]] = _about(

@@ -49,6 +49,25 @@ CHANGES = {
         f"where.{test}": (f"where: {{x: {{{test}: %s}}}}", "1", "2")
         for test in ("in", "not", "above", "below", "at_least", "at_most")
     },
+    "read.file_name": ("read: {file_name: '%s.csv'}", "P{S}", "{S}"),
+    "derive.previous": ("derive: {d: {previous: %s}}", "y", "A"),
+    "derive.within": ("derive: {d: {previous: y, within: %s}}", "S", "[S, A]"),
+    "derive.same": ("derive: {d: {same: [A, %s]}}", "B", "C"),
+    "levels": ("levels: {A: %s}", "{1: a, 2: b}", "{2: b, 1: a}"),
+    "exclude.each": ("exclude: [{each: %s, rows_per_cell: {below: 2}}]", "S", "A"),
+    **{
+        f"exclude.{kind}.{test}": (f"exclude: [{{{rule % f'{{{test}: %s}}'}}}]", "1", "2")
+        for kind, rule, tests in (
+            ("rows", "rows: {x: %s}", ("in", "not", "above", "below", "at_least", "at_most")),
+            ("mean", "each: S, mean: {x: %s}", ("above", "below", "at_least", "at_most")),
+            ("rows_per_cell", "each: S, rows_per_cell: %s", ("below", "at_most")),
+        )
+        for test in tests
+    },
+    "exclude.outliers": ("exclude: [{outliers: %s, sd: 2}]", "y", "x"),
+    "exclude.sd": ("exclude: [{outliers: y, sd: %s}]", "2", "3"),
+    "exclude.mad": ("exclude: [{outliers: y, %s: 3}]", "sd", "mad"),
+    "exclude.within": ("exclude: [{outliers: y, sd: 2, within: %s}]", "S", "[S, A]"),
     "transform": ("transform: %s", "log", "sqrt"),
     "aggregate": ("aggregate: %s", "mean", "median"),
     "models.formula": (LISTED, "A*S", "B*S"),
