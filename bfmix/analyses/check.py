@@ -95,7 +95,7 @@ def _exists(data: Path | None) -> bool:
 
 def _factors(plan: Plan, dataset: Dataset) -> list[tuple]:
     return [
-        (name, kind, len(dataset.factors[name].levels), dataset.factors[name].levels)
+        (name, kind, len(dataset.factors[name].levels), dataset.factors[name].shown_levels)
         for kind, names in (("fixed", plan.variables.factors), ("random", plan.variables.random))
         for name in names
     ]
@@ -105,6 +105,7 @@ def _counts(plan: Plan, dataset: Dataset) -> list[tuple]:
     fixed = plan.variables.factors
     if not fixed:
         return []
+    dataset = dataset.as_shown()
     counts = cell_counts(dataset, fixed)
     levels = [[dataset.factors[name].levels[code] for code in counts.index.get_level_values(name)] for name in fixed]
     return list(zip(zip(*levels, strict=True), counts, strict=True))

@@ -9,15 +9,20 @@ from bfmix.spec.plan import Plan
 
 
 def level_code(dataset: Dataset, factor: str, level: str, subject: str, place: Place | None) -> int:
-    """Another spelling, such as 1.0 for 1 or High for high, will do where only one level fits it."""
-    levels = dataset.factors[factor].levels
-    if canonical(level) in levels:
-        return levels.index(canonical(level))
-    alike = [code for code, label in enumerate(levels) if likeness(label) == likeness(level)]
+    """The code of a level that is named by its label, or else by its value in the data.
+
+    Another spelling, such as 1.0 for 1 or High for high, will do where only one level fits it.
+    """
+    levels, aliases = dataset.factors[factor].levels, dataset.factors[factor].aliases
+    codes = {label: code for code, label in enumerate(levels)}
+    codes = {alias: codes[label] for alias, label in aliases.items() if label in codes} | codes
+    if canonical(level) in codes:
+        return codes[canonical(level)]
+    alike = {code for name, code in codes.items() if likeness(name) == likeness(level)}
     if len(alike) != 1:
         message = f'{subject} names "{level}", but the rows used have no such level of "{factor}".'
-        raise SpecError(f"{message} {suggestion(level, levels)}", place)
-    return alike[0]
+        raise SpecError(f"{message} {suggestion(level, dataset.factors[factor].shown_levels)}", place)
+    return alike.pop()
 
 
 def level_codes(dataset: Dataset, factor: str, levels: list[str], subject: str, place: Place | None) -> dict[str, int]:

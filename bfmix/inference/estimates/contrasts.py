@@ -67,7 +67,7 @@ def _lines(contrast: Contrast, dataset: Dataset, backwards: Collection[str]) -> 
     """The contrast's sums, at each setting of the factors under `at` and `by`."""
     subject, by = f'contrast "{contrast.name}"', contrast.by
     at = {factor: level_code(dataset, factor, level, subject, contrast.place) for factor, level in contrast.at.items()}
-    settings = [at | {by: code} for code in range(len(dataset.factors[by].levels))] if by else [at]
+    settings = [at | {by: code} for code in dataset.factors[by].shown] if by else [at]
     for held in settings:
         where = ", ".join(f"{factor} = {dataset.factors[factor].levels[code]}" for factor, code in held.items())
         for line in _sums(contrast, dataset, backwards):
@@ -79,9 +79,9 @@ def _sums(contrast: Contrast, dataset: Dataset, backwards: Collection[str]) -> I
     """The one sum that `weights` gives, or the difference within each pair of levels."""
     if contrast.weights is None:
         factor = contrast.factors[0]
-        levels = dataset.factors[factor].levels
+        levels, shown = dataset.factors[factor].levels, dataset.factors[factor].shown
         odds = 2 ** (2 / len(levels)) - 1
-        pairs = [(1, 0)] if factor in backwards else itertools.combinations(range(len(levels)), 2)
+        pairs = itertools.combinations(shown[::-1] if factor in backwards else shown, 2)
         for first, second in pairs:
             label, pair = f"{levels[second]} - {levels[first]}", np.array([first, second])
             yield ContrastLine(contrast.name, label, {factor: pair}, np.array([-1.0, 1.0]), odds)

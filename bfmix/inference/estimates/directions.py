@@ -14,7 +14,7 @@ def reversed_factors(plan: Plan, dataset: Dataset) -> frozenset[str]:
     """
     if plan.release < EFFECTS_FOLLOW_CONTRASTS:
         return frozenset()
-    leading: dict[str, int] = {}  # a factor -> the code of the level from which the other is subtracted
+    leading: dict[str, int] = {}  # a factor -> the position of the level from which the other is subtracted
     for contrast in plan.contrasts:
         try:
             weights = _coded_weights(contrast, dataset)
@@ -34,8 +34,11 @@ def reversed_factors(plan: Plan, dataset: Dataset) -> frozenset[str]:
 
 
 def _coded_weights(contrast: Contrast, dataset: Dataset) -> dict[tuple[int, ...], float]:
+    """The contrast's weights, with each level numbered by its position among those that are shown."""
+
     def code(factor: str, level: str) -> int:
-        return level_code(dataset, factor, level, f'contrast "{contrast.name}"', contrast.place)
+        subject = f'contrast "{contrast.name}"'
+        return dataset.factors[factor].shown.index(level_code(dataset, factor, level, subject, contrast.place))
 
     return {tuple(map(code, contrast.factors, cell)): weight for cell, weight in (contrast.weights or {}).items()}
 

@@ -59,6 +59,7 @@ class Quantities:
         self._plan, self._variables = plan, plan.variables
         self._design, self._reader = fitter.design, fitter.reader
         self._levels = {name: factor.levels for name, factor in fitter.dataset.factors.items()}
+        self._all_factors = fitter.dataset.factors
         self._reversed = reversed_factors(plan, fitter.dataset)
         self._terms = self._variables.sorted(terms)
         self._random_terms = [term for term in self._terms if self._variables.is_random(term)]
@@ -121,7 +122,8 @@ class Quantities:
         for term in sorted(terms, key=len):
             factors, classes = self._variables.ordered(term), cells.classes(term)
             members = representatives(classes)
-            order = np.lexsort([members, *(cells.factors[name][members] for name in reversed(factors))])
+            ranks = (self._all_factors[name].ranks[cells.factors[name][members]] for name in reversed(factors))
+            order = np.lexsort([members, *ranks])
             if not self._admit(term, len(order), 1):
                 continue
             wanted = {name: cells.factors[name][members[order]] for name in factors}
@@ -198,13 +200,13 @@ class Quantities:
         return Differences(crossed_names, self._crossing(factors), weights)
 
     def _crossing(self, factors: Sequence[str]) -> dict[str, np.ndarray]:
-        """Every combination of these factors' levels, with the last factor changing fastest."""
-        codes = np.indices([len(self._levels[name]) for name in factors])
+        """Every combination of these factors' levels as they are shown, with the last factor changing fastest."""
+        codes = np.meshgrid(*(self._all_factors[name].shown for name in factors), indexing="ij")
         return {name: levels.ravel() for name, levels in zip(factors, codes, strict=True)}
 
     def _main_effects(self, factor: str) -> tuple[list[str], np.ndarray]:
         """Names and weights: the difference between two levels, or each of more levels less the mean of all."""
-        levels = self._levels[factor]
+        levels = self._all_factors[factor].shown_levels
         if len(levels) > 2:
             return [f"{level} - mean" for level in levels], np.eye(len(levels)) - 1 / len(levels)
         if factor in self._reversed:

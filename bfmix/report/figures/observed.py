@@ -53,7 +53,7 @@ class Observed:
 
 
 def observed_figures(plan: Plan, dataset: Dataset) -> Iterator[Figure]:
-    variables = plan.variables
+    variables, dataset = plan.variables, dataset.as_shown()
     person = variables.random[0] if variables.random else None
     between = dataset.between.get(person, ()) if person else ()
     factors = tuple(sorted(variables.factors, key=between.__contains__))
