@@ -104,7 +104,29 @@ def truth_effect() -> pd.DataFrame:
     return rows.assign(Y=in_units(rows["Y"], 3.8, 1.3).clip(1, 6))
 
 
-MAKERS: tuple[Callable[[], pd.DataFrame], ...] = (stroop, simon, recall, therapy, priming, flanker, truth_effect)
+def accuracy() -> pd.DataFrame:
+    study = Study(
+        participants=30,
+        trials=40,
+        within={"congruency": 2},
+        baseline=0.9,
+        effects={("congruency",): -0.8},
+        variances={("participant",): 0.6, ("congruency", "participant"): 0.1},
+        participant="participant",
+    )
+    return labelled(generate(study, response="correct"), congruency=["congruent", "incongruent"])
+
+
+MAKERS: tuple[Callable[[], pd.DataFrame], ...] = (
+    stroop,
+    simon,
+    recall,
+    therapy,
+    priming,
+    flanker,
+    truth_effect,
+    accuracy,
+)
 
 
 def files() -> dict[str, str]:
