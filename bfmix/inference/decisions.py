@@ -53,13 +53,10 @@ def settle(plan: Plan, hypotheses: Hypotheses, fit: Fit, fitter: Fitter) -> Fit:
         chosen = chosen[error[chosen] > tolerance]
         refit = fitter.fit(replace(plan, models=tuple(plan.models[index] for index in chosen), tolerance=tolerance))
         exhausted[chosen] = ~(refit.error <= tolerance) | refit.bounded
-        evidence, constraints = list(fit.evidence), dict(fit.constraints)
-        for position, index in enumerate(chosen.tolist()):
-            if refit.evidence[position].error < evidence[index].error:
-                evidence[index] = refit.evidence[position]
-            if index in constraints:  # the refit has at least as many draws
-                constraints[index] = refit.constraints[position]
-        fit = Fit(tuple(evidence), constraints)
+        better = np.flatnonzero(refit.fitted_error < fit.fitted_error[chosen])
+        # The refit of an order has at least as many draws.
+        constraints = {**fit.constraints, **{int(chosen[k]): order for k, order in refit.constraints.items()}}
+        fit = Fit(fit.evidence.replaced(chosen[better], refit.evidence[better]), constraints)
 
 
 def _blurring(plan: Plan, hypotheses: Hypotheses, fit: Fit) -> np.ndarray:
@@ -71,6 +68,7 @@ def _blurring(plan: Plan, hypotheses: Hypotheses, fit: Fit) -> np.ndarray:
         ratio = weighing.odds(sides)[1]
         if certain_outcome(decision, ratio) is None:
             shares = np.abs(influence(sides, weighing.log_posterior))
-            # Together, the models left out hold at most a tenth of the error.
-            blurring |= np.where(fit.bounded, shares > 0, shares * error >= ratio.error / (10 * math.sqrt(len(error))))
+            # Together, the models left out hold at most a tenth of the error. Shared errors may add up in full.
+            negligible = ratio.error / 10 / (math.sqrt(len(error)) if fit.deviations is None else len(error))
+            blurring |= np.where(fit.bounded, shares > 0, shares * error >= negligible)
     return blurring

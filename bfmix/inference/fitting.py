@@ -11,22 +11,23 @@ from bfmix.data.dataset import Dataset
 from bfmix.errors import DataError, Place, SpecError, listing
 from bfmix.inference.levels import models_place, order_pairs
 from bfmix.inference.subset import subset
+from bfmix.jzs.design import canonical
 from bfmix.jzs.draws.order import AIM, Constraint, ConstraintEvidence
 from bfmix.jzs.draws.readout import Reader
 from bfmix.jzs.effects import (
     MAX_DENSE_COLUMNS,
     CollinearCovariates,
     DesignTooLarge,
-    Evidence,
     ModelError,
     PerfectFit,
     Scales,
     TooManyCells,
 )
 from bfmix.jzs.engine import Engine, Rows
+from bfmix.jzs.model_set import EvidenceSet, ModelSet, distinct_rows
 from bfmix.jzs.normal import NormalEngine
 from bfmix.models.effects import Effect
-from bfmix.models.terms import Model, Order
+from bfmix.models.terms import Model, Order, membership
 from bfmix.parallel import map_tasks
 from bfmix.spec.plan import Plan
 
@@ -40,18 +41,30 @@ Progress = Callable[[int, int], None]
 class Fit:
     """The evidence for each of a plan's models, in their order."""
 
-    evidence: tuple[Evidence, ...]  # without any order constraint
+    evidence: EvidenceSet  # without any order constraint
     constraints: Mapping[int, ConstraintEvidence] = field(default_factory=dict)  # by the model's position
 
     @cached_property
     def log_bf(self) -> np.ndarray:
         of_orders = self._of_constraints(lambda constraint: constraint.log_bf)
-        return np.array([model.log_bf for model in self.evidence]) + of_orders
+        return self.evidence.log_bf + of_orders
 
-    @cached_property
+    @property
     def fitted_error(self) -> np.ndarray:
         """The part of the error that the tolerance governs."""
-        return np.array([model.error for model in self.evidence])
+        return self.evidence.error
+
+    @property
+    def deviations(self) -> np.ndarray | None:
+        """The part of that which models share; see `Evidence`."""
+        return self.evidence.deviations
+
+    @cached_property
+    def unshared_error(self) -> np.ndarray:
+        """The rest of it, which is independent between models with different terms."""
+        if self.deviations is None:
+            return self.fitted_error
+        return np.sqrt((self.fitted_error**2 - np.square(self.deviations).sum(axis=1)).clip(min=0))
 
     @cached_property
     def error(self) -> np.ndarray:
@@ -65,7 +78,7 @@ class Fit:
     @cached_property
     def families(self) -> np.ndarray:
         """The same number for models that share one unconstrained fit, and so its error."""
-        return np.unique([model.log_bf for model in self.evidence], return_inverse=True)[1]
+        return np.unique(self.evidence.log_bf, return_inverse=True)[1]
 
     def _of_constraints(self, value: Callable[[ConstraintEvidence], float]) -> np.ndarray:
         values = np.zeros(len(self.evidence))
@@ -97,31 +110,28 @@ class Fitter:
         return self.fit_each([plan])[0]
 
     def fit_each(self, plans: Sequence[Plan]) -> list[Fit]:
-        """Fit plans that share a tolerance. A model with the same scales in several of them is fitted once."""
-        models: list[Model] = []
-        requests: list[Scales] = []
-        known: dict[object, int] = {}
-        positions: list[list[int]] = [[] for _ in plans]
-        constrained: dict[tuple[int, Order], Model] = {}
-        for plan, requested in zip(plans, positions, strict=True):
-            for model, scales in zip(plan.models, unconstrained_scales(plan), strict=True):
-                requested.append(known.setdefault((model.terms, *scales.values()), len(requests)))
-                if requested[-1] == len(requests):
-                    models.append(model)
-                    requests.append(scales)
-                if model.order:
-                    constrained[requested[-1], model.order] = model
-        with self.explaining(plans[0], models):
+        """Fit plans that share their terms and tolerance. A model that several have, scales and all, is fitted once."""
+        each = [unconstrained_scales(plan) for plan in plans]
+        scales = np.vstack([models.scales for models in each])
+        models = [model for plan in plans for model in plan.models]
+        firsts = request = np.arange(len(models))  # the first model of each request, and each model's request
+        if len(plans) > 1 or any(model.order for model in models):
+            firsts, kind = distinct_rows(scales)
+            firsts, request = np.sort(firsts), np.argsort(np.argsort(firsts))[kind]
+        requests = ModelSet(each[0].effects, scales[firsts])
+        constrained = {(int(request[k]), model.order): model for k, model in enumerate(models) if model.order}
+
+        with self.explaining(plans[0], [models[first] for first in firsts.tolist()]):
             progress = counter(self._progress, len(requests) + len(constrained))
-            evidence = self.engine.fit(requests, plans[0].tolerance, jobs=self._jobs, progress=progress)
+            evidence = EvidenceSet.of(self.engine.fit(requests, plans[0].tolerance, jobs=self._jobs, progress=progress))
         tasks = [(model, requests[position]) for (position, _), model in constrained.items()]
         orders = dict(zip(constrained, self._weigh_orders(plans[0], tasks, progress), strict=True))
         return [
             Fit(
-                tuple(evidence[position] for position in requested),
-                {k: orders[requested[k], model.order] for k, model in enumerate(plan.models) if model.order},
+                evidence[requested],
+                {k: orders[int(requested[k]), model.order] for k, model in enumerate(plan.models) if model.order},
             )
-            for plan, requested in zip(plans, positions, strict=True)
+            for plan, requested in zip(plans, np.split(request, np.cumsum(list(map(len, each)))[:-1]), strict=True)
         ]
 
     def _weigh_orders(
@@ -193,7 +203,7 @@ def _explaining(plan: Plan, models: Sequence[Model], dataset: Dataset) -> Iterat
         raise DataError(_explanation(error, plan, model, dataset), Place(dataset.source)) from None
 
 
-def model_scales(plan: Plan) -> list[Scales]:
+def model_scales(plan: Plan) -> ModelSet:
     """Each model as the engine takes it, for analyses that have no place for an order constraint."""
     for model in plan.models:
         if model.order is not None:
@@ -202,10 +212,12 @@ def model_scales(plan: Plan) -> list[Scales]:
     return unconstrained_scales(plan)
 
 
-def unconstrained_scales(plan: Plan) -> list[Scales]:
+def unconstrained_scales(plan: Plan) -> ModelSet:
     """Each model as the engine takes it, leaving aside any order constraint."""
-    coded = [(term, effect, plan.scale(term)) for term, effect in plan.effects.items()]
-    return [{effect: scale for term, effect, scale in coded if term in model.terms} for model in plan.models]
+    term_of = {effect: term for term, effect in plan.effects.items()}
+    effects = canonical(term_of)
+    terms = [term_of[effect] for effect in effects]
+    return ModelSet(effects, membership(plan.models, terms) * np.array([plan.scale(term) for term in terms]))
 
 
 def effect_label(plan: Plan, effect: Effect) -> str:

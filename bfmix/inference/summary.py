@@ -142,9 +142,10 @@ def _models(plan: Plan, averaging: Averaging, weighing: Weighing) -> pd.DataFram
     fit = weighing.fit
     log_bf, error = fit.log_bf, fit.error
     reference = [model.name for model in plan.models].index(plan.reference)
-    relative_error = np.hypot(error, error[reference])
-    relative_error[reference] = 0
-    log_bf_m, log_bf_m_error = averaging.model_odds(log_bf, error)
+    relative_error = weighing.errors_against(reference)
+    sampled = fit.evidence.sampled.copy()
+    sampled[list(fit.constraints)] = True
+    log_bf_m, log_bf_m_error = averaging.model_odds(log_bf, fit.unshared_error, fit.deviations)
     columns: dict[str, Any] = {
         "posterior": np.exp(weighing.log_posterior),
         "log_bf": log_bf - log_bf[reference],
@@ -153,7 +154,7 @@ def _models(plan: Plan, averaging: Averaging, weighing: Weighing) -> pd.DataFram
         "log_bf_m_error": log_bf_m_error,
         "log_bf_intercept": log_bf,
         "error": error,
-        "method": ["sampled" if k in fit.constraints else evidence.method for k, evidence in enumerate(fit.evidence)],
+        "method": np.array(["exact", "sampled"], object)[sampled.astype(int)],
         "imprecise": ~(np.maximum(error, relative_error) <= plan.tolerance),
     }
     columns |= (

@@ -37,12 +37,12 @@ class Ratio:
 class Weighing:
     def __init__(self, averaging: Averaging, fit: Fit) -> None:
         self._averaging, self.fit = averaging, fit
-        self._highest, self._error = fit.log_bf, fit.error
+        self._highest = fit.log_bf
         self._lowest = self._highest - FAR * fit.bounded
         self.log_posterior = averaging.log_posterior(self._highest)
 
     def odds(self, sides: Sides) -> tuple[Odds, Ratio]:
-        odds = self._averaging.odds(sides, self.log_posterior, self._error)
+        odds = self._averaging.odds(sides, self.log_posterior, self.fit.unshared_error, self.fit.deviations)
         if odds.log_bf is None or odds.error is None:
             return odds, Ratio()
         if not self.fit.constraints:
@@ -56,7 +56,16 @@ class Weighing:
     def between(self, model: int, other: int) -> Ratio:
         if model == other:
             return Ratio(0.0, 0.0, 0.0, 0.0, 0.0)
-        return self._ratio(Sides(np.array([model]), np.array([other])), np.zeros(len(self._error)))
+        return self._ratio(Sides(np.array([model]), np.array([other])), np.zeros(len(self._highest)))
+
+    def errors_against(self, reference: int) -> np.ndarray:
+        """The error of every model's Bayes factor against one of them, leaving aside any order constraints."""
+        fit = self.fit
+        errors = np.hypot(fit.unshared_error, fit.unshared_error[reference])
+        if fit.deviations is not None:
+            errors = np.hypot(errors, np.linalg.norm(fit.deviations - fit.deviations[reference], axis=1))
+        errors[reference] = 0
+        return errors
 
     def posterior(self, model: int, against_rest: Ratio) -> tuple[float, Bound | None]:
         """A model's probability, from its Bayes factor against all the others."""
@@ -89,6 +98,8 @@ class Weighing:
 
     def _errors(self, shares: np.ndarray) -> tuple[float, float]:
         """The whole error, and its part from the unconstrained fits, of which models with the same terms share one."""
-        fitted = float(np.linalg.norm(np.bincount(self.fit.families, shares * self.fit.fitted_error)))
-        own = [shares[model] * evidence.error for model, evidence in self.fit.constraints.items()]
-        return math.hypot(fitted, *own), fitted
+        fit = self.fit
+        shared = [] if fit.deviations is None else shares @ fit.deviations
+        fitted = math.hypot(np.linalg.norm(np.bincount(fit.families, shares * fit.unshared_error)), *shared)
+        of_orders = [shares[model] * evidence.error for model, evidence in fit.constraints.items()]
+        return math.hypot(fitted, *of_orders), fitted

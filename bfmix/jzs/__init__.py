@@ -10,6 +10,7 @@ What is asked and answered
     engine       the interface, with one implementation for each family of responses
     normal       that for a normal response
     effects      a model as the engine takes it, the evidence for it, and the reasons to refuse it
+    model_set    many models, and their evidence, as arrays
     fit          chooses each model's path, and fits it
 
 The data, reduced once for all models
@@ -29,6 +30,7 @@ The integrand
 
 The paths
     exact/       sums on grids
+    split/       tables shared by many models, where unequal groups still leave a product over strata
     family/      a stand-in shared by the models with the same random terms, corrected from a few exact points
     sampled/     importance sampling, for any model
     draws/       posterior draws, contrasts and order constraints

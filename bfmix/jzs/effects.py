@@ -1,8 +1,11 @@
 """What the engine is asked, and what it answers."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Literal
+
+import numpy as np
 
 from bfmix.models.effects import Effect
 
@@ -20,6 +23,9 @@ class Evidence:
     error: float  # a standard error when sampled, a bound when exact
     method: Literal["exact", "sampled"]
     points: int = 0  # sampled points
+    # The part of the error that other models may share, as each scramble's deviation. These are scaled so that the
+    # covariance of two models' errors is the inner product of their deviations. The rest of `error` is independent.
+    deviations: np.ndarray | None = field(default=None, compare=False)
 
 
 class ModelError(Exception):
@@ -45,3 +51,13 @@ class DesignTooLarge(ModelError):
 
 class TooManyCells(ModelError):
     """A logistic model has so many cells, or cells and coefficients, that its working arrays would not fit."""
+
+
+@contextmanager
+def blaming(position: int | np.ndarray) -> Iterator[None]:
+    """Give any refusal of a model its position in a larger set: this one, or that which an array holds for it."""
+    try:
+        yield
+    except ModelError as error:
+        model = position if isinstance(position, int) else int(position[error.model])
+        raise type(error)(model, error.effects) from None

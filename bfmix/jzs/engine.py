@@ -49,7 +49,7 @@ class Engine(ABC):
         *,
         jobs: int | None = None,
         progress: Callable[[int], None] | None = None,
-    ) -> list[Evidence]:
+    ) -> Sequence[Evidence]:
         """The evidence for each model against the intercept-only model."""
 
     @abstractmethod

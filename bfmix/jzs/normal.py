@@ -35,7 +35,7 @@ class NormalEngine(Engine):
         *,
         jobs: int | None = None,
         progress: Callable[[int], None] | None = None,
-    ) -> list[Evidence]:
+    ) -> Sequence[Evidence]:
         return fit_models(self.design, models, tolerance, jobs=jobs, progress=progress)
 
     def null_evidence(self, model: Scales, weights: Weights, tolerance: float) -> Evidence:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 SCRAMBLES = 16  # their spread is the error; with fewer, the error itself is too noisy
+CAUTION = 1.15  # the spread of 16 scrambles is itself uncertain: this gives 3.5 errors the coverage of a normal's 3.5
 MAX_POINTS = 2**18  # of one scramble: the stored direction numbers go no further
 
 
@@ -52,6 +53,10 @@ class Sobol:
 
     def points(self, start: int, stop: int) -> np.ndarray:
         """The points from `start` to `stop` as (scrambles, points, dimensions), strictly between 0 and 1."""
+        return (self.words(start, stop) + 0.5) / 2**32
+
+    def words(self, start: int, stop: int) -> np.ndarray:
+        """The first 32 binary digits of the same points, as whole numbers."""
         # Sums and products carry only upwards, so each digit is flipped by a hash of the digits before it, which is
         # Owen's nested scramble (Laine and Karras, 2011; the multipliers are Vegdahl's).
         words = _digits(start, stop, self.dimensions)
@@ -59,4 +64,4 @@ class Sobol:
         words *= self._factors | 1
         words ^= words * np.uint32(0x05526C56)
         words ^= words * np.uint32(0x53A22864)
-        return (_reverse(words) + 0.5) / 2**32
+        return _reverse(words)

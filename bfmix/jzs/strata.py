@@ -36,7 +36,12 @@ class Strata:
     counts: np.ndarray  # of rows in each cell
 
     def shares(self, means: np.ndarray, pure_error: np.ndarray) -> np.ndarray:
-        """SS_s over the total, as (data sets, strata), from cell means (cells, data sets) and the SS within cells."""
+        """`squares` over their total."""
+        squares = self.squares(means, pure_error)
+        return squares / squares.sum(axis=1, keepdims=True)
+
+    def squares(self, means: np.ndarray, pure_error: np.ndarray) -> np.ndarray:
+        """SS_s as (data sets, strata), from cell means as (cells, data sets) and the SS within cells."""
         left = means - self.counts @ means / self.counts.sum()
         sums = []
         for labels in self.partitions:
@@ -44,8 +49,7 @@ class Strata:
             effect = sparse.csc_array((self.counts / size, labels, np.arange(len(labels) + 1))) @ left
             sums.append(size * np.square(effect).sum(axis=0))
             left = left - effect[labels]
-        squares = np.column_stack([*sums, self.counts @ np.square(left) + pure_error])
-        return squares / squares.sum(axis=1, keepdims=True)
+        return np.column_stack([*sums, self.counts @ np.square(left) + pure_error])
 
 
 class _Lattice:

@@ -1,7 +1,10 @@
 """From the models' Bayes factors to posterior probabilities, and to Bayes factors between sets of models.
 
 Sums are in logs, since one side may outweigh the other by more than a float can hold. Arrays of log Bayes factors
-and their independent errors have the models on their last axis; any axes before it, such as data sets, are kept.
+and their errors have the models on their last axis; any axes before it, such as data sets, are kept.
+
+A model's `error` here is the part that is independent of the other models'. Any part that models share is given as
+their `deviations`, one row a model, whose inner products are the covariances. Both are propagated to first order.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bfmix.logs import log_sum
-from bfmix.models.terms import Model, Term, Variables
+from bfmix.models.terms import Model, Term, Variables, membership
 
 
 class Sides(NamedTuple):
@@ -47,10 +50,7 @@ class Averaging:
         self._possible = self.prior > 0
         self.log_prior = _log(self.prior)
         self.terms = variables.sorted(set().union(*(model.terms for model in models)))
-        column = {term: index for index, term in enumerate(self.terms)}
-        self.membership = np.zeros((len(models), len(self.terms)), bool, order="F")
-        rows = np.repeat(np.arange(len(models)), [len(model.terms) for model in models])
-        self.membership[rows, np.array([column[term] for model in models for term in model.terms], int)] = True
+        self.membership = membership(models, self.terms)
         self._has = dict(zip(self.terms, self.membership.T, strict=True))
         self.varying = tuple(term for term in self.terms if not self._has[term].all())
         self._open = [term for term in self.varying if self.inclusion(term).defined]
@@ -102,7 +102,9 @@ class Averaging:
         joint = joint - joint.max(axis=-1, keepdims=True)
         return joint - np.log(np.exp(joint).sum(axis=-1, keepdims=True))
 
-    def model_odds(self, log_bf: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def model_odds(
+        self, log_bf: np.ndarray, error: np.ndarray, deviations: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Log BF_M, each model against all the others, and its error. Both are NaN where it is undefined."""
         odds, odds_error = np.full((2, *log_bf.shape), np.nan)
         live = self._possible
@@ -112,17 +114,20 @@ class Averaging:
             others = _log_sum_of_others(posterior)
             odds[..., live] = posterior - others - prior + _log_sum_of_others(prior)
             variance_of_others = np.exp(_log_sum_of_others(2 * (posterior + _log(error))) - 2 * others)
-            odds_error[..., live] = np.sqrt(error**2 + variance_of_others)
+            shared = 0.0 if deviations is None else _shared_against_others(posterior, deviations[live])
+            odds_error[..., live] = np.sqrt(error**2 + variance_of_others + shared)
         return odds, odds_error
 
-    def odds(self, sides: Sides, log_posterior: np.ndarray, error: np.ndarray) -> Odds:
+    def odds(
+        self, sides: Sides, log_posterior: np.ndarray, error: np.ndarray, deviations: np.ndarray | None = None
+    ) -> Odds:
         """The Bayes factor between two sets of models: their posterior odds over their prior odds."""
         prior = [float(log_sum(self.log_prior[side])) for side in sides]
         posterior = [log_sum(log_posterior[..., side]) for side in sides]
         log_bf = odds_error = None
         if sides.defined:
             log_bf = posterior[0] - posterior[1] - prior[0] + prior[1]
-            odds_error = np.sqrt(np.square(influence(sides, log_posterior) * error).sum(axis=-1))
+            odds_error = propagated(influence(sides, log_posterior), error, deviations)
         prior_h1, prior_h0 = np.minimum(np.exp(prior), 1).tolist()  # rounding can carry a sum past 1
         posterior_h1, posterior_h0 = np.minimum(np.exp(posterior), 1)
         return Odds(prior_h1, prior_h0, posterior_h1, posterior_h0, log_bf, odds_error)
@@ -138,6 +143,23 @@ def influence(sides: Sides, log_posterior: np.ndarray) -> np.ndarray:
         logs = log_posterior[..., side]
         shares[..., side] += sign * np.exp(logs - log_sum(logs)[..., None])
     return shares
+
+
+def propagated(shares: np.ndarray, error: np.ndarray, deviations: np.ndarray | None) -> np.ndarray:
+    """The error of a sum of the models' log Bayes factors with these weights."""
+    variance = np.square(shares * error).sum(axis=-1)
+    return np.sqrt(variance if deviations is None else variance + np.square(shares @ deviations).sum(axis=-1))
+
+
+def _shared_against_others(log_posterior: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """The variance that deviations give each model's Bayes factor against all the others, for one data set."""
+    posterior, best = np.exp(log_posterior), log_posterior.argmax()
+    rest = np.arange(len(posterior)) != best
+    others = np.empty(deviations.shape)
+    others[rest] = (posterior @ deviations - posterior[rest, None] * deviations[rest]) / (1 - posterior[rest, None])
+    # The best model may hold all but a rounding error of the probability, so its share cannot be subtracted.
+    others[best] = np.exp(log_posterior[rest] - log_sum(log_posterior[rest])) @ deviations[rest]
+    return np.square(deviations - others).sum(axis=1)
 
 
 def _log(values: np.ndarray) -> np.ndarray:

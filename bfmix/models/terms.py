@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+
+import numpy as np
 
 Term = frozenset[str]
 """The variables of one term. It is a set, so `A:B` is `B:A`."""
@@ -73,6 +76,15 @@ class Model:
     terms: frozenset[Term]
     prior: float  # a probability: the priors of a plan's models sum to 1
     order: Order | None = None
+
+
+def membership(models: Sequence[Model], terms: Sequence[Term]) -> np.ndarray:
+    """Whether each model has each term. `terms` must hold all that they have."""
+    column, term_sets = {term: position for position, term in enumerate(terms)}, [model.terms for model in models]
+    rows = np.repeat(np.arange(len(models)), np.fromiter(map(len, term_sets), np.intp))
+    table = np.zeros((len(models), len(terms)), bool, order="F")
+    table[rows, np.fromiter(map(column.__getitem__, chain.from_iterable(term_sets)), np.intp)] = True
+    return table
 
 
 def varying_terms(term_sets: Sequence[frozenset[Term]]) -> frozenset[Term]:

@@ -11,6 +11,7 @@ from bfmix.inference.summary import summarise
 from bfmix.jzs.draws.order import ConstraintEvidence
 from bfmix.jzs.draws.order_prior import Probability
 from bfmix.jzs.effects import Evidence
+from bfmix.jzs.model_set import EvidenceSet
 from bfmix.spec.load import load_plan
 
 
@@ -35,7 +36,9 @@ def invented(spec, log_bf, up, down, bounded=()):
         )
         for k, name, p in ((2, "up", up), (3, "down", down))
     }
-    return summarise(plan, Hypotheses(plan), Fit((Evidence(0, 0, "exact"), shared, shared, shared), constraints))
+    return summarise(
+        plan, Hypotheses(plan), Fit(EvidenceSet.of([Evidence(0, 0, "exact"), shared, shared, shared]), constraints)
+    )
 
 
 def test_opposite_orders_average_to_the_unconstrained_model(spec, trials):
@@ -84,7 +87,7 @@ def test_a_model_known_only_by_a_bound_is_not_the_best(spec):
     spec = {**spec, "models": {**spec["models"], "free": "id + cond:id"}}
     plan, shared = load_plan(spec), Evidence(30, 0, "exact")
     rare = ConstraintEvidence(Probability(math.log(0.5), 0), Probability(math.log(1e-4), 0), True)
-    fit = Fit((Evidence(0, 0, "exact"), Evidence(1, 0, "exact"), shared, shared), {2: rare, 3: rare})
+    fit = Fit(EvidenceSet.of([Evidence(0, 0, "exact"), Evidence(1, 0, "exact"), shared, shared]), {2: rare, 3: rare})
     result = summarise(plan, Hypotheses(plan), fit)
     assert result.best == "free"
     assert result.models["bound_posterior"].tolist() == ["lower", "lower", "upper", "upper"]

@@ -11,16 +11,8 @@ import numpy as np
 
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.effects import Scales
-from bfmix.jzs.exact.quadrature import (
-    CHUNK,
-    PERFECT,
-    NestedSum,
-    Quadrature,
-    log_summands,
-    peak_reach,
-    prior_grid,
-    trapezoid_step,
-)
+from bfmix.jzs.exact.grids import CHUNK, PERFECT, peak_reach, trapezoid_step
+from bfmix.jzs.exact.quadrature import NestedSum, Quadrature, log_summands, prior_grid
 from bfmix.jzs.prior import log_prior
 from bfmix.jzs.target import has_strata
 

@@ -12,10 +12,8 @@ from bfmix.jzs.sampled.estimator import Estimator
 from bfmix.jzs.sampled.mixture import Mixture, around_peaks
 from bfmix.jzs.sampled.peaks import find_peaks, find_shoulders
 from bfmix.jzs.sampled.surrogate import Surrogate
-from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES
+from bfmix.jzs.sobol import CAUTION, MAX_POINTS, SCRAMBLES
 from bfmix.jzs.target import Target
-
-CAUTION = 1.15  # the spread of 16 scrambles is itself uncertain: this gives 3.5 errors the coverage of a normal's 3.5
 
 # Probing the rank of a model at a very large g.
 LARGEST_SPREAD = 1e12  # g N, at which rounding leaves four digits
