@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bfmix.inference.tables.estimates import LEVEL
-from bfmix.jzs.sampled.sampling import CAUTION
-from bfmix.jzs.sobol import SCRAMBLES
+from bfmix.jzs.sobol import CAUTION, SCRAMBLES
 
 # A tail with index a falls as x^-a. It has a mean if a > 1, and an SD if a > 2.
 HEAVY_INDEX = 2.5  # below this, the draws cannot fix an SD

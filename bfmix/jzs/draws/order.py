@@ -14,8 +14,7 @@ from bfmix.jzs.draws.posterior import Draws, Posterior, chunk_size
 from bfmix.jzs.draws.readout import POPULATION, Reader, Readout, stacked
 from bfmix.jzs.draws.sampler import Sampler
 from bfmix.jzs.effects import Scales
-from bfmix.jzs.sampled.sampling import CAUTION
-from bfmix.jzs.sobol import SCRAMBLES
+from bfmix.jzs.sobol import CAUTION, SCRAMBLES
 from bfmix.parallel import one_blas_thread
 
 AIM = 0.005  # the usual standard error of the log Bayes factor

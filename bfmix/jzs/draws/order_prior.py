@@ -17,8 +17,7 @@ from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.draws.readout import Readout
 from bfmix.jzs.effects import Scales
 from bfmix.jzs.evaluators import pooled_whitener
-from bfmix.jzs.sampled.sampling import CAUTION
-from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES, Sobol
+from bfmix.jzs.sobol import CAUTION, MAX_POINTS, SCRAMBLES, Sobol
 
 ROUNDING = 1e-9  # differences of weights below this are zero; also the stated error of an exact probability
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bfmix.jzs.exact.quadrature import trapezoid_step
+from bfmix.jzs.exact.grids import trapezoid_step
 from bfmix.jzs.family.surfaces import Surface
 from bfmix.jzs.family.survey import Members, Places
 from bfmix.jzs.prior import log_prior

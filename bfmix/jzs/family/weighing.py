@@ -13,8 +13,8 @@ import numpy as np
 
 from bfmix.jzs.family.proposal import Proposals
 from bfmix.jzs.family.survey import Places
-from bfmix.jzs.sampled.sampling import CAUTION, POINTS_EXPONENT
-from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES, Sobol
+from bfmix.jzs.sampled.sampling import POINTS_EXPONENT
+from bfmix.jzs.sobol import CAUTION, MAX_POINTS, SCRAMBLES, Sobol
 
 CHEAPEST_START, MIDDLE_START, EXACT_START = 16, 4, 2  # points a scramble with which each rung begins
 WIDE_SHARE = 0.25  # of the points, which are pushed into the tails

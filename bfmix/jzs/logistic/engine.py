@@ -11,9 +11,8 @@ from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.draws.contrast import Weights, log_prior_at_zero, merged_around
 from bfmix.jzs.draws.order import Constraint, ConstraintEvidence, constraint_evidence
 from bfmix.jzs.draws.sampler import Sampler
-from bfmix.jzs.effects import Evidence, Scales
+from bfmix.jzs.effects import Evidence, Scales, blaming
 from bfmix.jzs.engine import Engine, Rows
-from bfmix.jzs.fit import _blaming as blaming
 from bfmix.jzs.logistic.integral import FIRST_POINTS, Integral
 from bfmix.jzs.logistic.regression import Regression, Size
 from bfmix.jzs.logistic.resampling import InterceptPosterior, Resampler

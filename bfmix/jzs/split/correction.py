@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bfmix.jzs.sampled.sampling import POINTS_EXPONENT
 from bfmix.jzs.sobol import CAUTION, MAX_POINTS, SCRAMBLES, Sobol
 from bfmix.jzs.split.proposal import Points, Proposal
 
@@ -19,7 +20,6 @@ FIRST_WIDE_POINTS = 64  # a scramble from each proposal, where the stand-in is i
 CHEAP_POINTS = 8192  # over the tables of a batch: fewer would save no time worth having
 WEIGHTS_AT_A_TIME = 200_000  # points times precisions or columns, to stay near the cache
 ENOUGH_HITS = 50  # on a peak, about three for each scramble
-CONVERGENCE = 1.6  # the points needed grow at least as this power of the precision wanted
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def sample_corrections(
             errors[going] = np.maximum(errors[going], unseen)
         deviations[going] *= (errors[going] / np.maximum(spread, 1e-300))[:, None, None]
         points[going], reached[going] = stop * per_point, errors[going] <= aims[going]
-        wanted = points[going] * np.maximum((errors[going] / aims[going]) ** CONVERGENCE, 2)
+        wanted = points[going] * np.maximum((errors[going] / aims[going]) ** POINTS_EXPONENT, 2)
         going = going[~reached[going] & (wanted <= limits[going]) & (2 * stop <= MAX_POINTS)]
         start, stop = stop, 2 * stop
 
