@@ -14,7 +14,7 @@ from bfmix.jzs.draws.sampler import Sampler
 from bfmix.jzs.effects import Evidence, Scales, blaming
 from bfmix.jzs.engine import Engine, Rows
 from bfmix.jzs.logistic.integral import FIRST_POINTS, Integral
-from bfmix.jzs.logistic.regression import Regression, Size
+from bfmix.jzs.logistic.regression import Regression, Restriction, Size
 from bfmix.jzs.logistic.resampling import InterceptPosterior, Resampler
 from bfmix.jzs.sampled.sampling import evidence_of
 from bfmix.models.effects import Effect
@@ -64,9 +64,13 @@ class LogisticEngine(Engine):
 
     def null_evidence(self, model: Scales, weights: Weights, tolerance: float) -> Evidence:
         """By the Savage-Dickey ratio, with the posterior density at 0 as an integral of its own."""
-        with one_blas_thread():
-            evidence = self._evidence(merged_around(model, weights, self._merged), tolerance, weights)
+        evidence = self._restricted(model, Restriction(weights, positive=False), tolerance)
         return replace(evidence, log_bf=evidence.log_bf - log_prior_at_zero(model, weights))
+
+    def half_evidence(self, model: Scales, weights: Weights, tolerance: float) -> Evidence:
+        """The evidence for a model whose prior is cut to the half in which a contrast is positive."""
+        evidence = self._restricted(model, Restriction(weights, positive=True), tolerance)
+        return replace(evidence, log_bf=evidence.log_bf + math.log(2))
 
     def order_evidence(self, model: Scales, constraint: Constraint, aim: float) -> ConstraintEvidence | None:
         return constraint_evidence(self.design, model, constraint, aim, self.posterior)
@@ -92,10 +96,14 @@ class LogisticEngine(Engine):
         with blaming(position):
             return self._evidence(model, tolerance) if model else Evidence(0.0, 0.0, "exact")
 
-    def _evidence(self, model: Scales, tolerance: float, zero: Weights | None = None) -> Evidence:
-        evidence = evidence_of(self._integral(model, zero).compute(tolerance / math.sqrt(2)))
+    def _evidence(self, model: Scales, tolerance: float, restriction: Restriction | None = None) -> Evidence:
+        evidence = evidence_of(self._integral(model, restriction).compute(tolerance / math.sqrt(2)))
         return replace(evidence, log_bf=evidence.log_bf - self._log_baseline)
 
-    def _integral(self, model: Scales, zero: Weights | None = None) -> Integral:
-        regression = Regression(self.design, self._successes, canonical(model), zero)
+    def _restricted(self, model: Scales, restriction: Restriction, tolerance: float) -> Evidence:
+        with one_blas_thread():
+            return self._evidence(merged_around(model, restriction.weights, self._merged), tolerance, restriction)
+
+    def _integral(self, model: Scales, restriction: Restriction | None = None) -> Integral:
+        regression = Regression(self.design, self._successes, canonical(model), restriction)
         return Integral(regression, np.array([model[axis[0]] for axis in regression.axes]))

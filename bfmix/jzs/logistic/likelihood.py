@@ -127,6 +127,9 @@ class Likelihood:
         sites, shape = chart.at(t)
         stand_in = StandIn(model, t, sites)
         bent, log_weights = _bend(np.concatenate([scores, -scores], axis=1), shape)
+        if stand_in.truncation:
+            bent[-1], log_slopes = stand_in.truncation.transport(bent[-1])
+            log_weights += log_slopes
         by_point = stand_in.dense_at(bent.transpose(2, 0, 1))
         dense = by_point.transpose(1, 2, 0).reshape(model.dense, -1)
 

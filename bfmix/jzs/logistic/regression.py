@@ -7,7 +7,7 @@ levels. The *dense* coefficients b are the rest: other random effects, then fixe
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -34,6 +34,13 @@ FLOP_COST = 0.02  # within a matrix product
 CELL_COST = 7  # of one cell's likelihood, at a draw and at its mirror image
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
+
+class Restriction(NamedTuple):
+    """A contrast of the fixed effects that is held at 0, or to positive values."""
+
+    weights: Weights
+    positive: bool
 
 
 @dataclass(frozen=True)
@@ -90,9 +97,9 @@ class Regression:
     """
 
     def __init__(
-        self, design: Design, successes: np.ndarray, effects: Sequence[Effect], zero: Weights | None = None
+        self, design: Design, successes: np.ndarray, effects: Sequence[Effect], restriction: Restriction | None = None
     ) -> None:
-        """With `zero`, the coefficients are held to the plane on which that contrast is 0."""
+        """The prior is not rescaled for a restriction: the integral is a density at 0, or the mass above it."""
         self.size = Size.checked(design, effects)
         self.axes = axes_of(effects)
         grouping = self.size.grouping
@@ -104,8 +111,9 @@ class Regression:
         self.dense = self.dense_basis.shape[1]
         self.penalised: Matrix = sparse.eye_array(self.dense - 1, self.dense, format="csr")  # those with a g
         self.log_constant = math.log(2 * math.pi) / 2  # left by the intercept, which has no normal prior
-        if zero:
-            self._hold_at_zero(np.sum([c @ self.dense_basis[design.columns[e]] for e, c in zero.items()], axis=0))
+        self.truncated = restriction is not None and restriction.positive  # whether the last coefficient must be > 0
+        if restriction:
+            self._restrict(design, restriction)
 
         self.trials, successes = np.append(design.cells.counts, 2.0), np.append(successes, 1.0)
         self.rare = np.minimum(successes, self.trials - successes)
@@ -129,15 +137,20 @@ class Regression:
         self.unpack = np.empty((self.dense, self.dense), np.intp)
         self.unpack[self.lower] = self.unpack[self.lower[::-1]] = np.arange(len(self.lower[0]))
 
-    def _hold_at_zero(self, contrast: np.ndarray) -> None:
-        """Keep an orthonormal basis of the plane. The integral over it is then the density of the contrast at 0."""
-        involved = np.flatnonzero(contrast)
+    def _restrict(self, design: Design, restriction: Restriction) -> None:
+        """Rotate the dense coefficients so that the contrast is the last of them. If it is held at 0, drop it."""
+        contrast = np.sum([c @ self.dense_basis[design.columns[e]] for e, c in restriction.weights.items()], axis=0)
+        involved, norm = np.flatnonzero(contrast), float(np.linalg.norm(contrast))
         basis = np.eye(self.dense)
         basis[np.ix_(involved, involved)] = np.linalg.svd(contrast[None, involved])[2].T
-        plane = sparse.csr_array(np.delete(basis, involved[0], axis=1))
-        self.dense_basis, self.penalised = self.dense_basis @ plane, self.penalised @ plane
-        self.dense -= 1
-        self.log_constant -= math.log(math.sqrt(2 * math.pi) * np.linalg.norm(contrast))
+        basis = np.delete(basis, involved[0], axis=1)  # what is left spans the plane on which the contrast is 0
+        if restriction.positive:
+            basis = np.column_stack([basis, contrast / norm])
+        else:
+            self.dense -= 1
+            self.log_constant -= math.log(math.sqrt(2 * math.pi) * norm)
+        rotation = sparse.csr_array(basis)
+        self.dense_basis, self.penalised = self.dense_basis @ rotation, self.penalised @ rotation
 
     def _block_products(self) -> Matrix:
         cell, first, second, value = _pairs(self.z, self.z)

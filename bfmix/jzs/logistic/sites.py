@@ -100,11 +100,11 @@ def settle(regression: Regression, t: Sequence[np.ndarray], sites: Sequence[Site
 
 def _update(regression: Regression, t: np.ndarray, sites: Sites, shaped: float) -> list[Match]:
     stand_in = StandIn(regression, t, sites)
-    mean, variance, squared_means, variances = stand_in.moments()
+    mean, variance, squared_means, variances, log_likelihood = stand_in.moments()
     variance = variance.clip(min=LEAST_VARIANCE)
     sd = np.sqrt(variance)
     log_ratios, moments = _tilted(regression, sites, mean, sd)
-    log_likelihood = stand_in.log_scale + (sites.shift * mean / 2 + log_ratios).sum(axis=0)
+    log_likelihood += log_ratios.sum(axis=0)
     freedom = (regression.counts[:, None] - variances * np.exp(-t)).clip(min=0)
 
     ratio = (moments[1] - moments[0] ** 2).clip(1 / MAX_RATIO, MAX_RATIO)

@@ -5,9 +5,11 @@ The *coupling* E stacks X'WZ_i V_i'. The dense coefficients have the precision S
 the blocks are independent. Unlike in `jzs.blocks`, W differs from point to point, so nothing can be tabulated.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_ndtr, ndtri_exp
 
 from bfmix.jzs.cholesky import packed_inverse, whiten
 from bfmix.jzs.logistic.regression import Regression
@@ -34,6 +36,22 @@ class Moments(NamedTuple):
     variance: np.ndarray
     squared_means: np.ndarray  # for each axis, summed over its coefficients
     variances: np.ndarray  # likewise
+    log_likelihood: np.ndarray  # of t, with the sites in place of the cells' likelihoods
+
+
+class Truncation:
+    """A standard normal score that is cut off below `edge`, at each point of a batch."""
+
+    def __init__(self, edge: np.ndarray) -> None:
+        self.log_mass = log_ndtr(-edge)
+        self.mean = np.exp(-edge * edge / 2 - self.log_mass) / math.sqrt(2 * math.pi)
+        self.variance = (1 - self.mean * (self.mean - edge)).clip(min=JITTER)
+
+    def transport(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The truncated scores with the same quantiles as these normal ones, and the log derivative of that map."""
+        moved = -ndtri_exp(log_ndtr(-scores) + self.log_mass)
+        moved = np.where(np.isfinite(moved), moved, scores)  # where both tail probabilities round to 1
+        return moved, self.log_mass + (moved * moved - scores * scores) / 2
 
 
 class StandIn:
@@ -63,6 +81,9 @@ class StandIn:
         log_det += 2 * np.log(np.diagonal(self.root, axis1=1, axis2=2)).sum(axis=1)
         # The log of the priors' normalising constants over that of the stand-in's posterior.
         self.log_scale = regression.log_constant - (log_det + regression.counts @ t) / 2
+        self.truncation = None  # of the last dense score, which alone decides the last coefficient
+        if regression.truncated:
+            self.truncation = Truncation(-np.linalg.solve(self.root, self._dense_shift)[:, -1, 0])
 
     def _whitened(self, products: np.ndarray, rows: int) -> np.ndarray:
         """M Z V' as (points, rows, the blocks' coefficients), from M Z flattened by rows."""
@@ -98,6 +119,13 @@ class StandIn:
         model, points = self.regression, self.points
         covariance = np.linalg.inv(self.precision)
         dense = covariance @ self._dense_shift
+        explained = np.square(self._block_shift).sum(axis=(1, 2)) + (dense * self._dense_shift).sum(axis=(1, 2))
+        log_likelihood = self.log_scale + explained / 2
+        if self.truncation:
+            along = covariance[:, :, -1:] * self.root[:, -1:, -1:]  # how the coefficients move with the last score
+            dense += self.truncation.mean[:, None, None] * along
+            covariance -= (1 - self.truncation.variance)[:, None, None] * along * along.mT
+            log_likelihood += self.truncation.log_mass
         blocks, dense = self.block_means(dense)[:, :, 0], dense[:, :, 0].T
 
         slopes = self._unwhitened(self.coupling)  # of the blocks' means on the dense coefficients, negated
@@ -118,12 +146,16 @@ class StandIn:
             variance=variance,
             squared_means=squared_means + model.block_members @ np.square(blocks).sum(axis=1),
             variances=(packed @ model.penalties).T + model.block_members @ block_variances,
+            log_likelihood=log_likelihood,
         )
 
     def loadings(self, point: int, columns: slice) -> np.ndarray:
         """How each cell's log odds move with the standard scores of these dense coefficients, at one point."""
         model = self.regression
-        dense = np.linalg.solve(self.root[point].T, np.eye(model.dense)[:, columns])
+        sds = np.eye(model.dense)
+        if self.truncation:
+            sds[-1, -1] = math.sqrt(self.truncation.variance[point])
+        dense = np.linalg.solve(self.root[point].T, sds[:, columns])
         white = (dense.T @ self.coupling[point]).reshape(dense.shape[1], model.width, model.levels)
         blocks = np.einsum("abl,ral->blr", self.whitener[:, :, point], white)
         return model.x @ dense - model.z @ blocks.reshape(-1, dense.shape[1])
