@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bfmix.codes import representatives
 from bfmix.data.dataset import Dataset
 from bfmix.errors import BfmixError, DataError, Place, suggestion
 from bfmix.inference.analysis import RunResult, analyse
@@ -17,10 +16,10 @@ from bfmix.inference.evidence_result import WithEvidence, public
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import unidentified_terms
-from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data
+from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, data_source, open_plan
 from bfmix.inference.result import Result
+from bfmix.inference.samples import GrowingSample, read_sample
 from bfmix.inference.status import Status
-from bfmix.inference.subset import subset
 from bfmix.inference.summary import Summary, summarise
 from bfmix.inference.tables.series import CROSSINGS, LOOKS, SKIPPED, TRACES
 from bfmix.inference.watcher import PYTHON, Watcher, command
@@ -85,6 +84,7 @@ class SequentialResult(WithEvidence, Result):
 @dataclass(frozen=True)
 class _Look:
     participants: int
+    analysed: int  # those of the participants who are not excluded
     rows: int
     best: str
     imprecise: bool
@@ -109,11 +109,12 @@ def sequential(
     """Fit a spec's models to the first participants, and to more and more of them.
 
     They arrive in the file's order, or by their lowest value in the column `order`. `unit` is their random factor.
+    The spec's `exclude` is applied afresh at each look.
     """
     plan = open_plan(spec, data, watcher, scales=scales, tolerance=tolerance, locked=locked)
     accrual = _checked(Accrual(unit, order, minimum, step), plan)
-    dataset = read_data(plan, data, [] if order is None else [order])
-    arrival, names = _arrivals(dataset, accrual)
+    sample = read_sample(data_source(plan, data), plan.recipe, accrual.unit, order)
+    dataset, names = sample.whole, sample.names
     if accrual.minimum > len(names):
         message = f"the minimum {accrual.minimum:,} is above the sample size, {len(names):,}. Lower it."
         raise BfmixError(message, Place("--minimum"))
@@ -123,7 +124,7 @@ def sequential(
     looks, reasons = [], []
     unidentified = final.inclusion["term"][final.inclusion["unidentified"]].tolist()
     results = map_tasks(
-        partial(_look, plan, Hypotheses(plan), dataset, arrival, traced, unidentified), sizes, jobs=jobs
+        partial(_look, plan, Hypotheses(plan), sample, accrual.unit, traced, unidentified), sizes, jobs=jobs
     )
     for done, (size, look) in enumerate(zip(sizes, results, strict=True), 1):
         if isinstance(look, str):
@@ -131,12 +132,14 @@ def sequential(
         else:
             looks.append(look)
         watcher.progress(done, len(sizes))
-    looks.append(_reduced(final, len(names), len(arrival), traced))
+    looks.append(_reduced(final, len(names), dataset, accrual.unit, traced))
 
     overview = pd.DataFrame(
-        [(k.participants, str(names[k.participants - 1]), k.rows, k.best, k.imprecise) for k in looks],
+        [(k.participants, str(names[k.participants - 1]), k.rows, k.best, k.imprecise, k.analysed) for k in looks],
         columns=LOOKS.keys(),
     )
+    if not plan.recipe.exclude:
+        del overview["analysed"]
     skipped = pd.DataFrame(reasons, columns=SKIPPED.keys())
     tables = {name: _stack(looks, name) for name in TRACES}
     tables["crossings"] = _crossings(final.full["decisions"], tables["decisions"])
@@ -167,29 +170,11 @@ def _unit_warnings(plan: Plan, unit: str | None) -> Iterator[str]:
         )
 
 
-def _arrivals(dataset: Dataset, accrual: Accrual) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, how many participants arrived before its own; and their names in order of arrival."""
-    rows = np.arange(len(dataset.response))
-    unit = dataset.factors[accrual.unit] if accrual.unit else None
-    codes, names = (unit.codes, np.array(unit.levels, object)) if unit else (rows, rows + 1)
-    lowest = np.full(len(names), len(rows))
-    if accrual.order:
-        np.minimum.at(lowest, codes, dataset.extra[accrual.order].codes)
-        if lowest.min() == lowest.max():
-            raise DataError(
-                f'column "{accrual.order}" cannot order the participants, since it starts at the same value for all '
-                "of them. Name a column such as the date of testing.",
-                Place(dataset.source),
-            )
-    queue = np.lexsort((representatives(codes), lowest))
-    return np.argsort(queue)[codes], names[queue]
-
-
 def _look(
     plan: Plan,
     hypotheses: Hypotheses,
-    dataset: Dataset,
-    arrival: np.ndarray,
+    sample: GrowingSample,
+    unit: str | None,
     traced: np.ndarray,
     unidentified: Sequence[str],
     size: int,
@@ -198,26 +183,24 @@ def _look(
 
     `unidentified` has the terms that even the whole data cannot identify.
     """
-    kept = arrival < size
-    for name in plan.variables.factors:  # with a level missing, the models would be other hypotheses
-        factor = dataset.factors[name]
-        if not np.bincount(factor.codes[kept], minlength=len(factor.levels)).all():
-            return f'not every level of "{name}" has appeared'
     try:
-        fitter = Fitter(plan, subset(dataset, kept, plan.recipe), jobs=1)
+        dataset = sample.first(size)
+        fitter = Fitter(plan, dataset, jobs=1)
         for term in unidentified_terms(plan, fitter.design):
             if term in hypotheses.inclusion and term not in unidentified:  # or its prior alone could cross a threshold
                 return f'"{term}" is not yet identified'
         summary = summarise(plan, hypotheses, settle(plan, hypotheses, fitter.fit(plan), fitter), unidentified)
     except DataError as error:
         return error.finding  # its remedy is for whole files
-    return _reduced(summary, size, int(kept.sum()), traced)
+    return _reduced(summary, size, dataset, unit, traced)
 
 
-def _reduced(summary: Summary, participants: int, rows: int, traced: np.ndarray) -> _Look:
+def _reduced(summary: Summary, participants: int, dataset: Dataset, unit: str | None, traced: np.ndarray) -> _Look:
     tables = {name: summary.full[name].filter(trace.keys()) for name, trace in TRACES.items()}
     tables["models"] = tables["models"].iloc[traced]
-    return _Look(participants, rows, summary.best, summary.status == Status.IMPRECISE, tables)
+    rows = len(dataset.response)
+    analysed = len(dataset.factors[unit].levels) if unit else rows
+    return _Look(participants, analysed, rows, summary.best, summary.status == Status.IMPRECISE, tables)
 
 
 def _stack(looks: Sequence[_Look], name: str) -> pd.DataFrame:

@@ -10,15 +10,21 @@ Start at `load.load_dataset`. It takes a `recipe.Recipe`, which is what the spec
    delimited    text files, which `records` splits into cells
    frames       Excel, SPSS and DataFrames
    header       finds the header row and the columns in it
+   file_names   takes columns from the name of each file
    wide         stacks a wide table into a long one
+   derive       adds the previous row's value, or whether two columns agree
 2. Typing.
    cell_reader  a column as numbers or as a factor, by the rules in `numbers` and `labels`
+   level_labels the spec's `levels`
 3. Choosing and checking the rows.
-   filters      the spec's `where`
+   selection    applies `filters` (the spec's `where`) and `exclusions`, and drops incomplete rows
+   row_groups   groups rows by columns that may still lack values
+   roster       who was in the data, and which step removed them
    grouping     nesting and aggregation
    checks       refuses data that cannot be analysed
 
-`limits` holds the largest sizes that are accepted.
+`steps` has the records of a recipe's steps, and `step_words` puts them into words. `limits` holds the largest sizes
+that are accepted.
 
 An *entry* is a value as a column stores it. Rows point to entries, so a value that repeats is parsed only once.
 """

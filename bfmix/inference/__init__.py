@@ -26,6 +26,8 @@ Beside the Bayes factors
 
 Small tools
     levels           the levels that a spec names, found in the data
+    samples          a sample as it grew, with the exclusions applied at each size
+    row_tables       what the exclusions removed
     subset           some of the rows, as a dataset
     journal          finished work, kept so that a long job can resume
     pointer          how a result names its data

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bfmix.data.dataset import Dataset
 from bfmix.data.load import load_dataset
+from bfmix.data.read import Source
 from bfmix.errors import Place, SpecError
 from bfmix.inference.watcher import Watcher
 from bfmix.paths import STANDARD_INPUT, user_path
@@ -43,9 +44,13 @@ def with_inputs(plan: Plan, *data: DataSource) -> Plan:
     return replace(plan, inputs=tuple(dict.fromkeys(absolute)))
 
 
-def read_data(plan: Plan, data: DataSource, extra_columns: Sequence[str] = ()) -> Dataset:
-    """The rows of `data`, or else of the spec's data. `extra_columns` are kept beside those that the spec names."""
+def data_source(plan: Plan, data: DataSource) -> Source:
+    """`data`, or else the spec's data."""
     source = plan.data if data is None else data
     if source is None:
         raise SpecError("no data. Name the file after the spec, or add `data: FILE` to the spec.", Place(plan.source))
-    return load_dataset(source, plan.recipe, extra_columns)
+    return source
+
+
+def read_data(plan: Plan, data: DataSource) -> Dataset:
+    return load_dataset(data_source(plan, data), plan.recipe)

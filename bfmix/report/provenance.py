@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from bfmix.data.dataset import Dataset, RowAccount
+from bfmix.data.dataset import Dataset
 from bfmix.inference.pointer import data_pointer
-from bfmix.inference.tables.plans import ROW_ACCOUNT
-from bfmix.report.document import Table
-from bfmix.report.kinds import counted, some
+from bfmix.report.kinds import counted
 from bfmix.report.plan import space_facts
+from bfmix.report.rows import percentage, row_facts, row_payload
 from bfmix.report.wording import wording
 from bfmix.spec.key_order import key_order
 from bfmix.spec.plan import Plan
@@ -55,10 +54,7 @@ def facts(plan: Plan, dataset: Dataset | None) -> tuple[tuple[str, str], ...]:
     response = _response_facts(plan, dataset)
     if dataset is None:
         return (*response, *space_facts(plan), *lock_facts(plan))
-    lines = [("Data", Path(dataset.source).name), ("Rows", _rows_in_words(plan, dataset.account))]
-    if dataset.account.wide_columns:
-        lines.append(("Stacked", some(dataset.account.wide_columns, 100)))
-    lines += response
+    lines = [("Data", Path(dataset.source).name), *row_facts(plan.recipe, dataset.account), *response]
     for group, split in _within_and_between(plan, dataset).items():
         sides = [f"{side}: {', '.join(split[side])}" for side in ("within", "between") if split[side]]
         lines.append(("Random", "; ".join([f"{group}, {counted(split['levels'], 'level')}", *sides])))
@@ -77,7 +73,7 @@ def _response_facts(plan: Plan, dataset: Dataset | None) -> list[tuple[str, str]
 def successes_in_words(dataset: Dataset) -> str:
     """As in "11,254 of 11,616 trials (96.9%)"."""
     successes, trials = dataset.successes, dataset.observations
-    return f"{successes:,} of {counted(trials, 'trial')} ({_percentage(successes, trials)})"
+    return f"{successes:,} of {counted(trials, 'trial')} ({percentage(successes, trials)})"
 
 
 def lock_facts(plan: Plan) -> Iterator[tuple[str, str]]:
@@ -93,38 +89,9 @@ def lock_facts(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "Digest", str(lock.digest)
 
 
-def rows_table(dataset: Dataset | None) -> Table:
-    steps = _steps(dataset.account) if dataset else ()
-    return Table(pd.DataFrame(steps, columns=ROW_ACCOUNT.keys()), "rows")
-
-
-def exclusions(account: RowAccount) -> list[str]:
-    """What each filter removed, as in "excluded 1,474 rows (2.7%) in which corr was not 1"."""
-    total = account.read if account.stacked is None else account.stacked
-    return [
-        f"excluded {counted(rows, 'row')} ({_percentage(rows, total)}) in which {account.filter_reasons[test]}"
-        for test, rows in account.filtered.items()
-    ]
-
-
-def _percentage(rows: int, total: int) -> str:
-    percent = 100 * rows / total
-    if 99.95 <= percent < 100:
-        return ">99.9%"
-    return "<0.1%" if 0 < percent < 0.05 else f"{percent:.1f}%"
-
-
 def _data(plan: Plan, dataset: Dataset) -> dict[str, Any]:
-    account = dataset.account
     return {
-        "rows_read": account.read,
-        "rows_used": account.used,
-        "rows_stacked": account.stacked,
-        "wide_columns": account.wide_columns,
-        "rows_filtered": account.filtered,
-        "rows_incomplete": account.incomplete,
-        "missing": account.missing,
-        "rows_aggregated": account.aggregated,
+        **row_payload(plan.recipe, dataset.account),
         "random": _within_and_between(plan, dataset),
         **({"trials": dataset.observations, "successes": dataset.successes} if plan.recipe.is_binomial else {}),
     }
@@ -141,28 +108,3 @@ def _within_and_between(plan: Plan, dataset: Dataset) -> dict[str, dict[str, Any
             "between": [name for name in variables.names if name in between],
         }
     return groups
-
-
-def _steps(account: RowAccount) -> Iterator[tuple[str, str | None, int]]:
-    yield "read", None, account.read
-    if account.stacked is not None:
-        yield "stacked", ", ".join(account.wide_columns), account.stacked
-    yield from (("filtered", account.filter_reasons[test], rows) for test, rows in account.filtered.items())
-    yield from (("missing", column, rows) for column, rows in account.missing.items())
-    yield "incomplete", None, account.incomplete
-    if account.aggregated is not None:
-        yield "aggregated", None, account.aggregated
-    yield "used", None, account.used
-
-
-def _rows_in_words(plan: Plan, account: RowAccount) -> str:
-    parts = [f"{account.read:,} read"]
-    if account.stacked is not None:
-        parts.append(f"{account.stacked:,} after stacking")
-    parts += exclusions(account)
-    if account.incomplete:
-        columns = ", ".join(f"{rows:,} in {column}" for column, rows in account.missing.items() if rows)
-        parts.append(f"{account.incomplete:,} dropped for missing values ({columns})")
-    if account.aggregated is not None:
-        parts.append(f"{account.aggregated:,} reduced to cell {plan.recipe.aggregate}s")
-    return "; ".join([*parts, f"{account.used:,} used"])

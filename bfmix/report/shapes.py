@@ -15,6 +15,9 @@ _DATA = Record(
     Field("rows_stacked", Quantity.COUNT, nullable=True),
     Field("wide_columns", Quantity.TEXTS),
     Field("rows_filtered", ByName(Quantity.COUNT)),
+    Field("rows_excluded", Quantity.COUNT, optional=True),
+    *(Field(name, Rows(table), optional=True) for name, table in plans.EXCLUSION_TABLES.items()),
+    Field("steps", Quantity.SENTENCES, meaning="How columns were made and labelled.", optional=True),
     Field("rows_incomplete", Quantity.COUNT),
     Field("missing", ByName(Quantity.COUNT)),
     Field("rows_aggregated", Quantity.COUNT, nullable=True),
@@ -78,6 +81,7 @@ _RUN = Record(
 )
 
 _CHECK = Record(
+    Field("steps", Quantity.SENTENCES, meaning="From the file to the rows, if the spec has any.", optional=True),
     Field("factors", Rows(plans.FACTORS)),
     Field("cells", Rows(plans.BALANCE)),
     Field("counts", Rows(plans.CELL_COUNTS)),
@@ -177,6 +181,7 @@ _BATCH = Record(
     Field("sensitivity", Quantity.YES_NO),
     Field("analyses", Rows(series.BATCH_ANALYSES)),
     Field("results", Rows(series.BATCH_RESULTS, grows_by="kind")),
+    *(Field(name, Rows(table), optional=True) for name, table in series.BATCH_EXCLUSION_TABLES.items()),
 )
 
 _DIGEST = Field("digest", Quantity.SHA256)

@@ -16,7 +16,7 @@ What the keys mean, with one reader for each group of keys:
     candidates    the models and their prior probabilities
     comparisons   the reference, comparisons and decisions
     scales        prior scales, `--scale` and `sensitivity`; `grid` crosses them into settings
-    reading       the steps from the file to the rows
+    reading       the recipe from the file to the rows; `steps` has `derive`, `levels`, `where` and `exclude`
     contrasts, simulation
     names         looks up variables and terms for the readers
 

@@ -60,10 +60,11 @@ CSV_FILES = {
     },
     "sequential": {"looks": series.LOOKS, "skipped": series.SKIPPED, "crossings": series.CROSSINGS, **series.TRACES},
     "simulate": {"settings": series.SETTINGS, **simulation.SIMULATED},
-    "batch": {"analyses": series.BATCH_ANALYSES, "results": series.BATCH_RESULTS},
+    "batch": {"analyses": series.BATCH_ANALYSES, "results": series.BATCH_RESULTS, **series.BATCH_EXCLUSION_TABLES},
     "verify": {"differences": plans.DIFFERENCES},
 }
 SHARED_CSV_FILES = {"rows": plans.ROW_ACCOUNT, "terms": plans.TERMS, "audit": plans.AUDIT, "warnings": plans.WARNINGS}
+SHARED_CSV_FILES |= plans.EXCLUSION_TABLES
 
 
 def errors(kind, content):

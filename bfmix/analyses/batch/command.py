@@ -15,10 +15,17 @@ from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.inputs import ScaleOverrides, SpecSource, with_inputs
 from bfmix.inference.journal import Journal, journal_key
 from bfmix.inference.result import Result
+from bfmix.inference.row_tables import exclusion_frame
 from bfmix.inference.scale_grid import scales_frame
 from bfmix.inference.status import Status
 from bfmix.inference.tables.description import Quantity
-from bfmix.inference.tables.series import BATCH_ANALYSES, BATCH_LABELS, BATCH_ROW_COUNTS, BATCH_VALUES
+from bfmix.inference.tables.series import (
+    BATCH_ANALYSES,
+    BATCH_EXCLUSION_TABLES,
+    BATCH_LABELS,
+    BATCH_ROW_COUNTS,
+    BATCH_VALUES,
+)
 from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.parallel import map_tasks
 from bfmix.spec.grid import sensitivity_settings
@@ -50,6 +57,8 @@ class BatchResult(Result):
     analyses: pd.DataFrame  # one row an analysis, failed ones included
     results: pd.DataFrame  # one row a Bayes factor
     resumed: int  # the analyses taken from the journal
+    exclusions: pd.DataFrame  # one row for each analysis and rule under `exclude`
+    excluded: pd.DataFrame  # one row for each participant or item that a rule removed from an analysis
 
     @property
     def models(self) -> pd.DataFrame:
@@ -180,12 +189,15 @@ class _Lazy(Sequence[Task]):
 
 def _gather(job: BatchJob, parts: Sequence[Part], outcomes: Sequence[Outcome], resumed: int) -> BatchResult:
     analyses, results, failures = [], [], []
+    exclusions, excluded = [], []
     concerned: dict[str, list[str]] = {}
     for part, outcome in zip(parts, outcomes, strict=True):
         labels, name = [part.file, part.group, part.plan.recipe.response], _name(job, part)
         counts = [outcome["rows"].get(count) for count in ROW_COUNTS]
         analyses.append([*labels, outcome["status"], outcome["failure"], *counts, part.sha256])
         results += [[*labels, number, *row] for number, rows in enumerate(outcome["settings"], 1) for row in rows]
+        exclusions += [[*labels, *row] for row in outcome["exclusions"]]
+        excluded += [[*labels, *row] for row in outcome["excluded"]]
         if outcome["failure"]:
             failures.append(f"{name} was not analysed: {outcome['failure']}")
         for warning in outcome["warnings"]:
@@ -205,6 +217,8 @@ def _gather(job: BatchJob, parts: Sequence[Part], outcomes: Sequence[Outcome], r
         overview.astype(dict.fromkeys(ROW_COUNTS, "Int64")),
         _with_scales(job, pd.DataFrame(results, columns=[*LABELS, "setting", *BATCH_VALUES.keys()])),
         resumed,
+        exclusion_frame(exclusions, BATCH_EXCLUSION_TABLES["exclusions"]),
+        exclusion_frame(excluded, BATCH_EXCLUSION_TABLES["excluded"]),
         warnings=(*job.plan.warnings, *failures, *warnings),
     )
 

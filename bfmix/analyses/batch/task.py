@@ -10,6 +10,7 @@ import pandas as pd
 from bfmix.data.dataset import Dataset
 from bfmix.errors import BfmixError, DataError
 from bfmix.inference.analysis import analyse
+from bfmix.inference.row_tables import excluded_rows, exclusion_rows
 from bfmix.inference.scale_grid import vary_scales
 from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary
@@ -24,6 +25,8 @@ class Outcome(TypedDict):
     status: int
     failure: str | None
     rows: dict[str, int]
+    exclusions: list[list[Any]]
+    excluded: list[list[Any]]
     warnings: list[str]
     settings: list[list[list[Any]]]  # for each setting of the scales, its rows of BATCH_VALUES
 
@@ -52,9 +55,12 @@ def perform(task: Task) -> Outcome:
         rows={
             "rows_read": account.read,
             "rows_filtered": sum(account.filtered.values()),
+            "rows_excluded": account.excluded,
             "rows_incomplete": account.incomplete,
             "rows_used": account.used,
         },
+        exclusions=exclusion_rows(account),
+        excluded=excluded_rows(account),
         warnings=list(result.warnings),
         settings=[list(_tidy(setting)) for setting in ([result] if isinstance(result, Summary) else result.settings)],
     )
@@ -65,7 +71,9 @@ def failure(error: BfmixError, plan: Plan) -> Outcome:
     message = error.message.replace(plan.source, Path(plan.source).name)
     if error.place and error.place.line:
         message = f"{Path(error.place.source).name}:{error.place.line}: {message}"
-    return Outcome(status=int(Status.WRONG_INPUT), failure=message, rows={}, warnings=[], settings=[])
+    return Outcome(
+        status=int(Status.WRONG_INPUT), failure=message, rows={}, exclusions=[], excluded=[], warnings=[], settings=[]
+    )
 
 
 def _tidy(summary: Summary) -> Iterator[list[Any]]:

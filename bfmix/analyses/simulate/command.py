@@ -198,8 +198,11 @@ def _design_warnings(experiment: Experiment) -> Iterator[str]:
     require_identified_decisions(plan, fitter.design)
     for warning in data_warnings(plan, rows, fitter.design):
         yield f"With `trials: {smallest.trials}`: {warning}"
-    if steps := [key for key in ("wide", "where", "transform") if getattr(plan.recipe, key)]:
+    steps = [key for key in ("wide", "derive", "levels", "where", "exclude", "transform") if getattr(plan.recipe, key)]
+    if steps := ["read.file_name", *steps] if plan.recipe.read.file_name else steps:
         yield f"The simulated rows stand for the analysed ones, so the spec's {listing(steps)} did not apply."
+    if plan.recipe.exclude:
+        yield "The sizes of a simulation count what is left after exclusions, so plan for more people and trials."
     if simulation.target and not simulation.participants:
         yield "`target` has no effect, since it chooses among the sizes under `participants` and there are none."
 

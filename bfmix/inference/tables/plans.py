@@ -57,6 +57,25 @@ ROW_ACCOUNT = Record(
     Field("rows", Quantity.COUNT, "Rows"),
 )
 
+_RULE = Field("rule", Quantity.COUNT, "Rule", "Its position under `exclude`, from 1.", identifies=True)
+EXCLUSIONS = Record(
+    _RULE,
+    Field("description", Quantity.PROSE, "Excluded"),
+    Field("rows", Quantity.COUNT, "Rows"),
+    Field("rows_before", Quantity.COUNT, meaning="The rows that the earlier steps had left."),
+    Field("share", Quantity.NUMBER, meaning="`rows` over `rows_before`."),
+    Field("units", Quantity.COUNT, meaning="The participants or items that a rule with `each` removed.", nullable=True),
+    Field("units_before", Quantity.COUNT, nullable=True),
+)
+EXCLUDED = Record(
+    _RULE,
+    Field("factor", Quantity.TEXT, "Factor", identifies=True),
+    Field("name", Quantity.TEXT, "Name", identifies=True),
+    Field("reason", Quantity.PROSE, "Reason"),
+    Field("value", Quantity.NUMBER, "Value", "The mean, or the rows in the smallest cell.", nullable=True),
+)
+EXCLUSION_TABLES = {"exclusions": EXCLUSIONS, "excluded": EXCLUDED}
+
 FACTORS = Record(
     Field("name", Quantity.TEXT, "Factor", identifies=True),
     Field("type", Quantity.TEXT, "Type"),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bfmix.inference.tables.description import Field, Quantity, Record, bound_field
 from bfmix.inference.tables.evidence import BAYES_FACTORS, BOUND, ERROR, EVIDENCE, IMPRECISE, LOG_BF
-from bfmix.inference.tables.plans import OUTCOMES, TIED_WITH, UNIDENTIFIED
+from bfmix.inference.tables.plans import EXCLUSION_TABLES, OUTCOMES, TIED_WITH, UNIDENTIFIED
 
 BEST = Field("best", Quantity.TEXT, "Best model")
 
@@ -46,6 +46,7 @@ LOOKS = Record(
     Field("rows", Quantity.COUNT),
     BEST,
     IMPRECISE,
+    Field("analysed", Quantity.COUNT, "Analysed", "Those of the participants whom `exclude` left.", optional=True),
 )
 SKIPPED = Record(PARTICIPANTS, Field("reason", Quantity.PROSE))
 TRACES = {name: Record(PARTICIPANTS, *(field for field in table if field.traced)) for name, table in EVIDENCE.items()}
@@ -72,6 +73,7 @@ BATCH_LABELS = Record(
 BATCH_ROW_COUNTS = Record(
     Field("rows_read", Quantity.COUNT, nullable=True),
     Field("rows_filtered", Quantity.COUNT, nullable=True),
+    Field("rows_excluded", Quantity.COUNT, nullable=True, optional=True),
     Field("rows_incomplete", Quantity.COUNT, nullable=True),
     Field("rows_used", Quantity.COUNT, "Rows", nullable=True),
 )
@@ -82,6 +84,7 @@ BATCH_ANALYSES = Record(
     *BATCH_ROW_COUNTS,
     Field("data_sha256", Quantity.SHA256, nullable=True),
 )
+BATCH_EXCLUSION_TABLES = {name: Record(*BATCH_LABELS, *table) for name, table in EXCLUSION_TABLES.items()}
 BATCH_VALUES = Record(
     Field("kind", Quantity.TEXT, choices=(*BAYES_FACTORS, "decision"), identifies=True),
     Field("name", Quantity.TEXT, identifies=True),

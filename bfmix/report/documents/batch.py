@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.batch.command import LABELS, BatchResult
+from bfmix.data.step_words import describe_rule
 from bfmix.inference.planned import planned_terms
 from bfmix.inference.pointer import data_pointer
 from bfmix.inference.tables.series import BATCH_ANALYSES, BATCH_RESULTS, SCALES
@@ -16,6 +17,7 @@ from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.figures.batch import batch_figures
 from bfmix.report.kinds import ERROR, TEXT, counted, some
 from bfmix.report.plan import scales_table, space_facts
+from bfmix.report.rows import percentage
 from bfmix.report.term_labels import decision_labels, label_notes, marked, relabelled, set_labels
 from bfmix.report.wording import wording
 
@@ -26,15 +28,17 @@ ANALYSIS = [*LABELS, "setting"]
 def document(result: BatchResult) -> Document:
     job, plan = result.job, result.job.plan
     labels, bayes_factors = _labels(result), _bayes_factor_rows(result)
+    exclusions = {"exclusions": result.exclusions, "excluded": result.excluded} if plan.recipe.exclude else {}
     tables = (
         Table(result.results, "results"),
         Table(result.analyses, "analyses"),
+        *(Table(frame, name) for name, frame in exclusions.items()),
         scales_table(planned_terms(plan), "The spec's own prior scales" if job.sensitivity else "Prior scales"),
         _best_models_table(result, labels),
         _bayes_factors_table(bayes_factors, labels),
     )
     body = {"by": job.by, "sensitivity": job.sensitivity, "analyses": result.analyses, "results": result.results}
-    payload = provenance.payload("batch", plan, None, result.warnings, **body)
+    payload = provenance.payload("batch", plan, None, result.warnings, **body, **exclusions)
     payload["provenance"]["data_paths"] = _data_paths(result)
     return Document(
         f"{plan.title}: batch" if plan.title else "Batch of analyses",
@@ -58,6 +62,10 @@ def _facts(result: BatchResult) -> Iterator[tuple[str, str]]:
     yield "Data", some(list(job.sources), 4)
     if job.by is not None:
         yield "Groups", f"{job.by}, {counted(result.analyses['group'].nunique(), 'level')}"
+    for number, rule in enumerate(job.plan.recipe.exclude, 1):
+        rows, before = result.exclusions.loc[result.exclusions["rule"] == number, ["rows", "rows_before"]].sum()
+        total = f"{rows:,} of {counted(before, 'row')} ({percentage(rows, before)}) in all"
+        yield f"Exclusion {number}", f"{describe_rule(rule)}, within each analysis: {total}"
     yield "Response", ", ".join(wording(plan).response for plan in job.plans)
     yield from space_facts(job.plan)
     if job.sensitivity:

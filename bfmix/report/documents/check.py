@@ -8,6 +8,7 @@ from bfmix.report.document import Document, Table, document_of
 from bfmix.report.documents.run import decisions_table
 from bfmix.report.kinds import Kind, counted, some
 from bfmix.report.plan import audit_frame, audit_table, reference_row
+from bfmix.report.rows import planned_step_facts, row_tables
 from bfmix.report.term_labels import label_notes, mark_unidentified
 
 PATHS = {"exact": "integrated exactly, by quadrature", "sampled": "sampled, by quasi-Monte Carlo"}
@@ -17,15 +18,16 @@ PATHS = {"exact": "integrated exactly, by quadrature", "sampled": "sampled, by q
 def document(result: CheckResult) -> Document:
     plan, dataset = result.plan, result.dataset
     audit = audit_frame(result.audit)
+    steps = list(planned_step_facts(plan.recipe))
     facts = (
-        *(() if dataset else (("Data", _why_no_data(result)),)),
+        *(() if dataset else (("Data", _why_no_data(result)), *steps)),
         *provenance.facts(plan, dataset),
         ("Reference", plan.reference),
         ("Tolerance", f"{plan.tolerance:g}"),
     )
     sides = shown_columns(PLANNED_COMPARISONS)
     tables = (
-        provenance.rows_table(dataset),
+        *row_tables(dataset),
         _factors_table(result),
         _cells_table(result),
         _counts_table(result),
@@ -41,6 +43,8 @@ def document(result: CheckResult) -> Document:
     )
     names = "factors", "cells", "counts", "terms", "models", "comparisons", "decisions"
     body = {name: getattr(result, name) for name in names}
+    if steps:
+        body["steps"] = [f"{label}: {words}" for label, words in steps]
     payload = provenance.payload("check", plan, dataset, result.warnings, **body, audit=audit)
     return Document(provenance.title(plan), facts, tables, payload, warnings=result.warnings)
 

@@ -18,6 +18,7 @@ from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.figures.estimate import estimate_figures
 from bfmix.report.kinds import PROBABILITY, Kind, counted, from_log, significant
 from bfmix.report.plan import scales_table
+from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import label_notes, mark_unidentified
 from bfmix.report.wording import wording
 
@@ -36,7 +37,7 @@ def document(result: EstimateResult) -> Document:
     residuals = {name: getattr(result.residuals, name) for name in RESIDUALS if result.residuals}
     shown = _with_marks(result)
     tables = (
-        provenance.rows_table(dataset),
+        *row_tables(dataset),
         scales_table(planned_terms(plan)),
         *(Table(frame, name) for name, frame in frames.items()),
         *(Table(frame, f"residual_{name}") for name, frame in residuals.items()),

@@ -28,6 +28,7 @@ from bfmix.report.formats.json_text import records
 from bfmix.report.kinds import FINE_BAYES_FACTOR, TEXT
 from bfmix.report.plan import audit_frame, audit_notes, legend_table, reference_row, scales_table
 from bfmix.report.prose.write_up import run_write_up
+from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import by_set, decided_across, decided_sets, label_notes, mark_unidentified
 from bfmix.spec.plan import Plan
 
@@ -37,7 +38,7 @@ def document(result: RunResult) -> Document:
     plan, dataset = result.plan, result.dataset
     terms, audit = planned_terms(plan), audit_frame(result.audit)
     tables = [
-        provenance.rows_table(dataset),
+        *row_tables(dataset),
         Table(terms, "terms"),
         scales_table(terms),
         *summary_tables(result),

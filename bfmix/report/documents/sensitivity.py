@@ -20,6 +20,7 @@ from bfmix.report.figures.sensitivity import sensitivity_figures
 from bfmix.report.kinds import NUMBER
 from bfmix.report.plan import scales_table
 from bfmix.report.prose.write_up import sensitivity_write_up
+from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import decision_labels, label_notes, mark_unidentified, relabelled, set_labels
 
 MOST_SETTINGS = 27  # shown whole: three scales at three values
@@ -46,7 +47,7 @@ def document(result: SensitivityResult) -> Document:
         *_decision_facts(result),
     )
     tables = (
-        provenance.rows_table(dataset),
+        *row_tables(dataset),
         scales_table(planned_terms(plan), "The spec's own prior scales"),
         Table(result.summary, "summary"),
         _ranges_table(result),

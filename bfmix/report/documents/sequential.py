@@ -15,6 +15,7 @@ from bfmix.report.documents.run import summary_payload
 from bfmix.report.figures.sequential import sequential_figures
 from bfmix.report.kinds import FINE_BAYES_FACTOR, TEXT, counted
 from bfmix.report.plan import scales_table
+from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import decision_labels, label_notes
 
 RESULT_TABLES = ("looks", "skipped", *TRACES, "crossings")
@@ -33,7 +34,7 @@ def document(result: SequentialResult) -> Document:
     )
     frames = {name: getattr(result, name) for name in RESULT_TABLES}
     tables = (
-        provenance.rows_table(dataset),
+        *row_tables(dataset),
         scales_table(planned_terms(plan)),
         _trace_table(result),
         _crossings_table(result),
@@ -57,7 +58,7 @@ def _trace_table(result: SequentialResult) -> Table:
     looks, crossings = result.looks.assign(**texts), result.crossings.dropna(subset="participants")
     looks["crossed"] = [", ".join(crossings["name"][crossings["participants"] == n]) for n in looks["participants"]]
     shown = (
-        column(LOOKS, "participants"),
+        *(column(LOOKS, key) for key in ("participants", "analysed") if key in looks),
         *bayes_factors,
         column(LOOKS, "best"),
         Column("crossed", "First crossing", TEXT),
@@ -85,6 +86,8 @@ def _crossings_table(result: SequentialResult) -> Table:
 
 
 def _notes(result: SequentialResult) -> Iterator[str]:
+    if result.plan.recipe.exclude:
+        yield "The exclusions were applied afresh at each look. N counts all who had been tested, excluded or not."
     for reason, sizes in result.skipped.groupby("reason", sort=False)["participants"]:
         span = f"{sizes.min():,}" if len(sizes) == 1 else f"{sizes.min():,} to {sizes.max():,}"
         yield f"Skipped {counted(len(sizes), 'look')} (N = {span}): {reason}."

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from bfmix.data.dataset import Dataset
+from bfmix.data.exclusions import MAD_TO_SD
+from bfmix.data.step_words import column_steps
+from bfmix.data.steps import OutlierRule
 from bfmix.inference.summary import Summary
 from bfmix.models.spaces import common_terms
 from bfmix.models.terms import Order, Term
 from bfmix.report.kinds import NUMBER, TERMS, counted, prior
-from bfmix.report.provenance import exclusions, successes_in_words
+from bfmix.report.provenance import successes_in_words
+from bfmix.report.rows import exclusion_phrases, filter_phrases
 from bfmix.report.wording import wording
 from bfmix.spec.plan import Plan, scale_class
 from bfmix.spec.scales import DEFAULT_SCALES
@@ -66,9 +70,20 @@ def series(items: Iterable[str], separator: str = ", ") -> str:
 
 def _rows(plan: Plan, dataset: Dataset) -> Iterator[str]:
     account = dataset.account
-    steps = exclusions(account)
+    if prepared := [words for _, words in column_steps(plan.recipe)]:
+        yield f"In preparing the data, {series(prepared, '; ')}."
+    steps = filter_phrases(account)
     if account.stacked is not None:
         steps.insert(0, f"stacked {counted(len(account.wide_columns), 'column')} into {account.stacked:,} rows")
+    start = f"From {counted(account.read, 'row')} of data we"
+    if account.exclusions:
+        if steps:
+            yield f"{start} {series(steps)}."
+            start = "We then"
+        in_order = ", in this order," if account.exclusions[1:] else ""
+        yield f"{start} excluded{in_order} {series(exclusion_phrases(account), '; ')}."
+        yield from _outlier_method(plan)
+        start, steps = "We then", []
     if account.incomplete:
         steps.append(f"dropped {counted(account.incomplete, 'row')} with missing values")
     if account.aggregated is not None:
@@ -76,11 +91,21 @@ def _rows(plan: Plan, dataset: Dataset) -> Iterator[str]:
         steps.append(f"took the {plan.recipe.aggregate} of each cell{after}")
     used = f"{account.used:,} {'observations' if dataset.trials is None else 'rows of counts'}"
     if steps:
-        yield f"From {counted(account.read, 'row')} of data we {series(steps)}, leaving {used}."
+        yield f"{start} {series(steps)}, leaving {used}."
+    elif account.exclusions:
+        yield f"This left {used}."
     else:
         yield f"There were {used}."
     if plan.recipe.is_binomial:
         yield f"The outcome occurred in {successes_in_words(dataset)}."
+
+
+def _outlier_method(plan: Plan) -> Iterator[str]:
+    spreads = {rule.spread for rule in plan.recipe.exclude if isinstance(rule, OutlierRule)}
+    if spreads:
+        before = ", before the transformation" if plan.recipe.transform else ""
+        mad = f", and a MAD was {MAD_TO_SD} times the median absolute deviation" if "mad" in spreads else ""
+        yield f"Outliers were found in one pass{before}{mad}."
 
 
 def _design(plan: Plan, dataset: Dataset) -> Iterator[str]:
