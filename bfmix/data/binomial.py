@@ -76,7 +76,7 @@ def refuse_two_numbers(recipe: Recipe, response: np.ndarray, place: Place) -> No
             f'the response "{recipe.response}" has only the values {low:g} and {high:g}, so the spec needs a `family`. '
             f"Add `family: binomial`{success} for a logistic model, which suits accuracy and other yes-or-no "
             "responses. Or add `family: normal` to treat the two values as measurements with normal errors, which "
-            "can mislead when proportions are near 0 or 1.",
+            "can mislead when proportions are near 0 or 1, but keeps the result and the lock of bfmix 0.1.0.",
             _response_place(recipe, place),
         )
 

@@ -66,7 +66,7 @@ def test_a_missed_tolerance_warns_in_python(monkeypatch, trials):
 
 def test_a_perfect_fit_names_the_model(trials):
     with pytest.raises(bfmix.DataError, match='model "effect" fits "rt" perfectly'):
-        bfmix.run(TWO_GROUPS, trials.assign(rt=(trials["cond"] == "hard") * 1.0))
+        bfmix.run({**TWO_GROUPS, "family": "normal"}, trials.assign(rt=(trials["cond"] == "hard") * 1.0))
 
 
 def test_collinear_covariates_are_named(trials):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_COLOURS, MOST_PANELS, MOST_TICKS = 6, 9, 24
-COVARIATE_BINS = 8
+COVARIATE_BINS, FEWEST_IN_BIN = 8, 20
 MOST_PEOPLE, MOST_POINTS = 200, 1500  # more would be a blot, and a large file
 
 
@@ -259,7 +259,8 @@ def _draw_covariates(data: Observed, hue: str | None, figure: "matplotlib.figure
 
 def _binned(x: np.ndarray, y: np.ndarray) -> pd.DataFrame:
     """The means of x and y in classes of x with about equal numbers of rows. Equal values stay together."""
-    edges = np.quantile(x, np.arange(1, COVARIATE_BINS) / COVARIATE_BINS)
+    count = int(np.clip(len(x) // FEWEST_IN_BIN, 2, COVARIATE_BINS))
+    edges = np.quantile(x, np.arange(1, count) / count)
     return pd.DataFrame({"x": x, "y": y}).groupby(np.searchsorted(edges, x)).mean()
 
 
