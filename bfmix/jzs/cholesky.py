@@ -40,6 +40,17 @@ def _eliminate_each(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.nd
     return pivots, rest
 
 
+def solve_upper(upper: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve a stack of upper triangular systems, with the stack first. numpy's solver alone would factor them anew."""
+    solution = np.empty_like(right)
+    for start in reversed(range(0, upper.shape[1], VECTORISED)):
+        rows, later = slice(start, start + VECTORISED), slice(start + VECTORISED, None)
+        solution[:, rows] = np.linalg.solve(
+            upper[:, rows, rows], right[:, rows] - upper[:, rows, later] @ solution[:, later]
+        )
+    return solution
+
+
 def whiten(packed: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The pivots, and the inverse W of the Cholesky factor, from lower triangles packed row by row."""
     pivots, inverse = np.empty((size, packed.shape[1])), np.zeros((size, size, packed.shape[1]))

@@ -56,6 +56,10 @@ class Design:
         self._spanned: dict[Effect, set[Effect]] = {}
         self._latest: dict[str, tuple[object, Any]] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """What is sent to a worker process, which can rebuild the large things that `latest` keeps."""
+        return self.__dict__ | {"_latest": {}}
+
     def latest(self, kind: str, key: object, build: Callable[[], Built]) -> Built:
         """The result of `build`, cached for the last key of each kind, since the next model often needs it too."""
         entry = self._latest.get(kind)  # read once, since another thread may replace it

@@ -18,7 +18,7 @@ from bfmix.inference.estimates.residuals import Residuals, residuals
 from bfmix.inference.estimates.tables import TABLES, draws_frame, group_table, joined, with_notes
 from bfmix.inference.fitting import Fit, Fitter, Progress, counter
 from bfmix.inference.identification import unidentified_terms
-from bfmix.parallel import one_blas_thread
+from bfmix.parallel import one_blas_thread, threads
 from bfmix.spec.plan import Plan
 
 
@@ -66,7 +66,7 @@ def estimate_tables(
         for scope, weights in log_weights.items()
     }
     advance = counter(progress, int(needed_draws(list(averages.values())).sum()))
-    with one_blas_thread():  # the number of threads would change the rounding
+    with one_blas_thread(), threads(jobs):  # the number of BLAS's own threads would change the rounding
         sampled, coefficients = sample(plan, fitter, quantities, list(averages.values()), advance)
     values = dict(zip(averages, sampled, strict=True))
 

@@ -5,18 +5,22 @@ The weighted points of the sampler are the posterior of g. Given g, sigma^2 is i
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bfmix.jzs.cholesky import solve_upper
 from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Scales
 from bfmix.jzs.evaluators import BlockEvaluator
+from bfmix.jzs.family.points import FamilyPoints
 from bfmix.jzs.sampled.estimator import Estimator
+from bfmix.jzs.sampled.mixture import effective_size
 from bfmix.jzs.sampled.sampling import integrate
 from bfmix.jzs.sobol import SCRAMBLES
 from bfmix.jzs.target import LIMIT, Target
 from bfmix.models.effects import Effect
+from bfmix.parallel import map_threads
 
 AIM = 0.01  # the standard error of the integral whose points are resampled; it only has to show that they are sound
 POINTS = 4000  # to resample from, where they are cheap: about as many as an estimate draws
@@ -71,6 +75,28 @@ def resample(weights: np.ndarray, per_scramble: int, rng: np.random.Generator) -
     return np.column_stack(chosen).ravel()
 
 
+class GeneralPoints:
+    """Weighted points from the posterior of t of any model: first those of its integral, and then as many new ones."""
+
+    def __init__(self, design: Design, model: Scales) -> None:
+        self._estimator = integrate(Target.of(design, model), AIM)
+        while self._estimator.points < min(POINTS, POINTS_WORK / self._estimator.target.evaluator.cost):
+            self._estimator.extend(2 * self._estimator.units)
+        self._size = 0  # of the last set of points
+
+    def __call__(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Points as (scrambles, points, axes), and their log weights."""
+        estimator = self._estimator
+        if self._size:
+            estimator = Estimator(estimator.target, estimator.mixture, rng)
+            while estimator.points < self._size:
+                estimator.extend(max(2 * estimator.units, 2))
+        t = np.hstack([batch.t.reshape(SCRAMBLES, -1, len(estimator.target)) for batch in estimator.batches])
+        log_weights = np.hstack([batch.log_weights.reshape(SCRAMBLES, -1) for batch in estimator.batches])
+        self._size = log_weights.size
+        return t, log_weights
+
+
 class Posterior:
     """The posterior of one model, from which any number of draws can be taken.
 
@@ -79,57 +105,48 @@ class Posterior:
     """
 
     def __init__(self, design: Design, model: Scales) -> None:
-        self.conditional = Conditional(design, list(model))
         self.independent = 0.0  # how many independent g's the draws so far are worth
         self.work = 0.0  # rough nanoseconds spent on them
-        self._estimator: Estimator | None = None
-        self._t, self._weights = np.zeros((SCRAMBLES, 1, 0)), np.ones((SCRAMBLES, 1))
-        self._efficiency, self._used = 1.0, 0
-        if model:
-            target = Target.of(design, model)
-            estimator = integrate(target, AIM)
-            while estimator.points < min(POINTS, POINTS_WORK / target.evaluator.cost):
-                estimator.extend(2 * estimator.units)
-            self._adopt(estimator)
+        self._effects = list(model)
+        self._source: FamilyPoints | GeneralPoints | None = FamilyPoints.of(design, model, AIM)
+        self.conditional = Conditional(design, self._effects, self._source.evaluator if self._source else None)
+        if model and not self._source:
+            self._source = GeneralPoints(design, model)
+        self._t, self._weights = np.zeros((SCRAMBLES, 0)), np.ones((SCRAMBLES, 1))
+        self._efficiency, self._unused = 1.0, 0
 
     def draws(self, count: int, rng: np.random.Generator, *, blocks: bool = True) -> Draws:
-        """`count` more draws. Without `blocks`, the effects of the eliminated grouping factor are residual at 0."""
-        if self._estimator and self._used >= self._weights.size:
-            self._renew(self._estimator, rng)
+        """`count` more draws. Without `blocks`, the effects of the eliminated grouping factor are left at 0."""
         evaluator, per_scramble = self.conditional.evaluator, math.ceil(count / SCRAMBLES)
         # Where a g is costly, several draws share it.
-        affordable = max(int(WORK / EVALUATIONS_A_DRAW / evaluator.cost / SCRAMBLES), 2)
+        affordable = max(int(WORK / EVALUATIONS_A_DRAW / evaluator.cost / SCRAMBLES), 1)
         repeats = math.ceil(per_scramble / affordable)
-        t = np.concatenate(self._t)[resample(self._weights, math.ceil(per_scramble / repeats), rng)]
-        self.independent += self._efficiency * min(len(t), self._weights.size - self._used)
-        self._used += len(t)
+        t = self._next_points(math.ceil(per_scramble / repeats), rng)[:count]
         draws = self.conditional.draws(t, repeats, rng, blocks=blocks)
         columns = len(draws.vector) if blocks else len(evaluator.gram)
         self.work += EVALUATIONS_A_DRAW * len(t) * evaluator.cost + count * draw_cost(columns)
+        draws = replace(draws, g={effect: draws.g[effect] for effect in self._effects})
         return draws if len(draws) == count else draws.take(np.arange(count))
 
-    def _adopt(self, estimator: Estimator) -> None:
-        """Resample from this estimator's points from now on."""
-        axes = len(estimator.target)
-        self._t = np.hstack([batch.t.reshape(SCRAMBLES, -1, axes) for batch in estimator.batches])
-        logs = np.hstack([batch.log_weights.reshape(SCRAMBLES, -1) for batch in estimator.batches])
-        self._weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-        self._estimator, self._efficiency, self._used = estimator, min(estimator.efficiency, 1), 0
-
-    def _renew(self, old: Estimator, rng: np.random.Generator) -> None:
-        """Replace the points by as many new ones from the same proposal."""
-        estimator = Estimator(old.target, old.mixture, rng)
-        while estimator.points < self._weights.size:
-            estimator.extend(max(2 * estimator.units, 2))
-        self._adopt(estimator)
+    def _next_points(self, per_scramble: int, rng: np.random.Generator) -> np.ndarray:
+        """Equally weighted points, with the scrambles taking turns."""
+        if self._source and self._unused <= 0:
+            t, logs = self._source(rng)
+            self._t, self._weights = np.concatenate(t), np.exp(logs - logs.max(axis=1, keepdims=True))
+            self._efficiency = effective_size(np.exp(logs - logs.max())) / logs.size
+            self._unused = logs.size
+        self.independent += self._efficiency * min(per_scramble * SCRAMBLES, self._unused if self._source else math.inf)
+        self._unused -= per_scramble * SCRAMBLES
+        return self._t[resample(self._weights, per_scramble, rng)]
 
 
 class Conditional:
     """The posterior of everything else, given g."""
 
-    def __init__(self, design: Design, effects: Sequence[Effect]) -> None:
+    def __init__(self, design: Design, effects: Sequence[Effect], evaluator: BlockEvaluator | None = None) -> None:
+        """A given `evaluator` may have more effects than these."""
         self.design = design
-        self.evaluator = BlockEvaluator(design, effects)
+        self.evaluator = evaluator or BlockEvaluator(design, effects)
         self.axes = {effect: k for k, axis in enumerate(self.evaluator.axes) for effect in axis}
         self._dense = self.evaluator.basis[:-1, :-1]
 
@@ -137,13 +154,16 @@ class Conditional:
         """A draw for each point t = log g, and then `repeats - 1` more rounds. An effect with g = 0 is absent."""
         complement, step = self.evaluator.complement, self.evaluator.batch
         g, t = np.tile(np.exp(t.T.clip(max=LIMIT)), repeats), t.clip(-LIMIT, LIMIT)
-        batches = []
-        for start in range(0, len(t), step):
-            points = t[start : start + step]
-            sigma, dense = self._sigma_and_dense(points, repeats, rng)
-            batches.append([sigma, dense])
+
+        def draw_batch(task: tuple[int, np.random.Generator]) -> list[np.ndarray]:
+            start, stream = task
+            sigma, dense = self._sigma_and_dense(t[start : start + step], repeats, stream)
             if blocks and complement:
-                batches[-1].append(self._block_effects(points, sigma, dense, rng))
+                return [sigma, dense, self._block_effects(t[start : start + step], sigma, dense, stream)]
+            return [sigma, dense]
+
+        starts = range(0, len(t), step)
+        batches = map_threads(draw_batch, list(zip(starts, rng.spawn(len(starts)), strict=True)))
         # Each array ends in (points, repeats), which become one axis of draws with the points running fastest.
         joined = (np.concatenate(arrays, axis=-2).swapaxes(-1, -2) for arrays in zip(*batches, strict=True))
         sigma, dense, *block_effects = (values.reshape(*values.shape[:-2], -1) for values in joined)
@@ -167,7 +187,7 @@ class Conditional:
         root = np.linalg.cholesky(matrices)  # its last row is L^-1 X'V^-1 y, then the root of the residual
         sigma = root[:, -1:, -1] / np.sqrt(rng.chisquare(evaluator.rows - 1, (len(t), repeats)))
         noise = sigma[:, None] * rng.standard_normal((len(t), root.shape[1] - 1, repeats))
-        dense = np.linalg.solve(root[:, :-1, :-1].mT, root[:, -1, :-1, None] + noise).swapaxes(0, 1)
+        dense = solve_upper(root[:, :-1, :-1].mT, root[:, -1, :-1, None] + noise).swapaxes(0, 1)
         return sigma, dense
 
     def _block_effects(

@@ -1,4 +1,4 @@
-"""Group models into families, and integrate those that suit a stand-in."""
+"""Integrate the models that suit a stand-in, a chunk of them at a time."""
 
 import math
 import threading
@@ -7,85 +7,41 @@ from functools import partial
 
 import numpy as np
 
-from bfmix.jzs.design import Design, canonical
-from bfmix.jzs.effects import Evidence, ModelError, Scales
-from bfmix.jzs.family.proposal import SEGMENTS, Proposals
-from bfmix.jzs.family.random_part import MAX_INFLATION, RandomPart, Unsuitable, find_anchor
+from bfmix.jzs.design import Design
+from bfmix.jzs.effects import Evidence, Scales
+from bfmix.jzs.family.grouping import (
+    Family,
+    common_stand_in,
+    family_of,
+    family_stand_in,
+    scales_on,
+    serves,
+    suits_a_family,
+)
+from bfmix.jzs.family.proposal import Proposals
 from bfmix.jzs.family.stand_in import StandIn
 from bfmix.jzs.family.survey import survey
 from bfmix.jzs.family.weighing import Weighing
-from bfmix.jzs.target import has_strata
-from bfmix.models.effects import Effect
+from bfmix.jzs.sampled.sampling import USUAL_AIM
 from bfmix.parallel import map_threads, threads
 
-MAX_FIXED_COLUMNS = 250  # with more, the stand-in is hardly cheaper than the exact values
 TRAPEZOID_SHARE = 0.01  # of the aim: the error that the sum over v may add
-CHUNK_ROWS = 30_000 // SEGMENTS  # axes of all the models that are worked on together, which bounds their tables
-# What the general sampler would spend on one model, which is therefore the limit here.
-GENERAL_OVERHEAD = 1e8  # rough nanoseconds, where its first proposal fails too
-GENERAL_POINTS = 4000  # at the usual aim
-USUAL_AIM = 7e-4
-
-Family = tuple[tuple[Effect, float], ...]
-"""The terms that a family's models share: the random ones with their scales, and the covariates, which share a g."""
+CHUNK_ROWS = 500  # axes of all the models that are worked on together, which bounds their tables
+# The work allowed for one model at the usual aim, in rough nanoseconds, is what the next path would spend on it.
+COMMON_LIMIT = 2e7  # on the common stand-in
+GENERAL_OVERHEAD, GENERAL_POINTS = 1e8, 4000  # on its family's: the general sampler's, with a poor first proposal
 
 
-def family_of(model: Scales) -> Family:
-    return tuple((effect, model[effect]) for effect in canonical(model) if effect.random or effect.pooled)
-
-
-def separable_effects(design: Design) -> list[Effect]:
-    """The fixed factor terms, simplest first, without those that the terms before them nearly span."""
-    effects = [effect for effect in design.effects if not effect.random and not effect.pooled]
-    effects = [effect for effect in effects if design.codings[effect].count <= MAX_FIXED_COLUMNS]
-    counts = np.cumsum([1] + [design.codings[effect].count for effect in effects])
-    effects = effects[: np.searchsorted(counts, MAX_FIXED_COLUMNS + 1, side="right") - 1]
-    columns = np.concatenate([[design.gram.shape[0] - 2], *(design.columns[effect] for effect in effects)])
-    gram = design.gram[columns][:, columns].toarray()
-    unexplained = gram - np.outer(gram[0], gram[0]) / gram[0, 0]
-    kept = []
-    for effect, start, stop in zip(effects, counts, counts[1:], strict=False):
-        block = unexplained[start:stop, start:stop]
-        if np.linalg.eigvalsh(block)[0] > np.diag(gram)[start:stop].mean() / MAX_INFLATION:
-            kept.append(effect)
-            unexplained = unexplained - unexplained[:, start:stop] @ np.linalg.solve(block, unexplained[start:stop])
-    return kept
-
-
-def group_models(design: Design, models: Sequence[Scales]) -> tuple[list[Effect], dict[Family, list[int]]]:
-    """The fixed terms of the stand-ins, and the positions of each family's models, in an order of their own.
-
-    Left out are models that have nothing to share: those without a random term, and those of orthogonal designs.
-    """
-    wanted = [k for k, model in enumerate(models) if any(e.random for e in model) and not has_strata(design, model)]
-    fixed = separable_effects(design) if wanted else []
-    allowed = set(fixed)
-    families: dict[Family, list[int]] = {}
-    for position in sorted(wanted, key=lambda position: [models[position].get(effect, 0) for effect in fixed]):
-        if all(effect.random or effect.pooled or effect in allowed for effect in models[position]):
-            families.setdefault(family_of(models[position]), []).append(position)
-    return fixed, dict(sorted(families.items(), key=lambda item: (-len(item[0]), item[0])))  # the slowest first
-
-
-def build_stand_in(design: Design, fixed: Sequence[Effect], family: Family) -> StandIn | None:
-    """None if the family does not suit one. Refusing its models is left to the general sampler."""
+def weigh(stand_in: StandIn, models: Sequence[Scales], aim: float, limit: float) -> list[Evidence | None]:
+    """The evidence for each of some models, or None where it cannot meet the aim within the limit."""
     try:
-        part = RandomPart(design, [*fixed, *(effect for effect, _ in family)])
-        return StandIn(part, find_anchor(part, np.array([scale for effect, scale in family if effect.random])))
-    except (Unsuitable, ModelError, np.linalg.LinAlgError):
-        return None
-
-
-def weigh(stand_in: StandIn, models: Sequence[Scales], aim: float) -> tuple[Weighing | None, np.ndarray]:
-    """The weighted points of some models of the family, and which of them met the aim."""
-    scales = np.array([[model.get(axis[0], 0.0) for model in models] for axis in stand_in.part.evaluator.axes])
-    try:
-        members, peaks, places = survey(stand_in, scales)
+        members, peaks, places = survey(stand_in, scales_on(stand_in, models))
     except np.linalg.LinAlgError:
-        return None, np.zeros(len(models), dtype=bool)
+        return [None] * len(models)
     weighing = Weighing(Proposals(members, peaks, -math.log(TRAPEZOID_SHARE * min(aim, USUAL_AIM))), places)
-    limit = (GENERAL_OVERHEAD + GENERAL_POINTS * stand_in.part.evaluator.cost) * max(USUAL_AIM / aim, 1)
-    return weighing, weighing.refine(aim, limit)
+    met = weighing.refine(aim, limit * max(USUAL_AIM / aim, 1))
+    rows = zip(weighing.log_integrals.tolist(), weighing.errors.tolist(), weighing.points.tolist(), met, strict=True)
+    return [Evidence(log_bf, error, "sampled", points) if is_met else None for log_bf, error, points, is_met in rows]
 
 
 def fit_families(
@@ -95,35 +51,33 @@ def fit_families(
 
     `report` gets the number of models finished, a chunk at a time.
     """
-    fixed, families = group_models(design, models)
-    reporting = threading.Lock()
+    evidence_at: dict[int, Evidence] = {}
+    recording = threading.Lock()
 
-    def fit_chunk(stand_in: StandIn, positions: list[int]) -> dict[int, Evidence]:
-        weighing, met = weigh(stand_in, [models[position] for position in positions], aim)
-        if weighing is None:
-            return {}
-        with reporting:
-            report(int(met.sum()))
-        rows = zip(
-            positions,
-            weighing.log_integrals.tolist(),
-            weighing.errors.tolist(),
-            weighing.points.tolist(),
-            met,
-            strict=True,
-        )
-        return {
-            position: Evidence(value, error, "sampled", points) for position, value, error, points, ok in rows if ok
-        }
+    def fit_chunk(stand_in: StandIn, limit: float, positions: list[int]) -> None:
+        results = weigh(stand_in, [models[position] for position in positions], aim, limit)
+        finished = {position: evidence for position, evidence in zip(positions, results, strict=True) if evidence}
+        with recording:
+            evidence_at.update(finished)
+            report(len(finished))
 
-    def fit_family(family: Family) -> list[dict[int, Evidence]]:
-        stand_in, positions = build_stand_in(design, fixed, family), families[family]
-        if stand_in is None:
-            return []
-        count = math.ceil(len(positions) * len(stand_in.part.evaluator.axes) / CHUNK_ROWS)
-        chunks = [positions[start::count] for start in range(min(count, len(positions)))]
-        return map_threads(partial(fit_chunk, stand_in), chunks)
+    def fit_on(stand_in: StandIn, limit: float, positions: list[int]) -> None:
+        count = min(math.ceil(len(positions) * len(stand_in.part.evaluator.axes) / CHUNK_ROWS), len(positions))
+        map_threads(partial(fit_chunk, stand_in, limit), [positions[start::count] for start in range(count)])
 
+    def fit_family(family: Family) -> None:
+        if stand_in := family_stand_in(design, family):
+            fit_on(stand_in, GENERAL_OVERHEAD + GENERAL_POINTS * stand_in.part.evaluator.cost, families[family])
+
+    # The chunks must not depend on the order in which the models were given.
+    suited = [position for position, model in enumerate(models) if suits_a_family(design, model)]
+    suited.sort(key=lambda position: sorted(models[position].items()))
+    families: dict[Family, list[int]] = {}
     with threads(jobs), np.errstate(all="ignore"):  # far from its peak, a stand-in may give anything
-        fitted = map_threads(fit_family, list(families))
-    return {position: evidence for chunks in fitted for chunk in chunks for position, evidence in chunk.items()}
+        if suited and (common := common_stand_in(design)):
+            fit_on(common, COMMON_LIMIT, [position for position in suited if serves(common, models[position])])
+        for position in suited:
+            if position not in evidence_at:
+                families.setdefault(family_of(models[position]), []).append(position)
+        map_threads(fit_family, sorted(families, key=len, reverse=True))  # the slowest first, to end together
+    return evidence_at

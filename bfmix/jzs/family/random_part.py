@@ -8,7 +8,6 @@ determinant L_0, a residual Q_0, and estimates b with covariance sigma^2 C. Any 
 where G is diagonal and holds each column's g, or 0 for a term that the model lacks.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ import numpy as np
 from bfmix.jzs.design import Design
 from bfmix.jzs.evaluators import EPSILON, BlockEvaluator
 from bfmix.jzs.prior import log_prior
-from bfmix.models.effects import Effect
 
 MAX_ROUNDING = 1e-6  # in log S; interpolation magnifies it
 MAX_INFLATION = 20  # of a fixed column's variance by the others; beyond it their g's depend too much on each other
@@ -55,8 +53,8 @@ class RandomPart:
     square over the residual's, so L_0 is linear in x, Q_0 in exp(-x) and C in exp(x), and the axes do not interact.
     """
 
-    def __init__(self, design: Design, effects: Sequence[Effect]) -> None:
-        self.evaluator = BlockEvaluator(design, effects)
+    def __init__(self, design: Design, evaluator: BlockEvaluator) -> None:
+        self.evaluator = evaluator
         self.df = design.cells.rows - 1
         self.names = [repr(axis) for axis in self.evaluator.axes]  # they seed the scrambles
         self.fixed_axes = self.evaluator.fixed_axes

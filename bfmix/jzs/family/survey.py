@@ -105,9 +105,9 @@ def survey(stand_in: StandIn, scales: np.ndarray) -> tuple[Members, Places, Plac
     part, everyone = stand_in.part, np.arange(scales.shape[1])
     usual = 2 * np.log(scales)
     low = np.minimum(usual, 0) - START_OFFSET
-    start = np.where(scales > 0, np.maximum(usual, 0), -LIMIT)
+    start = np.maximum(usual, 0)
     start[part.fixed_axes :] = part.t_of(stand_in.anchor)[:, None]
-    t = start
+    t = np.where(scales > 0, start, -LIMIT)
     for _ in range(CENTRINGS if stand_in.columns > FEW_COLUMNS else 1):
         _, t, widths = _climb(Members.around(stand_in, scales, t), everyone, t)
     members = Members.around(stand_in, scales, t)

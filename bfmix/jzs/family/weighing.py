@@ -120,9 +120,10 @@ class Tally:
 class Weighing:
     """The integrals of some models of a family, with a tally for each rung of their ladder."""
 
-    def __init__(self, proposals: Proposals, places: Places) -> None:
+    def __init__(self, proposals: Proposals, places: Places, rungs: int | None = None) -> None:
+        """With `rungs`, they are the integrals of the last of so many surfaces."""
         self.proposals = proposals
-        self.tallies = [Tally(proposals, rung) for rung in range(len(proposals.members.ladder))]
+        self.tallies = [Tally(proposals, rung) for rung in range(rungs or len(proposals.members.ladder))]
         for tally in self.tallies:
             tally.double(np.arange(len(proposals.members)))
         weights = np.exp(places.heights - proposals.log_density(places) - self.log_integrals[places.models])
