@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from bfmix.analyses.simulate.generator import Study, generate
@@ -117,6 +118,44 @@ def accuracy() -> pd.DataFrame:
     return labelled(generate(study, response="correct"), congruency=["congruent", "incongruent"])
 
 
+def raw_session(rng: np.random.Generator, older: bool, accuracy: float) -> pd.DataFrame:
+    """One person's Stroop task as a lab's program saves it: 8 practice trials, and 3 blocks of 40."""
+    colours = np.array(["red", "green", "blue", "yellow"])
+    sizes = {"practice": 8, "1": 40, "2": 40, "3": 40}
+    incongruent = np.concatenate([rng.permutation(size) % 2 for size in sizes.values()])
+    count = len(incongruent)
+    ink = rng.integers(4, size=count)
+    word = (ink + incongruent * rng.integers(1, 4, size=count)) % 4
+    correct = rng.random(count) < accuracy - 0.04 * incongruent
+    after_error = np.append(False, ~correct[:-1])
+    effect = rng.normal(0.13 if older else 0.08, 0.03)
+    log_rt = rng.normal(6.6 if older else 6.4, 0.1) + effect * incongruent + 0.1 * after_error
+    lapse = np.where(rng.random(count) < 0.015, rng.uniform(600, 1500, count), 0)
+    return pd.DataFrame(
+        {
+            "block": np.repeat(list(sizes), list(sizes.values())),
+            "trial": np.concatenate([np.arange(1, size + 1) for size in sizes.values()]),
+            "word": colours[word],
+            "ink": colours[ink],
+            "correct": correct.astype(int),
+            "rt": (np.exp(rng.normal(log_rt, 0.17)) + lapse).round().astype(int),
+        }
+    )
+
+
+def raw_files() -> dict[str, pd.DataFrame]:
+    """A file for each of 32 people. Two of them mostly guess, and one leaves during the first block."""
+    rng = np.random.default_rng(1)
+    guessing, leaving = (7, 20), 26
+    sessions = {}
+    for person in range(1, 33):
+        older = person % 2 == 0
+        rows = raw_session(rng, older, accuracy=0.6 if person in guessing else 0.96)
+        name = f"raw_simulated/P{person:02}_{'older' if older else 'young'}.csv"
+        sessions[name] = rows.head(30) if person == leaving else rows
+    return sessions
+
+
 MAKERS: tuple[Callable[[], pd.DataFrame], ...] = (
     stroop,
     simon,
@@ -130,9 +169,11 @@ MAKERS: tuple[Callable[[], pd.DataFrame], ...] = (
 
 
 def files() -> dict[str, str]:
-    return {f"{make.__name__}_simulated.csv": make().to_csv(index=False, lineterminator="\n") for make in MAKERS}
+    tables = {f"{make.__name__}_simulated.csv": make() for make in MAKERS} | raw_files()
+    return {name: rows.to_csv(index=False, lineterminator="\n") for name, rows in tables.items()}
 
 
 if __name__ == "__main__":
     for name, text in files().items():
+        (FOLDER / name).parent.mkdir(exist_ok=True)
         (FOLDER / name).write_bytes(text.encode())

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -34,5 +35,24 @@ def test_the_truth_effect_has_its_27_settings():
 
 
 def test_the_simulated_files_are_the_generators():
-    found = {path.name: path.read_text() for path in (ROOT / "sample_data").glob("*_simulated.csv")}
+    folder = ROOT / "sample_data"
+    paths = [*folder.glob("*_simulated.csv"), *folder.glob("*_simulated/*.csv")]
+    found = {path.relative_to(folder).as_posix(): path.read_text() for path in paths}
     assert found == make_sample_data.files()
+
+
+def test_raw_files_lead_to_a_locked_result(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli("init", "--example", "raw_files").status == 0
+    assert cli("lock", "raw_files.yaml").status == 0
+    assert cli("run", "raw_files.yaml", "--locked", "--json", "result.json").status == 0
+    verified = cli("verify", "result.json", "--json", "-")
+    assert verified.status == 0
+    result = json.loads(Path("result.json").read_text())
+    assert result["provenance"]["lock"]["status"] == "matches"
+    assert [(row["rule"], row["name"]) for row in result["data"]["excluded"]] == [(1, "07"), (1, "20"), (5, "26")]
+
+    spec = Path("raw_files.yaml")
+    spec.write_text(spec.read_text().replace("sd: 2.5", "sd: 3"))
+    refused = cli("run", spec, "--locked")
+    assert refused.status == 1 and "exclusion 4: changed" in refused.err
