@@ -8,6 +8,7 @@ import numpy as np
 from bfmix.data import filters
 from bfmix.data.cell_reader import CellReader
 from bfmix.data.labels import in_order, likeness
+from bfmix.data.level_labels import UNLISTED
 from bfmix.data.numbers import CellType
 from bfmix.data.recipe import Recipe
 from bfmix.data.steps import Filter
@@ -103,10 +104,13 @@ def _counts(cells: CellReader, name: str, rows: np.ndarray) -> np.ndarray:
 
 def _values(cells: CellReader, name: str, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """A code for each row's value, and the label of each code. Spellings of one value, as 1 and 1.0, share a code."""
-    labels = cells.entry_labels(name)
+    labels = list(cells.entry_labels(name).levels)
+    for code, position in enumerate(cells.label_positions(name).tolist()):
+        if position != UNLISTED:
+            labels[code] = cells.levels[name].labels[position]
     first_codes: dict[str | Decimal, int] = {}
-    merged = np.array([first_codes.setdefault(_meaning(label), code) for code, label in enumerate(labels.levels)])
-    return merged[labels.codes[cells.table.columns[name].codes[rows]]], list(labels.levels)
+    merged = np.array([first_codes.setdefault(_meaning(label), code) for code, label in enumerate(labels)])
+    return merged[cells.label_codes(name, rows)], labels
 
 
 def _meaning(label: str) -> str | Decimal:
@@ -119,8 +123,10 @@ def _successes(cells: CellReader, recipe: Recipe, rows: np.ndarray) -> np.ndarra
     name = recipe.response
     values, labels = _values(cells, name, rows)
     if recipe.success is None:
-        # An SPSS file has the numbers behind its labels.
-        numbers = np.where(cells.kinds(name, rows) == CellType.NUMBER, cells.numbers(name, rows), np.nan)
+        amounts = cells.entry_amounts(name, truth=True)  # an SPSS file has the numbers behind its labels
+        numbers = np.where(amounts.kinds == CellType.NUMBER, amounts.values, np.nan)[
+            cells.table.columns[name].codes[rows]
+        ]
         is_success, is_failure = (
             (numbers == number) | np.array([_meaning(label) == number for label in labels])[values] for number in (1, 0)
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from bfmix.data.cell_reader import CellReader
 from bfmix.data.labels import likeness
+from bfmix.data.numbers import missing_codes
 from bfmix.data.recipe import Recipe
 from bfmix.data.row_groups import NO_GROUP, RowGroups
 from bfmix.data.steps import Previous, Same
@@ -15,7 +16,7 @@ from bfmix.data.table import TEXT, RawColumn, compact
 from bfmix.errors import Place
 
 NO_ROW = -1
-# The entries of a column made by `same`. Its numbers let a filter say 1 for true, and a rule take its mean.
+# The entries of a column made by `same`. Its numbers let a filter say 1 for true, and make it a covariate.
 _AGREEMENT_TEXTS, _AGREEMENT_NUMBERS = ("false", "true", ""), (0.0, 1.0, np.nan)
 _UNKNOWN = 2
 
@@ -95,7 +96,10 @@ def _agreement(step: Same, cells: CellReader) -> RawColumn:
     rows = np.arange(cells.table.size, dtype=np.int32)
     for name in step.columns:
         codes[cells.missing_labels(name, rows)] = _UNKNOWN
-    return RawColumn(codes, np.array(_AGREEMENT_TEXTS, dtype=TEXT), np.array(_AGREEMENT_NUMBERS))
+    texts, numbers = np.array(_AGREEMENT_TEXTS, dtype=TEXT), np.array(_AGREEMENT_NUMBERS)
+    if np.isin(numbers, missing_codes(cells.options)).any():  # `read.missing: 0` must not make false missing
+        return RawColumn(codes, texts)
+    return RawColumn(codes, texts, numbers)
 
 
 def _value_numbers(name: str, cells: CellReader, known: dict[object, int]) -> np.ndarray:
