@@ -67,7 +67,8 @@ def test_the_grid_equals_sensitivity(labs):
 
 def test_bad_files_are_reported_and_the_rest_kept(labs, cli, tmp_path):
     Path("labs/b.csv").write_text("id,cond,rt\np1,easy,1\np1,hard,fast\np2,easy,2\n")
-    labs[FILES[2]].assign(rt=lambda rows: (rows["cond"] == "easy") * 1.0).to_csv(FILES[2], index=False)
+    rows = labs[FILES[2]]
+    rows.assign(rt=(rows["cond"] == "easy") + 2 * rows["id"].factorize()[0]).to_csv(FILES[2], index=False)
     done = cli(
         "batch", tmp_path / "spec.yaml", tmp_path / "labs/*.csv", "labs/no*.csv", "--csv", "t", "--json", "r.json"
     )
