@@ -15,7 +15,9 @@ from scipy import special
 
 TAPER = 3.3  # shell j of m leaves the probability (1 - j / m)^TAPER outside it; 3 to 4 give the least variance
 RADII = 1024  # to choose from in an inner shell, each standing for an equal part; this biases a block by under 1e-7
-TAIL_SCALE = 0.6  # the outermost radius is exponential beyond its edge, with a tail twice as long as the normal's
+# Beyond the edge of the outermost shell, the radius starts to fall like the normal's and ends as a power: (1 + excess /
+# (TAIL_SCALE * TAIL_POWER))^-TAIL_POWER. That is heavier than any posterior's tail, so the weights are bounded.
+TAIL_SCALE, TAIL_POWER = 0.5, 3
 
 
 @cache
@@ -48,11 +50,11 @@ def nodes(
             radius = radii[shell].take(rng.integers(RADII, size=shape, dtype=np.uint16))
             log_weight = radius * radius / 2 + float(log_probabilities[shell])
         else:
-            excess = rng.standard_exponential(shape, dtype)
-            radius = edge + TAIL_SCALE * excess
-            # The chi density over the exponential one; its factor exp(-radius^2 / 2) cancels the normal density's.
+            exponential = rng.standard_exponential(shape, dtype)
+            radius = edge + TAIL_SCALE * TAIL_POWER * (np.exp(exponential / TAIL_POWER) - 1)
+            # The chi density over that of the draw; its factor exp(-radius^2 / 2) cancels the normal density's.
             constant = math.log(TAIL_SCALE) - (width / 2 - 1) * math.log(2) - math.lgamma(width / 2)
-            log_weight = (width - 1) * np.log(radius) + excess + constant
+            log_weight = (width - 1) * np.log(radius) + (1 + 1 / TAIL_POWER) * exponential + constant
         yield direction * radius, log_weight
         if width > 1:  # a turned direction is as uniform as a new one, and far cheaper
             direction = (_turn(width, shell).astype(dtype) @ direction.reshape(width, -1)).reshape(direction.shape)

@@ -2,7 +2,8 @@
 
 The sites are matched at a few *knots* on each axis. Elsewhere the changes along the axes are taken to add up. That
 gives sites at any t for the price of one matrix product, and a density of t with independent axes, which serves in a
-`Surrogate` as a `Patch` does for a normal response.
+`Surrogate` as a `Patch` does for a normal response. Where the sites change much along two axes at once, the sum is
+only a start, and they are matched anew.
 """
 
 import math
@@ -13,7 +14,7 @@ from scipy.special import ndtri
 
 from bfmix.jzs.logistic.regression import Regression
 from bfmix.jzs.logistic.search import log_height
-from bfmix.jzs.logistic.sites import LEAST_PRECISION, Match, Shape, settle
+from bfmix.jzs.logistic.sites import LEAST_PRECISION, Match, Shape, correct, settle
 from bfmix.jzs.logistic.stand_in import Sites
 from bfmix.jzs.prior import log_prior
 
@@ -26,6 +27,10 @@ MAX_MOVING_STEP = 2.5  # while the sites are changing, as under separation
 MOVING = 0.5  # the change in some log precision from which they count as changing
 CUT = 10  # fall in log density at which an axis ends; the wide part of the proposal covers the rest
 LAST_KNOT = 30  # the prior leaves exp(-15) beyond it
+
+# The product of the changes in the sites' log precisions along two axes, summed over all pairs, above which the changes
+# no longer add up. Ordinary data stay well below it.
+INTERPLAY = 0.25
 
 BINS = 48  # of constant density between two knots, so that the density is within about 1% of its curve
 SCORE_RANGE = (0.003, 0.997)  # of the CDF; the control variates stay constant beyond, where few points fall
@@ -64,6 +69,11 @@ class Profile:
     def bins(self, t: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.edges, t)
 
+    def shares(self, t: np.ndarray) -> np.ndarray:
+        """The weight of each knot in the linear interpolation at each value, as (knots, values)."""
+        numbers = np.arange(len(self.knots))
+        return (1 - np.abs(np.interp(t, self.knots, numbers) - numbers[:, None])).clip(min=0)
+
 
 class Chart:
     """The sites and a density of t around one centre. `log_mass` is its guess at the integral there."""
@@ -77,6 +87,7 @@ class Chart:
         table = np.array([self._fields(knot) for line in lines for knot in line])
         table[len(lines[0]) :] -= self._fields(centre)
         self._table = table.T
+        self._changes = [np.array([_change(centre, knot) for knot in line]) for line in lines]
 
         self.log_mass = sum(profile.log_mass for profile in self._profiles) - (self.axes - 1) * centre.log_likelihood
         self.mean = np.array([profile.mean for profile in self._profiles])
@@ -130,11 +141,12 @@ class Chart:
 
     def at(self, t: np.ndarray) -> tuple[Sites, Shape]:
         """The sites and the shape at t, which is (axes, points). Beyond the last knots they stay as they are."""
-        shares = []
-        for values, profile in zip(t, self._profiles, strict=True):
-            knots = np.arange(len(profile.knots))
-            shares.append((1 - np.abs(np.interp(values, profile.knots, knots) - knots[:, None])).clip(min=0))
-        return self._unfold(self._table @ np.concatenate(shares))
+        shares = [profile.shares(values) for profile, values in zip(self._profiles, t, strict=True)]
+        sites, shape = self._unfold(self._table @ np.concatenate(shares))
+        changes = np.array([at_knots @ share for at_knots, share in zip(self._changes, shares, strict=True)])
+        interplay = (changes.sum(axis=0) ** 2 - np.square(changes).sum(axis=0)) / 2
+        correct(self._regression, t, sites, shape, np.flatnonzero(interplay > INTERPLAY))
+        return sites, shape
 
     # What a `Surrogate` needs. Here t is (points, axes).
 
@@ -153,3 +165,9 @@ class Chart:
     def distance(self, t: np.ndarray) -> np.ndarray:
         """The squared distance of each point from the centre, in SDs."""
         return np.square(t - self.centre.t) @ (1 / np.diag(self.covariance))
+
+
+def _change(centre: Match, knot: Match) -> float:
+    """The root mean square change in the sites' log precisions, with each cell weighted by its leverage."""
+    leverage = centre.sites.precision * centre.sd**2 + knot.sites.precision * knot.sd**2
+    return math.sqrt(np.average(np.log(knot.sites.precision / centre.sites.precision) ** 2, weights=leverage))

@@ -27,6 +27,9 @@ T_RANGE = (-80, 40)  # points outside get no weight: rounding takes over, and th
 # Bending a normal score x into x + a (x^2 - 1) + c (x^3 - 3 x), the Cornish-Fisher expansion.
 MAX_SKEWNESS = 1.2  # beyond it the expansion no longer improves the fit
 MAX_CUBIC = 0.08  # likewise; the curve keeps rising as long as a^2 < 3 c (1 - 3 c)
+# Cells that all cut off the same side, as a person's with no errors do, make the stand-in too narrow. Its variance is
+# multiplied by 1 + WIDENING * skewness^2, up to the skewness of an exponential distribution.
+WIDENING, MAX_WIDENING_SKEWNESS = 1.0, 2
 TAILS = 0.03  # c is at least this over sqrt(axes): tails heavier than any posterior's, for 2% more variance in all
 
 FEWEST_SHELLS = 4  # with fewer, the outermost holds too much of the probability
@@ -192,7 +195,8 @@ def _bend(x: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     skewness = shape.skewness.clip(-MAX_SKEWNESS, MAX_SKEWNESS)[:, None]
     a = skewness / 6
     c = (shape.kurtosis[:, None] / 24 - skewness**2 / 18).clip(a * a / 2, MAX_CUBIC) + TAILS / math.sqrt(len(x))
-    sd = np.sqrt(1 + 2 * a * a + 6 * c * c)
+    widening = 1 + WIDENING * np.minimum(np.abs(shape.skewness), MAX_WIDENING_SKEWNESS)[:, None] ** 2
+    sd = np.sqrt((1 + 2 * a * a + 6 * c * c) / widening)
     bent = (x * (1 - 3 * c + x * (a + c * x)) - a) / sd
     slope = (1 - 3 * c + x * (2 * a + 3 * c * x)) / sd
     return bent, (np.log(slope) + x * x / 2).sum(axis=0)

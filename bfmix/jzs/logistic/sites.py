@@ -30,6 +30,7 @@ LEAST_PRECISION = 1e-30  # keeps the log of a precision finite
 MOST_DAMPING = 0.4  # the share of a step that is not taken, as broad cells that all move at once overshoot
 HALF_DAMPED = 4  # the variance at which half of that applies
 SETTLED = 0.02  # a misfit that adds about this much to the variance of the log weights is not worth another update
+ROUGHLY_SETTLED = 0.1  # the same for sites that serve a single point
 MAX_UPDATES = 20  # warm starts mostly need two
 BATCH_ENTRIES = 2_000_000  # numbers in one working array, 16 MB
 
@@ -51,7 +52,8 @@ class Match:
     t: np.ndarray
     sites: Sites
     misfit: float  # the squared size of the update, in posterior SDs
-    log_odds: np.ndarray  # the cells' posterior means
+    log_odds: np.ndarray  # the cells' posterior means ...
+    sd: np.ndarray  # ... and SDs
     log_likelihood: float  # an approximation, good enough for a proposal
     squared_means: np.ndarray  # summed over the coefficients of each axis
     freedom: np.ndarray  # the effective number of coefficients of each axis
@@ -81,7 +83,7 @@ def update(regression: Regression, t: Sequence[np.ndarray], sites: Sequence[Site
     matches = []
     for start in range(0, len(t), step):
         batch = Sites(*(np.column_stack(field) for field in zip(*sites[start : start + step], strict=True)))
-        matches += _update(regression, np.column_stack(t[start : start + step]), batch, shaped)
+        matches += _Update(regression, np.column_stack(t[start : start + step]), batch).matches(shaped)
     return matches
 
 
@@ -91,39 +93,84 @@ def settle(regression: Regression, t: Sequence[np.ndarray], sites: Sequence[Site
     for remaining in reversed(range(MAX_UPDATES)):
         moving = {k: match for k, match in enumerate(matches) if match.shape is None}
         points, latest = [match.t for match in moving.values()], [match.sites for match in moving.values()]
-        for k, match in zip(
-            moving, update(regression, points, latest, SETTLED if remaining else math.inf), strict=True
-        ):
+        updated = update(regression, points, latest, SETTLED if remaining else math.inf)
+        for k, match in zip(moving, updated, strict=True):
             matches[k] = match
     return matches
 
 
-def _update(regression: Regression, t: np.ndarray, sites: Sites, shaped: float) -> list[Match]:
-    stand_in = StandIn(regression, t, sites)
-    mean, variance, squared_means, variances, log_likelihood = stand_in.moments()
-    variance = variance.clip(min=LEAST_VARIANCE)
-    sd = np.sqrt(variance)
-    log_ratios, moments = _tilted(regression, sites, mean, sd)
-    log_likelihood += log_ratios.sum(axis=0)
-    freedom = (regression.counts[:, None] - variances * np.exp(-t)).clip(min=0)
+def correct(regression: Regression, t: np.ndarray, sites: Sites, shape: Shape, points: np.ndarray) -> None:
+    """Settle the sites and the shape at some points of a batch, in place, and more roughly than `settle`."""
+    for remaining in reversed(range(MAX_UPDATES)):
+        if not len(points):
+            return
+        step = _Update(regression, t[:, points], sites.take(points))
+        sites.precision[:, points], sites.shift[:, points] = step.sites
+        done = (step.misfit < ROUGHLY_SETTLED) | (remaining == 0)
+        shape.skewness[:, points[done]], shape.kurtosis[:, points[done]] = step.shape(np.flatnonzero(done))
+        points = points[~done]
 
-    ratio = (moments[1] - moments[0] ** 2).clip(1 / MAX_RATIO, MAX_RATIO)
-    # No cell's likelihood is more curved than trials / 4.
-    precision = (sites.precision + (1 / ratio - 1) / variance).clip(
-        sites.precision / MAX_RATIO + LEAST_PRECISION, regression.trials[:, None] / 4
-    )
-    rise = precision - sites.precision
-    pull = (1 / variance + rise) * moments[0] * sd
-    misfit = stand_in.squared_move(pull) + np.square(rise * variance).sum(axis=0) / 2
-    taken = 1 - MOST_DAMPING * variance / (variance + HALF_DAMPED)
-    moved = Sites(sites.precision + taken * rise, sites.shift + taken * (pull + rise * mean))
 
-    matches = []
-    for k in range(t.shape[1]):
-        shape = _shape(stand_in, k, moments[:, :, k], sd[:, k]) if misfit[k] < shaped else None
-        sums = squared_means[:, k], freedom[:, k]
-        matches.append(Match(t[:, k], moved.take(k), misfit[k], mean[:, k], log_likelihood[k], *sums, shape))
-    return matches
+class _Update:
+    """One update of the sites at a batch of points."""
+
+    def __init__(self, regression: Regression, t: np.ndarray, sites: Sites) -> None:
+        self._t, self._stand_in = t, StandIn(regression, t, sites)
+        self._moments = self._stand_in.moments()
+        mean, variance = self._moments.mean, self._moments.variance.clip(min=LEAST_VARIANCE)
+        self._sd = np.sqrt(variance)
+        self._log_ratios, self._tilted = _tilted(regression, sites, mean, self._sd)
+
+        ratio = (self._tilted[1] - self._tilted[0] ** 2).clip(1 / MAX_RATIO, MAX_RATIO)
+        # No cell's likelihood is more curved than trials / 4.
+        lowest, highest = sites.precision / MAX_RATIO + LEAST_PRECISION, regression.trials[:, None] / 4
+        rise = (sites.precision + (1 / ratio - 1) / variance).clip(lowest, highest) - sites.precision
+        pull = (1 / variance + rise) * self._tilted[0] * self._sd
+        self.misfit = self._stand_in.squared_move(pull) + np.square(rise * variance).sum(axis=0) / 2
+        taken = 1 - MOST_DAMPING * variance / (variance + HALF_DAMPED)
+        self.sites = Sites(sites.precision + taken * rise, sites.shift + taken * (pull + rise * mean))
+
+    def matches(self, shaped: float) -> list[Match]:
+        """The result at each point, with a shape where the misfit is below `shaped`."""
+        moments, points = self._moments, np.flatnonzero(self.misfit < shaped)
+        skewness, kurtosis = self.shape(points)
+        shapes = {int(point): Shape(skewness[:, k], kurtosis[:, k]) for k, point in enumerate(points)}
+        log_likelihood = moments.log_likelihood + self._log_ratios.sum(axis=0)
+        freedom = (self._stand_in.regression.counts[:, None] - moments.variances * np.exp(-self._t)).clip(min=0)
+        return [
+            Match(
+                t=self._t[:, k],
+                sites=self.sites.take(k),
+                misfit=self.misfit[k],
+                log_odds=moments.mean[:, k],
+                sd=self._sd[:, k],
+                log_likelihood=log_likelihood[k],
+                squared_means=moments.squared_means[:, k],
+                freedom=freedom[:, k],
+                shape=shapes.get(k),
+            )
+            for k in range(len(self.misfit))
+        ]
+
+    def shape(self, points: np.ndarray) -> Shape:
+        """At some points. To first order, each cell adds its cumulants times powers of its correlation with a score."""
+        dense = self._stand_in.regression.dense
+        if not len(points):
+            return Shape(np.zeros((dense, 0)), np.zeros((dense, 0)))
+        (first, second, third, fourth), sd = self._tilted[:, :, points], self._sd[:, points]
+        variance = (second - first**2).clip(min=1 / MAX_RATIO)
+        skewness = (third - first * (3 * second - 2 * first**2)) / (variance * np.sqrt(variance))
+        kurtosis = (fourth - first * (4 * third - first * (6 * second - 3 * first**2))) / variance**2 - 3
+        skewness, kurtosis = skewness.clip(*SKEWNESS_RANGE), kurtosis.clip(*KURTOSIS_RANGE)
+        # The part of a kurtosis that is due to skewness, 3 skewness^2, does not add up over cells.
+        cubic, quartic = skewness / (sd * sd * sd), (kurtosis - 3 * skewness**2) / np.square(sd * sd)
+        step, sums = max(BATCH_ENTRIES // sd.size, 1), []
+        for start in range(0, dense, step):
+            loadings = self._stand_in.loadings(points, slice(start, start + step))
+            cubes = loadings * loadings * loadings
+            sums.append([np.einsum("cn,cnk->kn", cubic, cubes), np.einsum("cn,cnk->kn", quartic, cubes * loadings)])
+        total_skewness, total_quartic = np.concatenate(sums, axis=1)
+        return Shape(total_skewness, total_quartic + 3 * total_skewness**2)
 
 
 def _tilted(regression: Regression, sites: Sites, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -159,20 +206,3 @@ def _tilted_sums(
             sums[power, broad] = terms.sum(axis=0)
             terms *= x
     return top + (rare - shift + precision * mean / 2) * mean - math.log(2 * math.pi) / 2, sums
-
-
-def _shape(stand_in: StandIn, point: int, moments: np.ndarray, sd: np.ndarray) -> Shape:
-    """To first order, each cell adds its cumulants times powers of its correlation with a score."""
-    first, second, third, fourth = moments
-    variance = (second - first**2).clip(min=1 / MAX_RATIO)
-    skewness = ((third - first * (3 * second - 2 * first**2)) / variance**1.5).clip(*SKEWNESS_RANGE)
-    kurtosis = (fourth - first * (4 * third - first * (6 * second - 3 * first**2))) / variance**2 - 3
-    # The part of a kurtosis that is due to skewness, 3 skewness^2, does not add up over cells.
-    cubic, quartic = skewness / (sd * sd * sd), (kurtosis.clip(*KURTOSIS_RANGE) - 3 * skewness**2) / np.square(sd * sd)
-    step, sums = max(BATCH_ENTRIES // len(sd), 1), []
-    for start in range(0, stand_in.regression.dense, step):
-        loadings = stand_in.loadings(point, slice(start, start + step))
-        cubes = loadings * loadings * loadings
-        sums.append([cubic @ cubes, quartic @ (cubes * loadings)])
-    total_skewness, total_quartic = np.concatenate(sums, axis=1)
-    return Shape(total_skewness, total_quartic + 3 * total_skewness**2)

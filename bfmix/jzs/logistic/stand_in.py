@@ -149,13 +149,14 @@ class StandIn:
             log_likelihood=log_likelihood,
         )
 
-    def loadings(self, point: int, columns: slice) -> np.ndarray:
-        """How each cell's log odds move with the standard scores of these dense coefficients, at one point."""
+    def loadings(self, points: np.ndarray, columns: slice) -> np.ndarray:
+        """How the log odds move with the standard scores of some dense coefficients, as (cells, points, columns)."""
         model = self.regression
-        sds = np.eye(model.dense)
-        if self.truncation:
-            sds[-1, -1] = math.sqrt(self.truncation.variance[point])
-        dense = np.linalg.solve(self.root[point].T, sds[:, columns])
-        white = (dense.T @ self.coupling[point]).reshape(dense.shape[1], model.width, model.levels)
-        blocks = np.einsum("abl,ral->blr", self.whitener[:, :, point], white)
-        return model.x @ dense - model.z @ blocks.reshape(-1, dense.shape[1])
+        dense = np.linalg.solve(self.root[points].mT, np.eye(model.dense)[:, columns])
+        if self.truncation and columns.stop >= model.dense:
+            dense[:, :, -1] *= np.sqrt(self.truncation.variance[points, None])
+        count = len(points) * dense.shape[2]
+        white = (dense.mT @ self.coupling[points]).reshape(len(points), dense.shape[2], model.width, model.levels)
+        blocks = np.einsum("abnl,nral->blnr", self.whitener[:, :, points], white).reshape(-1, count)
+        loadings = model.x @ dense.swapaxes(0, 1).reshape(-1, count) - model.z @ blocks
+        return loadings.reshape(len(loadings), len(points), -1)
