@@ -11,6 +11,7 @@ from rich.progress import track
 from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration.balanced import draw_balanced, exact_reference, sample_anyway
+from benchmarks.calibration.binary.cases import draw_binary_case
 from benchmarks.calibration.cache import cached_reference
 from benchmarks.calibration.comparison import Comparison, compare, criteria, fit_as_usual, report
 from benchmarks.calibration.designs import draw_case
@@ -25,12 +26,15 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--first", type=int, default=0, help="the first design's seed")
     parser.add_argument("--jobs", type=int, default=2, help="worker processes")
     parser.add_argument("--cache", type=Path, default=cache, metavar="DIR", help="where reference values are kept")
+    parser.add_argument("--binomial", action="store_true", help="logistic models, in place of normal ones")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--references-only", action="store_true", help="fill the cache without fitting bfmix")
     mode.add_argument("--balanced", action="store_true", help="hold the sampler to the exact path on harsher designs")
     options = parser.parse_args()
     if options.designs < 1 or options.jobs < 1 or options.first < 0:
         parser.error("--designs and --jobs must be at least 1, and --first at least 0")
+    if options.binomial and options.balanced:
+        parser.error("logistic models have no exact path, so --binomial cannot go with --balanced")
     return options
 
 
@@ -39,7 +43,7 @@ def run_design(seed: int, options: argparse.Namespace) -> Comparison | None:
         if options.balanced:
             case = draw_balanced(seed)
             return compare(case, exact_reference(case), sample_anyway)
-        case = draw_case(seed)
+        case = draw_binary_case(seed) if options.binomial else draw_case(seed)
         reference = cached_reference(case, options.cache)
         return None if options.references_only else compare(case, reference, fit_as_usual)
 

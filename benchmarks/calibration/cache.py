@@ -6,11 +6,13 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
+from benchmarks.calibration.binary.integration import integrate_binary
 from benchmarks.calibration.designs import Case
 from benchmarks.calibration.likelihood import Likelihood
 from benchmarks.calibration.reference import Reference, integrate
 
 REFERENCE_SOURCES = ("likelihood.py", "proposals.py", "reference.py")
+BINOMIAL_SOURCES = ("binary/integrands.py", "binary/integration.py")
 
 
 def fingerprint(case: Case) -> str:
@@ -18,8 +20,12 @@ def fingerprint(case: Case) -> str:
     digest = hashlib.sha256(repr(case.model).encode() + case.response.tobytes())
     for name, values in (case.factors | case.covariates).items():
         digest.update(name.encode() + values.tobytes())
-    for source in REFERENCE_SOURCES:
-        digest.update(Path(__file__).with_name(source).read_bytes())
+    sources: tuple[str, ...] = REFERENCE_SOURCES
+    if case.trials is not None:
+        digest.update(case.trials.tobytes())
+        sources += BINOMIAL_SOURCES
+    for source in sources:
+        digest.update((Path(__file__).parent / source).read_bytes())
     return digest.hexdigest()[:16]
 
 
@@ -27,7 +33,10 @@ def cached_reference(case: Case, folder: Path) -> Reference:
     path = folder / f"{case.seed}-{fingerprint(case)}.json"
     if path.exists():
         return Reference(**json.loads(path.read_text()))
-    reference = integrate(Likelihood(case.response, case.factors, case.covariates, case.model), case.seed)
+    if case.trials is None:
+        reference = integrate(Likelihood(case.response, case.factors, case.covariates, case.model), case.seed)
+    else:
+        reference = integrate_binary(case)
     folder.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_suffix(f".{os.getpid()}")
     unfinished.write_text(json.dumps(asdict(reference)))

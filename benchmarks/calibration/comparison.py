@@ -11,11 +11,13 @@ from benchmarks.calibration.designs import Case
 from benchmarks.calibration.reference import Reference
 from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Evidence
+from bfmix.jzs.engine import Rows
 from bfmix.jzs.fit import fit_models
+from bfmix.jzs.logistic.engine import LogisticEngine
 
-TOLERANCE = 0.001
+TOLERANCE, BINOMIAL_TOLERANCE = 0.001, 0.01  # the defaults
 MAX_Z = 3.5
-MAX_DIFFERENCE = 0.01
+MAX_DIFFERENCE, MAX_BINOMIAL_DIFFERENCE = 0.01, 0.03
 MIN_SHARE = 0.99
 WORST_SHOWN = 5
 
@@ -31,6 +33,8 @@ class Comparison:
     error: float
     reference_error: float
     seconds: float  # of CPU time in bfmix
+    tolerance: float
+    max_difference: float
 
     @property
     def z(self) -> float:
@@ -44,29 +48,33 @@ class Comparison:
 
     @property
     def close(self) -> bool:
-        return abs(self.difference) <= MAX_DIFFERENCE
+        return abs(self.difference) <= self.max_difference
 
     @property
     def precise(self) -> bool:
-        return self.error <= TOLERANCE
+        return self.error <= self.tolerance
 
 
 def fit_as_usual(design: Design, case: Case, tolerance: float) -> Evidence:
+    if case.trials is not None:
+        engine = LogisticEngine(Rows(case.response, case.factors, case.covariates, case.trials), case.model)
+        return engine.fit([case.model], tolerance, jobs=1)[0]
     return fit_models(design, [case.model], tolerance, jobs=1)[0]
 
 
 def compare(case: Case, reference: Reference, fit: Callable[[Design, Case, float], Evidence]) -> Comparison:
+    limits = (TOLERANCE, MAX_DIFFERENCE) if case.trials is None else (BINOMIAL_TOLERANCE, MAX_BINOMIAL_DIFFERENCE)
     start = time.process_time()
     method: str
     try:
-        design = Design(case.response, case.factors, case.covariates, case.model)
-        evidence = fit(design, case, TOLERANCE)
+        design = Design(case.response, case.factors, case.covariates, case.model, case.trials)
+        evidence = fit(design, case, limits[0])
         method, difference, error = evidence.method, evidence.log_bf - reference.log_bf, evidence.error
     except Exception as failure:  # Every design has a finite Bayes factor, so this is a miss like any other.
         method, difference, error = repr(failure), math.inf, math.inf
     seconds = time.process_time() - start
     size = len(case.response), len(case.model)
-    return Comparison(case.seed, case.kind, *size, method, difference, error, reference.error, seconds)
+    return Comparison(case.seed, case.kind, *size, method, difference, error, reference.error, seconds, *limits)
 
 
 def criteria(results: Sequence[Comparison]) -> list[tuple[str, int, int]]:
@@ -74,8 +82,8 @@ def criteria(results: Sequence[Comparison]) -> list[tuple[str, int, int]]:
     most = math.ceil(MIN_SHARE * len(results))
     return [
         (f"Within {MAX_Z} stated errors", sum(result.covered for result in results), most),
-        (f"Off by {MAX_DIFFERENCE} at most", sum(result.close for result in results), len(results)),
-        (f"Stated error of {TOLERANCE} at most", sum(result.precise for result in results), most),
+        (f"Off by {results[0].max_difference} at most", sum(result.close for result in results), len(results)),
+        (f"Stated error of {results[0].tolerance} at most", sum(result.precise for result in results), most),
     ]
 
 

@@ -27,6 +27,7 @@ class Case:
     factors: Columns  # codes from 0, every level present
     covariates: Columns
     model: Scales
+    trials: np.ndarray | None = None  # behind each row of a binomial response, which counts the successes
 
 
 def term(*names: str, unconstrained: bool = False) -> Effect:
