@@ -59,12 +59,10 @@ class Fit:
         """The part of that which models share; see `Evidence`."""
         return self.evidence.deviations
 
-    @cached_property
+    @property
     def unshared_error(self) -> np.ndarray:
         """The rest of it, which is independent between models with different terms."""
-        if self.deviations is None:
-            return self.fitted_error
-        return np.sqrt((self.fitted_error**2 - np.square(self.deviations).sum(axis=1)).clip(min=0))
+        return self.evidence.unshared_error
 
     @cached_property
     def error(self) -> np.ndarray:

@@ -133,6 +133,13 @@ class EvidenceSet(Sequence[Evidence]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
 
+    @cached_property
+    def unshared_error(self) -> np.ndarray:
+        """The part of each error that is not in the deviations, and so independent of the other models'."""
+        if self.deviations is None:
+            return self.error
+        return np.sqrt((self.error**2 - np.square(self.deviations).sum(axis=1)).clip(min=0))
+
     def replaced(self, positions: np.ndarray, evidence: Sequence[Evidence]) -> "EvidenceSet":
         """A copy with other evidence for the models at these positions."""
         new = EvidenceSet.of(evidence)

@@ -7,15 +7,14 @@ import numpy as np
 from bfmix.codes import combine
 from bfmix.jzs.design import Design
 from bfmix.jzs.draws.contrast import Weights, null_evidence
-from bfmix.jzs.draws.grid_posterior import GridPosterior
 from bfmix.jzs.draws.order import Constraint, ConstraintEvidence, constraint_evidence
-from bfmix.jzs.draws.posterior import Conditional, Draws, Posterior
-from bfmix.jzs.effects import DesignTooLarge, Evidence, Scales
+from bfmix.jzs.draws.posterior import Draws, Posterior
+from bfmix.jzs.draws.together import draw_together
+from bfmix.jzs.effects import Evidence, Scales
 from bfmix.jzs.engine import Engine, Rows
 from bfmix.jzs.fit import fit_models, fit_responses_exactly, methods_for
 from bfmix.models.effects import Effect
 
-CHEAP_POINT = 3e4  # rough nanoseconds for one g, up to which every draw can have its own
 BULK_ACCURACY = 1e-6  # of exact sums over many responses: far below any Monte Carlo error
 
 
@@ -48,19 +47,7 @@ class NormalEngine(Engine):
         return Posterior(self.design, model)
 
     def draw_together(self, models: Sequence[Scales], owners: np.ndarray, size: int) -> Iterator[Draws] | None:
-        """In an orthogonal design one evaluator serves all the models, since a term that is absent has g = 0."""
-        grid = GridPosterior.of(self.design, models)
-        if grid is None:
-            return None
-        try:
-            conditional = Conditional(self.design, grid.effects)
-        except DesignTooLarge:
-            return None
-        if conditional.evaluator.cost >= CHEAP_POINT:
-            return None
-        rng = np.random.default_rng(1)
-        log_g = grid.draws(owners, rng)
-        return (conditional.draws(log_g[start : start + size], 1, rng) for start in range(0, len(owners), size))
+        return draw_together(self.design, models, owners, size)
 
     @classmethod
     def fit_responses(

@@ -15,6 +15,11 @@ from bfmix.jzs.split.layout import split_of
 from .dense import Data, crossing, model, wiggle
 
 
+@pytest.fixture(autouse=True)
+def few_tied_models_split_too(monkeypatch):
+    monkeypatch.setattr(fitting, "LEAST_TIED", 1)
+
+
 def grouped(people=9, **levels):
     """Complete people in unequal groups: W has two, and G has three. The covariate z is constant within a person."""
     data = crossing(S=people, **levels)
@@ -57,6 +62,7 @@ def test_a_sampled_table_matches_a_plain_grid(text):
         "A B W A:B A:W B:W A:B:W S A:S B:S",
         "A G W G:W A:G A:W A:G:W S A:S A:W:S",  # an empty group, and an alias
         "A W A:W z W:z S A:S",
+        "A W A:W z A:z B:z S A:S",  # the covariates' g ties three strata together
         "A B W A:B A:W B:W A:B:W S A:S B:S A:B:S",  # no residual degrees of freedom
     ],
 )
@@ -97,7 +103,7 @@ def test_the_order_of_rows_and_models_changes_nothing():
 def test_the_other_models_matter_only_within_the_error(monkeypatch):
     data, models = grouped(A=2, trial=2), space("A W G A:W A:G S A:S")
     together = fit_models(data.design(*models), models, 1e-3)
-    monkeypatch.setattr(fitting, "MODELS_AT_A_TIME", 4)
+    monkeypatch.setattr(fitting, "PARTS_AT_A_TIME", 4)
     for apart in fit_models(data.design(*models), models, 1e-3), [data.fit(scales) for scales in models]:
         for one, other in zip(together, apart, strict=True):
             assert one.log_bf == pytest.approx(other.log_bf, abs=4 * math.hypot(one.error, other.error))

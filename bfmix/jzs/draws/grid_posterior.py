@@ -1,80 +1,146 @@
-"""Posterior draws of g for thousands of orthogonal models at once, from the summands of their exact integrals.
+"""Posterior draws of g for thousands of models at once, from the summands of their integrals.
 
 The precision v is drawn from its nodes, then each outer g given v, then each inner g given those. Models share these
-sums, so the cost hardly depends on their number.
+sums and tables, so the cost hardly depends on their number.
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from bfmix.jzs.design import Design, canonical
-from bfmix.jzs.effects import Scales
-from bfmix.jzs.exact.grids import CHUNK, PERFECT, peak_reach, trapezoid_step
+from bfmix.jzs.design import Design
+from bfmix.jzs.exact.covariates import CovariateModels
+from bfmix.jzs.exact.grids import CHUNK, choose
 from bfmix.jzs.exact.quadrature import NestedSum, Quadrature, log_summands, prior_grid
+from bfmix.jzs.fit import Path, paths_for
+from bfmix.jzs.model_set import ModelSet
 from bfmix.jzs.prior import log_prior
-from bfmix.jzs.target import has_strata
+from bfmix.jzs.sobol import SCRAMBLES
+from bfmix.jzs.split.draws import table_draws
+from bfmix.jzs.split.fitting import corrected, integrals
+from bfmix.jzs.strata import Strata
+from bfmix.models.effects import Effect
 
 CUT = 12.0  # the sums err by exp(-CUT), 6e-6, far below the Monte Carlo error of any estimate
 FINER = 6  # a random effect's g has its quantiles reported, so its grid is this much finer than the integral's
-ZOOM_NODES = 24  # of each coarse scan of v; a scan narrows the range about tenfold
+TOLERANCE = 0.02  # of the sampled tables, which only have to show that their points are sound
 
 
-class GridPosterior:
-    """The posterior of g in each of several models of an orthogonal design."""
+class _NoGrid(Exception):
+    """Some model's g's cannot be drawn from its sums."""
 
-    def __init__(self, design: Design, models: Sequence[Scales]) -> None:
-        """Use `of`, which checks that the models have exact integrals."""
-        assert design.strata is not None
-        self._design, self._models, self._df = design, models, design.strata.df
-        self._quadrature = Quadrature(design.strata, [design.merged(model) for model in models])
-        self.effects = canonical({effect for model in models for effect in model})
-        self._coefficients = design.strata.coefficients
-        # An effect is known by the strata that it spans, which only its aliases share.
-        self._spans = {effect: tuple(np.flatnonzero(self._coefficients[effect]).tolist()) for effect in self.effects}
-        self._random_spans = {spanned for effect, spanned in self._spans.items() if effect.random}
 
-    @classmethod
-    def of(cls, design: Design, models: Sequence[Scales]) -> "GridPosterior | None":
-        """The posterior of these models, or None unless every one has an exact integral."""
-        if not any(models) or not all(has_strata(design, model) for model in models):
-            return None
-        posterior = cls(design, models)
-        unaliased = design.merged(dict.fromkeys(posterior.effects, 1.0))
-        spans_tell_effects_apart = len(unaliased) == len(set(posterior._spans.values()) - {()})
-        return posterior if spans_tell_effects_apart and posterior._quadrature.feasible.all() else None
+def draw_log_g(design: Design, models: ModelSet, owners: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
+    """One draw of log g from `models[k]` for each k in `owners`, as (draws, effects). An absent effect has -inf.
 
-    def draws(self, models: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """One draw of log g for each model number in `models`, as (draws, effects). An absent effect has -inf."""
-        v, logs = self._precision_nodes()
-        node = _choose(logs.T, models, rng)
-        x = self._design.shares[:, None] * self._df.sum() * np.exp(v)
-        g_by_span: dict[tuple[int, ...], np.ndarray] = {}
-        for term, users in zip(self._quadrature.sums, self._quadrature.uses.T, strict=True):
-            if len(positions := np.flatnonzero(users[models])):
-                nodes, column = np.unique(node[positions], return_inverse=True)
-                term_x = x[list(term.strata)][:, nodes]
-                for strata, g in self._nested(term, term_x, np.ones_like(term_x), column, rng):
-                    g_by_span.setdefault(strata, np.zeros(len(models)))[positions] = g
-        return self._by_effect(g_by_span, models, rng)
+    The result is None if some model needs the general sampler.
+    """
+    merged = models.merged(design)
+    paths = paths_for(design, merged)
+    if (paths == Path.GENERAL).any():
+        return None
+    paths[paths == Path.SPLIT_EXACT] = Path.SPLIT_SAMPLED
+    g = np.zeros((len(owners), len(models.effects)))
+    try:
+        for path, draw in (
+            (Path.COVARIATES, _of_covariates),
+            (Path.ORTHOGONAL, _of_orthogonal),
+            (Path.SPLIT_SAMPLED, _of_split),
+        ):
+            if len(positions := np.flatnonzero(paths == path)):
+                draws, numbers = _draws_from(positions, owners)
+                g[draws] = draw(design, merged[positions], numbers, draws % SCRAMBLES, rng)
+    except _NoGrid:
+        return None
+    with np.errstate(divide="ignore"):
+        return np.log(_by_effect(design, models[owners], g, rng))
 
-    def _precision_nodes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Evenly spaced nodes over the range of v that holds mass, and each model's log integrand at them."""
-        shape, shares = self._df.sum() / 2, self._design.shares
-        step, (steep, gentle) = trapezoid_step(shape, CUT), peak_reach(shape, CUT)
-        low, high = -gentle, steep - math.log(max((self._quadrature.unspanned @ shares).min(), PERFECT))
-        count = ZOOM_NODES
-        while True:
-            v, width = np.linspace(low, high, min(count, math.ceil((high - low) / step) + 1), retstep=True)
-            logs = self._quadrature.log_integrand(shares[None], np.arange(len(self._models)), v, CUT)[0]
-            if width <= step:
-                return v, logs
-            # Between two nodes the integrand exceeds the larger by at most shape * width^2 / 8.
-            height = (logs - logs.max(axis=1, keepdims=True)).max(axis=0)
-            kept = np.flatnonzero(height + shape * width**2 / 8 > -CUT)
-            first, last = max(kept[0] - 1, 0), min(kept[-1] + 1, len(v) - 1)
-            low, high, count = v[first], v[last], count * (2 if last - first > len(v) / 2 else 1)
+
+def _draws_from(positions: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The draws whose owners are among these positions, and each owner's place among them."""
+    place = np.full(max(positions.max(), owners.max(initial=0)) + 1, -1)
+    place[positions] = np.arange(len(positions))
+    draws = np.flatnonzero(place[owners] >= 0)
+    return draws, place[owners[draws]]
+
+
+def _choose(logs: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return choose(np.exp(logs - logs.max(axis=0)), columns, rng)
+
+
+def _of_covariates(
+    design: Design, models: ModelSet, owners: np.ndarray, _: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    g = np.empty((len(owners), 1))
+    for positions, nodes, summands in CovariateModels(design, models).summands(CUT):
+        draws, columns = _draws_from(positions, owners)
+        g[draws, 0] = nodes[_choose(summands, columns, rng)]
+    return g * models.present[owners]
+
+
+def _of_orthogonal(
+    design: Design, models: ModelSet, owners: np.ndarray, _: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    assert design.strata is not None
+    quadrature = Quadrature(design.strata, models)
+    total = quadrature.precision_sum(design.shares[None], np.arange(len(models)), CUT)
+    nodes = _choose(total.log_integrand[0].T, owners, rng)
+    return _NestedDraws(design.strata, design.shares, models).given(quadrature, total.v, owners, nodes, rng)
+
+
+def _of_split(
+    design: Design, models: ModelSet, owners: np.ndarray, scrambles: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    g = np.zeros((len(owners), len(models.effects)))
+    for positions, integral in integrals(design, models, math.exp(-CUT)):
+        _, precise, corrections = corrected(integral, TOLERANCE, lambda _: None)
+        if not precise.all():
+            raise _NoGrid
+        draws, numbers = _draws_from(positions, owners)
+        log_shares = integral.parts.log_shares(integral.sum.log_bayes_factors())[1]
+        parts = numbers * log_shares.shape[1] + _choose(log_shares.T, numbers, rng)
+        nodes = _choose(integral.sum.log_integrand.T, parts, rng)
+        nested = _NestedDraws(integral.split.strata, integral.split.shares, integral.factors.rest)
+        g[draws] = nested.given(integral.quadrature, integral.sum.v, parts, nodes, rng)
+        pooled_g = np.zeros(len(draws))
+        for effect, which, values in table_draws(integral, corrections, parts, nodes, scrambles[draws], FINER, rng):
+            if effect.pooled:
+                pooled_g[which] = values
+            else:
+                g[draws[which], models.effects.index(effect)] = values
+        g[draws] += np.outer(pooled_g, [effect.pooled for effect in models.effects]) * models.present[owners[draws]]
+    return g
+
+
+class _NestedDraws:
+    """Draws of the g's that nested sums integrate."""
+
+    def __init__(self, strata: Strata, shares: np.ndarray, models: ModelSet) -> None:
+        self._df, self._shares, self._models = strata.df, shares, models
+        # A sum's effect is known by the strata that it spans, which normally only its aliases share.
+        self._effects_by_span: dict[tuple[int, ...], list[int]] = {}
+        for k in np.flatnonzero(models.present.any(axis=0)).tolist():
+            span = tuple(np.flatnonzero(strata.coefficients[models.effects[k]]).tolist())
+            self._effects_by_span.setdefault(span, []).append(k)
+        if any(models.present[:, effects].sum(axis=1).max() > 1 for effects in self._effects_by_span.values()):
+            raise _NoGrid
+        spans = self._effects_by_span.items()
+        self._random_spans = {span for span, effects in spans if any(models.effects[k].random for k in effects)}
+
+    def given(
+        self, quadrature: Quadrature, v: np.ndarray, owners: np.ndarray, nodes: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """The g's as (draws, effects), for draws from these models at these nodes of v."""
+        x = self._shares[:, None] * self._df.sum() * np.exp(v)
+        g = np.zeros((len(owners), len(self._models.effects)))
+        for term, users in zip(quadrature.sums, quadrature.uses.T, strict=True):
+            if len(draws := np.flatnonzero(users[owners])):
+                used, column = np.unique(nodes[draws], return_inverse=True)
+                term_x = x[list(term.strata)][:, used]
+                for span, values in self._nested(term, term_x, np.ones_like(term_x), column, rng):
+                    for k in self._effects_by_span[span]:
+                        g[draws, k] = values * self._models.present[owners[draws], k]
+        return g
 
     def _nested(
         self, term: NestedSum, x: np.ndarray, base: np.ndarray, column: np.ndarray, rng: np.random.Generator
@@ -105,33 +171,23 @@ class GridPosterior:
             drawn += self._nested(inner, x[rows][:, columns], spreads[rows], inner_column, rng)
         return drawn
 
-    def _by_effect(
-        self, g_by_span: dict[tuple[int, ...], np.ndarray], models: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        """Share out each g among the aliased effects that were merged into it."""
-        scales = np.array([[model.get(effect, 0.0) for effect in self.effects] for model in self._models])[models]
-        g = np.zeros(scales.shape)
-        for spanned in sorted(set(self._spans.values())):
-            twins = [k for k, effect in enumerate(self.effects) if self._spans[effect] == spanned]
-            if not spanned:  # they only repeat the intercept, so they keep their priors
-                g[:, twins] = np.square(scales[:, twins] / rng.standard_normal((len(g), len(twins))))
-                continue
-            c = np.array([self._coefficients[self.effects[k]][spanned[0]] for k in twins])
-            roots = scales[:, twins] * np.sqrt(c)
-            left = g_by_span.get(spanned, np.zeros(len(g))) * c[(roots > 0).argmax(axis=1)]
+
+def _by_effect(design: Design, models: ModelSet, merged_g: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Share out each g among the aliased effects that were merged into it. Each draw has its own row of `models`."""
+    g, families = merged_g.copy(), dict[Effect, list[tuple[int, float]]]()
+    for k, effect in enumerate(models.effects):
+        if twin := design.twin(effect):
+            families.setdefault(twin[0], []).append((k, twin[1]))
+        else:  # it only repeats the intercept, so it keeps its prior
+            g[:, k] = np.square(models.scales[:, k] / rng.standard_normal(len(g)))
+    for family in families.values():
+        if len(family) > 1:
+            twins, c = map(np.array, zip(*family, strict=True))
+            roots, left = models.scales[:, twins] * np.sqrt(c), merged_g[:, twins] @ c
             for position, k in enumerate(twins):
                 share, later_share = _shares(left, roots[:, position], roots[:, position + 1 :].sum(axis=1), rng)
                 g[:, k], left = left * share / c[position], left * later_share
-        with np.errstate(divide="ignore"):
-            return np.log(g)
-
-
-def _choose(logs: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each draw, a row with probability proportional to exp(logs) in that draw's column."""
-    cumulative = np.exp(logs - logs.max(axis=0)).cumsum(axis=0)
-    stacked = (cumulative / cumulative[-1] + np.arange(logs.shape[1])).T.ravel()
-    rows = np.searchsorted(stacked, columns + rng.random(len(columns)), "right") - columns * len(logs)
-    return rows.clip(max=len(logs) - 1)
+    return g
 
 
 def _shares(total: np.ndarray, a: np.ndarray, b: np.ndarray, rng: np.random.Generator) -> np.ndarray:

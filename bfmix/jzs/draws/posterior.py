@@ -184,8 +184,14 @@ class Conditional:
         matrices = np.moveaxis(evaluator.after_blocks(t.T)[2], 2, 0)
         diagonal = np.arange(len(evaluator.column_axes))
         matrices[:, diagonal, diagonal] += np.exp(-t[:, evaluator.column_axes])
+        return self._solve(matrices, t, repeats, rng)
+
+    def _solve(
+        self, matrices: np.ndarray, t: np.ndarray, repeats: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The same, from the posterior precision of the coefficients at each point, bordered by y."""
         root = np.linalg.cholesky(matrices)  # its last row is L^-1 X'V^-1 y, then the root of the residual
-        sigma = root[:, -1:, -1] / np.sqrt(rng.chisquare(evaluator.rows - 1, (len(t), repeats)))
+        sigma = root[:, -1:, -1] / np.sqrt(rng.chisquare(self.evaluator.rows - 1, (len(t), repeats)))
         noise = sigma[:, None] * rng.standard_normal((len(t), root.shape[1] - 1, repeats))
         dense = solve_upper(root[:, :-1, :-1].mT, root[:, -1, :-1, None] + noise).swapaxes(0, 1)
         return sigma, dense

@@ -70,6 +70,14 @@ def log_factor(df: float, x: np.ndarray, spread: np.ndarray) -> np.ndarray:
     return np.log(spread) * (-df / 2) - (x / 2) / spread
 
 
+def choose(weights: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each draw, a row with probability proportional to the weights in that draw's column."""
+    cumulative = weights.cumsum(axis=0)
+    stacked = (cumulative / cumulative[-1] + np.arange(weights.shape[1])).T.ravel()
+    rows = np.searchsorted(stacked, columns + rng.random(len(columns)), "right") - columns * len(weights)
+    return rows.clip(max=len(weights) - 1)
+
+
 class PrecisionSum:
     """The outermost sum, over v, for several models at once."""
 

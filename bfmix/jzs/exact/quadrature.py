@@ -149,13 +149,16 @@ class Quadrature:
         return residual, (residual < PERFECT) & (self.unspanned[models] @ self.df > 0)
 
     def _over_precision(self, shares: np.ndarray, models: np.ndarray, cut: float) -> np.ndarray:
-        residual, perfect = self.residuals(shares, models)
-        if perfect.any():
+        if (perfect := self.residuals(shares, models)[1]).any():
             return np.where(perfect, np.inf, 0.0)
-        total = PrecisionSum(
+        return self.precision_sum(shares, models, cut).log_bayes_factors()
+
+    def precision_sum(self, shares: np.ndarray, models: np.ndarray, cut: float) -> PrecisionSum:
+        """The sum over v, for (data sets, models)."""
+        residual = self.residuals(shares, models)[0]
+        return PrecisionSum(
             lambda v, _: self.log_integrand(shares, models, v, cut), self.df.sum() / 2, residual.min(), cut
         )
-        return total.log_bayes_factors()
 
     def log_integrand(self, shares: np.ndarray, models: np.ndarray, v: np.ndarray, cut: float) -> np.ndarray:
         """The log of the integrand over v, as (data sets, models, nodes)."""

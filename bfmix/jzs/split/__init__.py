@@ -14,6 +14,8 @@ stand_in     the orthogonal stand-in for each table, and its exact sums
 proposal     draws points from the stand-in, and weighs them
 wide         a second proposal, for tables that may have several peaks
 correction   samples until each table's correction is precise enough
+tied         models whose covariate terms tie several strata together
 integral     multiplies the tables and sums over v
 fitting      decides which models split, and how precise each table must be
+draws        posterior draws of the g's in the tables
 """

@@ -13,12 +13,16 @@ from bfmix.jzs.split.correction import Correction, sample_corrections
 from bfmix.jzs.split.integral import SplitIntegral
 from bfmix.jzs.split.layout import split_of
 from bfmix.jzs.split.tables import Factors
+from bfmix.jzs.split.tied import Parts, parts_at, pooled_nodes
 
-MODELS_AT_A_TIME = 40_000  # bounds the memory of the (models, nodes of v) arrays
+PARTS_AT_A_TIME = 100_000  # bounds the memory of the (models, nodes of v) arrays
+LEAST_TIED = 100  # tied models need about 30 times the tables, which fewer of them do not repay
 USUAL_TOLERANCE = 1e-3
 GRID_ERROR = 5e-4  # of each trapezoid sum in a sampled model, as a share of the tolerance
 NEGLIGIBLE = 1e-3  # the posterior probability of a node of v that needs no correction, as a share of the tolerance
 SLACK = 1.25  # by which the errors of several tables may exceed their root sum of squares, by chance
+SUM_SHARE = 0.03  # of a model's aim, kept for the sums and for its parts of little weight
+LEAST_PART = 0.01  # the aim of such a part is at most its model's over this
 ATTEMPTS = 3  # at a model's error, each with half the aims of the one before
 # The points that a table may take for each model that it serves, at the usual tolerance. Beyond this, the general
 # sampler is quicker.
@@ -30,7 +34,10 @@ def split_paths(design: Design, models: ModelSet) -> tuple[np.ndarray, np.ndarra
     if (split := split_of(design)) is None:
         return np.zeros(len(models), bool), np.zeros(len(models), bool)
     factors = Factors(split, models)
-    return factors.feasible & Quadrature(split.strata, factors.rest).feasible, factors.sampled
+    feasible = factors.feasible & Quadrature(split.strata, factors.rest).feasible
+    if np.count_nonzero(feasible & factors.tied) < LEAST_TIED:
+        feasible &= ~factors.tied
+    return feasible, factors.sampled
 
 
 def split_rounding(design: Design) -> float:
@@ -44,10 +51,19 @@ def integrals(design: Design, models: ModelSet, accuracy: float) -> Iterator[tup
     split = split_of(design)
     assert split is not None
     order = np.argsort(distinct_rows(models.scales)[1], kind="stable")
-    for positions in np.array_split(order, math.ceil(len(order) / MODELS_AT_A_TIME)):
-        with blaming(positions):
-            integral = SplitIntegral(split, models[positions], accuracy)
-        yield positions, integral
+    pooled = np.array([effect.pooled for effect in models.effects])
+    tied_scales = np.zeros(len(models))
+    if pooled.any():
+        tied_scales = models.scales[:, pooled].max(axis=1) * Factors(split, models).tied
+    for scale in np.unique(tied_scales).tolist():
+        alike = order[tied_scales[order] == scale]
+        nodes = pooled_nodes(split, scale, -math.log(accuracy)) if scale else None
+        size = len(alike) * (len(nodes[0]) if nodes else 1)
+        for positions in np.array_split(alike, math.ceil(size / PARTS_AT_A_TIME)):
+            parts = parts_at(models[positions], *nodes) if nodes else Parts.whole(models[positions])
+            with blaming(positions):
+                integral = SplitIntegral(split, parts, accuracy)
+            yield positions, integral
 
 
 def sum_split(design: Design, models: ModelSet, accuracy: float) -> np.ndarray:
@@ -67,26 +83,37 @@ def sample_split(
     """
     evidence, precise = EvidenceSet(np.zeros(len(models)), np.zeros(len(models))), np.zeros(len(models), bool)
     for positions, integral in integrals(design, models, GRID_ERROR * min(tolerance, USUAL_TOLERANCE)):
-        estimates, precise[positions] = corrected(integral, tolerance, report)
+        estimates, precise[positions], _ = corrected(integral, tolerance, report)
         evidence = evidence.replaced(positions, estimates)
     return evidence, precise
 
 
+def _aims(integral: SplitIntegral, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each part's error is shared with other models, and the error that each table may have."""
+    uses, sampled, parts = integral.uses, integral.sampled, integral.parts
+    shared = (uses @ (sampled & (np.diff(uses.indptr) > 1)) > 0) | parts.known_pooled
+    table_counts = uses @ sampled
+    aims = _model_aims(shared, tolerance) / np.where(table_counts > 1, SLACK * np.sqrt(table_counts), 1 + SUM_SHARE)
+    if parts.known_pooled:  # a part's error counts only by its share of its model
+        shares = np.exp(parts.log_shares(integral.sum.log_bayes_factors())[1]).ravel()
+        aims /= np.nan_to_num(shares * len(parts.log_weights) / SUM_SHARE).clip(LEAST_PART, 1)
+    return shared, np.minimum.reduceat(aims[uses.indices], uses.indptr[:-1])
+
+
+def _model_aims(shared: np.ndarray, tolerance: float) -> np.ndarray:
+    """Between models with independent errors tolerance / sqrt 2 is enough, and between any two tolerance / 2."""
+    return tolerance / np.where(shared, 2, math.sqrt(2))
+
+
 def corrected(
     integral: SplitIntegral, tolerance: float, report: Callable[[int], None]
-) -> tuple[EvidenceSet, np.ndarray]:
-    """Sample an integral's corrections until every model's error meets its aim, and say which do."""
-    uses, sampled = integral.uses, integral.sampled
-    user_counts, table_counts = np.diff(uses.indptr), uses @ sampled
-    # Between models with independent errors tolerance / sqrt 2 is enough, and between any two tolerance / 2.
-    sharing = uses @ (sampled & (user_counts > 1)) > 0
-    aims = tolerance / np.where(sharing, 2, math.sqrt(2))
-    aims_a_table = aims / np.where(table_counts > 1, SLACK * np.sqrt(table_counts), 1 + 20 * NEGLIGIBLE)
-    table_aims = np.minimum.reduceat(aims_a_table[uses.indices], uses.indptr[:-1])
-    limits = user_counts * POINTS_A_MODEL * max(USUAL_TOLERANCE / tolerance, 1) ** 2
-
+) -> tuple[EvidenceSet, np.ndarray, dict[int, Correction]]:
+    """Sample an integral's corrections. Return the models' evidence, which meet their aims, and the corrections."""
+    uses, sampled, part_count = integral.uses, integral.sampled, len(integral.parts.log_weights)
+    shared, table_aims = _aims(integral, tolerance)
+    limits = np.diff(uses.indptr) * POINTS_A_MODEL / math.sqrt(part_count) * max(USUAL_TOLERANCE / tolerance, 1) ** 2
     corrections: dict[int, Correction] = {}
-    wanted, reached, reported = sampled, np.zeros(len(sampled), bool), 0
+    wanted, unreached, reported = sampled, sampled.copy(), 0
     for attempt in range(ATTEMPTS):
         posterior = integral.posterior()
         for tables, stand_in in integral.batches(wanted):
@@ -94,16 +121,17 @@ def corrected(
             proposal, levels = integral.proposal(stand_in, need * (need > NEGLIGIBLE * min(tolerance, USUAL_TOLERANCE)))
             batch = sample_corrections(proposal, levels, table_aims[tables] / 2**attempt, limits[tables])
             corrections.update(zip(tables.tolist(), batch, strict=True))
-            reached[tables] = [correction.reached for correction in batch]
-            finished = int(np.count_nonzero((uses @ reached == table_counts) & (table_counts == 1) & ~sharing))
-            report(max(finished - reported, 0))
-            reported = max(finished, reported)
+            unreached[tables] = [not correction.reached for correction in batch]
+            finished = max(int(np.count_nonzero((uses @ unreached == 0) & ~shared)), reported)
+            report(finished - reported)
+            reported = finished
         evidence = integral.correct(corrections)
-        precise = (evidence.error <= aims) & np.isfinite(evidence.log_bf)
-        wanted = sampled & (uses.T @ (~precise & (uses @ reached == table_counts)) > 0)
-        if not wanted.any():
+        assert evidence.deviations is not None
+        evidence.deviations[~shared] = 0  # chance alone would correlate them with the others'
+        evidence = integral.parts.combined(evidence)
+        precise = (evidence.error <= _model_aims(shared[::part_count], tolerance)) & np.isfinite(evidence.log_bf)
+        worth_retrying = np.repeat(~precise, part_count) & (uses @ unreached == 0)
+        if not (wanted := sampled & (uses.T @ worth_retrying > 0)).any():
             break
     report(int(precise.sum()) - reported)
-    assert evidence.deviations is not None
-    evidence.deviations[~sharing] = 0  # chance alone would correlate them with the others'
-    return evidence, precise
+    return evidence, precise, corrections

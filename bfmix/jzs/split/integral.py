@@ -8,33 +8,37 @@ import numpy as np
 from bfmix.jzs.effects import PerfectFit
 from bfmix.jzs.exact.grids import PrecisionSum
 from bfmix.jzs.exact.quadrature import Quadrature
-from bfmix.jzs.model_set import EvidenceSet, ModelSet
+from bfmix.jzs.model_set import EvidenceSet
 from bfmix.jzs.sobol import SCRAMBLES
 from bfmix.jzs.split.correction import Correction
 from bfmix.jzs.split.layout import Split
 from bfmix.jzs.split.proposal import Proposal
 from bfmix.jzs.split.stand_in import StandIn, Sums, stand_in_for
 from bfmix.jzs.split.tables import Factors
+from bfmix.jzs.split.tied import Parts
 from bfmix.logs import log_sum
 
 
 class SplitIntegral:
-    """The integral of each model with stand-ins for its tables, which `correct` then mends."""
+    """The integral of each model with stand-ins for its tables, which `correct` then mends.
 
-    def __init__(self, split: Split, models: ModelSet, accuracy: float) -> None:
+    Its models are the `parts`, which are whole models unless these are tied.
+    """
+
+    def __init__(self, split: Split, parts: Parts, accuracy: float) -> None:
         """`accuracy` is that of each trapezoid sum."""
         self.split, self.cut, self._df = split, -math.log(accuracy), split.strata.df.sum()
-        self.factors = Factors(split, models)
+        self.parts, self.factors = parts, Factors(split, parts.models)
         self.quadrature = Quadrature(split.strata, self.factors.rest)
         self.quadrature.unspanned &= ~self.factors.covered
-        batches, self.uses = self.factors.tables()
+        batches, self.uses = self.factors.tables(parts.known_pooled)
         self.sampled = np.repeat([not tables.exact for tables in batches], list(map(len, batches))).astype(bool)
         """Whether each table needs a correction."""
         self.stand_ins = [stand_in_for(split, tables) for tables in batches]
         self._starts = np.cumsum([0, *map(len, batches)])
-        residual, perfect = self.quadrature.residuals(split.shares[None], np.arange(len(models)))
+        residual, perfect = self.quadrature.residuals(split.shares[None], np.arange(len(parts.models)))
         if perfect.any():
-            raise PerfectFit(int(perfect.argmax()))
+            raise PerfectFit(int(perfect.argmax()) // len(parts.log_weights))
         # A stand-in may explain up to half of a remainder.
         self.sum = PrecisionSum(self._log_integrand, self._df / 2, residual.min() / 2, self.cut)
         self._uncorrected = self.sum.log_integrand

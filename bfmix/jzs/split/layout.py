@@ -37,6 +37,11 @@ class Block:
     cross: np.ndarray  # X'y, as (columns, copies)
     strata: tuple[int, ...] = ()  # those whose likelihood the block's tables hold
 
+    @property
+    def pooled(self) -> int:
+        """How many of the effects are pooled."""
+        return sum(effect.pooled for effect in self.effects)
+
 
 @dataclass(frozen=True)
 class Stratum:

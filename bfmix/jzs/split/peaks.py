@@ -54,7 +54,10 @@ def climb(split: Split, tables: Tables, h: np.ndarray) -> Peaks:
         # The density of log h is stationary where h = (precision * |effects|^2 + r^2 / lambda) / (their df + 1).
         df = (axis_df - batch.copies * batch.by_axis(np.einsum("tjj->tj", covariance)) / previous).clip(min=0)
         size = precision[:, None] * batch.by_axis(np.square(means).sum(axis=2))
-        h[going] = np.minimum((size + batch.scales**2 / spread[:, None]) / (df + 1), batch.flat_h)
+        moved = (size + batch.scales**2 / spread[:, None]) / (df + 1)
+        if tables.first_known:
+            moved[:, 0] = batch.scales[:, 0] ** 2 / spread
+        h[going] = np.minimum(moved, batch.flat_h)
         widths[going], spreads[going] = np.sqrt(2 / (df + 1)), spread
         if not len(going := going[np.abs(np.log(h[going] / previous)).max(axis=1) > SETTLED]):
             break
@@ -65,6 +68,8 @@ def may_have_several(tables: Tables, centre: Peaks) -> np.ndarray:
     """Whether each table could have a peak that a stand-in around its centre lacks."""
     variances = np.einsum("tjj->tj", tables.posterior(tables.flat_h)[0])
     curvature = centre.spread[:, None] * (tables.widths * tables.copies + 1) / (8 * tables.scales**2)
+    if tables.first_known:
+        curvature[:, 0] = 0  # its prior is then normal
     concave = (tables.by_axis(variances, np.maximum) * curvature).max(axis=1) < CONCAVE
     return ~concave & ((variances * np.einsum("tjj->tj", tables.gram)).max(axis=1) > NEARLY_ORTHOGONAL)
 

@@ -70,7 +70,8 @@ class Proposal:
         random = np.abs(np.log(self.sums.spreads[:, None, None] / peaks.spread)).argmin(axis=0)
         weights = self.weights(np.arange(len(self.need)), Points(random, np.moveaxis(fixed, 2, 0)))
         # A peak spans sqrt(2 pi) SDs of each g. The stand-in's posterior tells how many nodes of the random g that is.
-        nodes = (math.sqrt(2 * math.pi) * peaks.widths / (log_g[1] - log_g[0])).prod(axis=2)
+        spans = math.sqrt(2 * math.pi) * peaks.widths
+        nodes = (spans / np.maximum(log_g[1] - log_g[0], spans / len(log_g))).prod(axis=2)
         rates = np.exp(weights.log_proposal) * nodes / wide.random.max(axis=0)[:, None]
         return (self.need[:, None] @ weights.true)[:, 0] * rates, rates
 

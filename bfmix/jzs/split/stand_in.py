@@ -120,12 +120,16 @@ class Sums:
 
     def _rows(self, outer: np.ndarray) -> tuple[np.ndarray, ...]:
         """A fixed g can at best raise a stratum's spread to its mean square. Skip what is negligible even then."""
-        entries, copies = np.arange(len(outer)), self._stand_in.tables.copies
+        entries, stand_in, tables = np.arange(len(outer)), self._stand_in, self._stand_in.tables
         if len(self.spreads) == 1:
             return entries, np.zeros_like(entries)
         bound = outer.copy()
-        for x in (self._stand_in.squares[self._table].T * self._tau)[:, :, None]:
-            bound += log_factor(copies, x, np.maximum(self.spreads, x / copies))
+        for column, x in enumerate((stand_in.squares[self._table].T * self._tau)[:, :, None]):
+            if tables.first_known and column < tables.widths[0]:
+                added = stand_in.coefficients[self._table, column] * tables.scales[self._table, 0] ** 2
+                bound += log_factor(tables.copies, x, self.spreads + added[:, None])
+            else:
+                bound += log_factor(tables.copies, x, np.maximum(self.spreads, x / tables.copies))
         best = bound.argmax(axis=1)
         attained = outer[entries, best] + self._inner(entries, best, keep=False)
         return np.nonzero(bound > attained[:, None] - self._cut - MARGIN)
@@ -142,6 +146,8 @@ class Sums:
         self.g, self.weights = g_nodes(
             tables.scales, tables.widths * tables.copies, self.top, self._cut, full_rank=False
         )
+        if tables.first_known:  # all its nodes lie on the one value
+            self.g[:, :, 0], self.weights[:, :, 0] = tables.scales[:, 0] ** 2, -np.log(len(self.g))
 
     def _inner(self, entry: np.ndarray, node: np.ndarray, keep: bool) -> np.ndarray:
         """The log product of the sums over the fixed g's, for these rows."""

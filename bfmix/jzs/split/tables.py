@@ -31,6 +31,7 @@ FLAT = 1e9  # h times a column's sum of squares, at which its prior is as good a
 class RandomTerm(NamedTuple):
     """The random effect around a block."""
 
+    effect: Effect
     scale: float
     coefficient: float  # c
 
@@ -47,12 +48,17 @@ class Tables:
     df: float  # d
     squares: float  # y'y
     stratum: Stratum
+    effects: tuple[Effect, ...]  # those of the block
+    members: np.ndarray  # (tables, axes): each axis's effect among them; the first stands for all the pooled ones
+    first_known: bool = False  # whether the first axis's g is known to be the square of its scale
 
     def __len__(self) -> int:
         return len(self.gram)
 
     def take(self, positions: np.ndarray) -> "Tables":
-        return replace(self, gram=self.gram[positions], cross=self.cross[positions], scales=self.scales[positions])
+        return replace(
+            self, **{name: getattr(self, name)[positions] for name in ("gram", "cross", "scales", "members")}
+        )
 
     @property
     def copies(self) -> int:
@@ -129,7 +135,7 @@ class Factors:
         self.feasible = ~models.having(set(models.effects) - split.effects)
         """Whether each model is a product of tables and an orthogonal rest."""
         self.sampled = np.zeros(len(models), bool)
-        """Whether it needs a table with several fixed g's."""
+        """Whether it needs a table with several fixed g's, or is tied."""
         self.covered = np.zeros((len(models), len(split.strata.df)), bool)
         """The strata that its tables hold."""
         self.rounding, self.g_counts = np.zeros(len(models)), models.present.sum(axis=1)
@@ -137,7 +143,9 @@ class Factors:
         for stratum in split.unbalanced:
             pooled_strata += self._having([effect for effect in stratum.whole.effects if effect.pooled])
             self._divide(stratum)
-        self.feasible &= pooled_strata <= 1  # their common g would tie the strata together
+        self.tied = pooled_strata > 1
+        """Whether its covariate terms lie in several strata, so that it is a product only given their g."""
+        self.sampled |= self.tied
         rest = self._scales[:, self._columns(models.effects)] * self.feasible[:, None]
         self.rest = ModelSet(models.effects, rest)
         """The models without the effects of their tables."""
@@ -169,19 +177,22 @@ class Factors:
         scales = self._scales[place]
         self._scales[place] = 0
         self.covered[np.ix_(users, np.array(block.strata))] = True
-        pooled = sum(effect.pooled for effect in block.effects)
+        pooled = block.pooled
         axes = np.count_nonzero(scales[:, pooled : len(block.effects)], axis=1) + scales[:, :pooled].any(axis=1)
         self.sampled[users] |= axes > 1
         self._sources.append(_Source(stratum, block, random, users, scales))
 
-    def tables(self) -> tuple[list[Tables], sparse.csc_array]:
-        """The batches, and whether each model uses each of their tables. All the models must be feasible."""
+    def tables(self, known_pooled: bool) -> tuple[list[Tables], sparse.csc_array]:
+        """The batches, and whether each model uses each of their tables.
+
+        All the models must be feasible, and any that are tied need `known_pooled`; see `tied.Parts`.
+        """
         batches: list[Tables] = []
         users, numbers, count = [], [], 0
         for source in self._sources:
             firsts, kind = distinct_rows(source.scales)
             number = np.empty(len(firsts), np.intp)
-            for kinds, batch in _batches(self._split, source, source.scales[firsts]):
+            for kinds, batch in _batches(self._split, source, source.scales[firsts], known_pooled):
                 number[kinds] = np.arange(count, count := count + len(kinds))
                 batches.append(batch)
             users.append(source.users)
@@ -190,10 +201,12 @@ class Factors:
         return batches, sparse.csc_array((np.ones(len(places[0])), places), shape=(len(self.feasible), count))
 
 
-def _batches(split: Split, source: _Source, scales: np.ndarray) -> Iterator[tuple[np.ndarray, Tables]]:
+def _batches(
+    split: Split, source: _Source, scales: np.ndarray, known_pooled: bool
+) -> Iterator[tuple[np.ndarray, Tables]]:
     """The tables with these rows of scales, in batches, each with the numbers of its rows."""
     block, strata = source.block, list(source.block.strata)
-    fixed, pooled = scales[:, : len(block.effects)], sum(effect.pooled for effect in block.effects)
+    fixed, pooled = scales[:, : len(block.effects)], block.pooled
     present = fixed > 0
     pooled_width = present[:, :pooled] @ block.widths[:pooled]
     other_widths = np.sort(present[:, pooled:] * block.widths[pooled:], axis=1)
@@ -202,7 +215,7 @@ def _batches(split: Split, source: _Source, scales: np.ndarray) -> Iterator[tupl
         first = alike[0]
         widths, random = other_widths[first][other_widths[first] > 0], None
         if source.random:
-            random = RandomTerm(scales[first, -1], split.strata.coefficients[source.random][strata[0]])
+            random = RandomTerm(source.random, scales[first, -1], split.strata.coefficients[source.random][strata[0]])
         columns = np.nonzero(np.repeat(present[alike], block.widths, axis=1))[1].reshape(len(alike), -1)
         room = BATCH_COLUMNS_WITH_RANDOM if random else BATCH_COLUMNS
         for chunk in np.array_split(np.arange(len(alike)), min(-(-columns.size // room), len(alike))):
@@ -216,9 +229,12 @@ def _batches(split: Split, source: _Source, scales: np.ndarray) -> Iterator[tupl
                 df=split.strata.df[strata].sum(),
                 squares=split.shares[strata].sum(),
                 stratum=source.stratum,
+                effects=block.effects,
+                members=pooled + np.nonzero(present[rows, pooled:])[1].reshape(len(rows), len(widths)),
             )
             if width := pooled_width[first]:
                 tables = _with_pooled(tables, width, fixed[rows, :pooled].max(axis=1), split.strata.df.sum() + 1)
+                tables = replace(tables, first_known=known_pooled)
             yield rows, tables
 
 
@@ -232,4 +248,5 @@ def _with_pooled(tables: Tables, width: int, scales: np.ndarray, rows: float) ->
         cross=mix @ tables.cross,
         scales=np.column_stack([scales, tables.scales]),
         widths=np.append(width, tables.widths),
+        members=np.pad(tables.members, ((0, 0), (1, 0))),
     )
