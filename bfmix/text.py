@@ -12,7 +12,12 @@ def decode(raw: bytes) -> str:
 
     Raises `UnicodeError` for bytes that are text in none of these.
     """
-    matches = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"))
+    matches = from_bytes(
+        raw,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=float("inf"),
+        preemptive_behaviour=False,  # or a spec's `encoding: cp1252`, which is about the data, is taken for its own
+    )
     # Ranked by how much it looks like prose, valid UTF-8 with symbols such as the euro sign can lose to cp1252.
     match = next((match for match in matches if "utf_8" in match.could_be_from_charset), None) or matches.best()
     if match is None:

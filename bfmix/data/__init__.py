@@ -8,8 +8,11 @@ Start at `load.load_dataset`. It takes a `recipe.Recipe`, which is what the spec
    read         tells the format, and joins the files of a glob
    sources      bytes from a file or standard input
    delimited    text files, which `records` splits into cells
-   frames       Excel, SPSS and DataFrames
+   workbooks    Excel
+   typed_files  SPSS, Stata, Parquet and .rds
+   frames       DataFrames
    header       finds the header row and the columns in it
+   sections     follows the headers of joined files, and skips the `extra_rows` that are not data
    file_names   takes columns from the name of each file
    wide         stacks a wide table into a long one
    derive       adds the previous row's value, or whether two columns agree
@@ -22,6 +25,7 @@ Start at `load.load_dataset`. It takes a `recipe.Recipe`, which is what the spec
    roster       who was in the data, and which step removed them
    grouping     nesting and aggregation
    checks       refuses data that cannot be analysed
+   scrutiny     looks for faults that would go unnoticed: `repeats`, `missing_codes` and `dominance`
 
 `steps` has the records of a recipe's steps, and `step_words` puts them into words. `limits` holds the largest sizes
 that are accepted.

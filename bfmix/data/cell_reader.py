@@ -10,10 +10,10 @@ import pandas as pd
 from bfmix.data.dataset import Factor
 from bfmix.data.labels import canonical, in_order, label_number, likeness
 from bfmix.data.level_labels import UNLISTED, amount_of, find_codes, labelled
-from bfmix.data.numbers import CellType, Numbers, complaint, missing_codes, parse_numbers
+from bfmix.data.numbers import NO_VALUE, CellType, Numbers, complaint, missing_codes, parse_numbers
 from bfmix.data.recipe import ReadOptions
 from bfmix.data.steps import Levels
-from bfmix.data.table import RawTable, cell_text, compact
+from bfmix.data.table import TEXT, RawTable, cell_text, compact
 from bfmix.errors import DataError, listing
 
 MISSING_LABELS = ("NA",)
@@ -95,10 +95,17 @@ class CellReader:
         column, labels = self.table.columns[name], self.entry_labels(name)
         markers = {"", *(MISSING_LABELS if self.options.missing is None else self.options.missing)}
         missing = np.array([label in markers for label in labels.levels], dtype=bool)
+        if self.options.knows_exports:
+            missing |= np.array([bool(NO_VALUE.fullmatch(label)) for label in labels.levels], dtype=bool)
         if codes := missing_codes(self.options):
             numbers = map(label_number, labels.levels)
             missing |= np.array([number is not None and float(number) in codes for number in numbers], dtype=bool)
         by_entry = missing[labels.codes]
+        if column.stored is not None:
+            # A value label is missing only if the spec says so, of it or of its code: NA may be negative affect.
+            stated = np.array(self.options.missing or (), dtype=TEXT)
+            by_entry = np.where(column.stored == "", by_entry, np.isin(column.entry_texts(), stated))
+            by_entry |= np.isin(column.stored, stated) & (column.stored != "")
         if column.numbers is not None:  # an SPSS code behind its label
             by_entry |= np.isin(column.numbers, codes)
         return by_entry[column.codes[rows]]
@@ -131,16 +138,16 @@ class CellReader:
 
     def _by_label(self, name: str, by_entry: np.ndarray) -> np.ndarray:
         labels = self.entry_labels(name)
-        by_label = np.empty(len(labels.levels))
+        by_label = np.empty(len(labels.levels), dtype=by_entry.dtype)
         by_label[labels.codes] = by_entry
         return by_label
 
     def _hidden_codes(self, name: str) -> list[str]:
-        """The number behind each of the `entry_labels`, if they are value labels."""
+        """The code behind each of the `entry_labels`, if they are value labels."""
         column = self.table.columns[name]
-        if column.texts is None or column.numbers is None:
-            return []
-        return list(map(cell_text, self._by_label(name, column.numbers).tolist()))
+        if column.texts is not None and column.numbers is not None:
+            return list(map(cell_text, self._by_label(name, column.numbers).tolist()))
+        return [] if column.stored is None else self._by_label(name, column.stored_texts()).tolist()
 
     def factor(self, name: str, rows: np.ndarray) -> Factor:
         """The column as a factor, with only the levels that these rows have."""

@@ -80,6 +80,7 @@ class Member:
 class RowAccount:
     read: int
     used: int  # the rows that the models are fitted to
+    skipped: Mapping[str, int] = field(default_factory=dict)  # a kind of row that is not data, nor `read` -> how many
     stacked: int | None = None  # rows after `wide`
     wide_columns: tuple[str, ...] = ()
     filtered: Mapping[str, int] = field(default_factory=dict)  # a filter, in words -> the rows that it removed

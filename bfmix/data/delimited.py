@@ -1,7 +1,7 @@
 """Reading text files whose cells are separated by commas, semicolons, tabs, bars or spaces."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from bfmix.data import limits
 from bfmix.data.header import HEAD_ROWS, Header, Rows, filled_width, find_header, refuse_summary_row, usual_width
 from bfmix.data.numbers import is_number, shown_decimal
 from bfmix.data.recipe import ReadOptions
-from bfmix.data.records import SPACES, Records, blocks, read_records, split_records
+from bfmix.data.records import SPACES, Records, blocks, cell_sketches, read_records, split_records
+from bfmix.data.sections import Sections
 from bfmix.data.table import Dialect, RawColumn, RawTable, Select, join_columns
 from bfmix.errors import DataError, Place
 from bfmix.text import decode
@@ -50,6 +51,10 @@ class _Shape:
     width: int  # cells in a regular row
     lenient: bool  # whether empty cells at the end may come and go
 
+    def under(self, header: Sequence[str]) -> "_Shape":
+        """The shape of the rows under a later header of the same file."""
+        return replace(self, named=filled_width(header) + self.offset, width=len(header) + self.offset)
+
 
 def to_text(raw: bytes, encoding: str | None, source: str) -> str:
     try:
@@ -66,29 +71,46 @@ def to_text(raw: bytes, encoding: str | None, source: str) -> str:
 def read_delimited(text: str, source: str, options: ReadOptions, expected: Collection[str], select: Select) -> RawTable:
     if len(text) > limits.MAX_ROWS:
         limits.check_count((text.count("\n") or text.count("\r")) - 1, limits.MAX_ROWS, "rows", Place(source))
+    if options.knows_exports:
+        text = text.replace("\n\ufeff", "\n")  # joined files each bring their byte-order mark
     head = _read_head(text, source, options, expected)
-    positions = select(head.header.names, Place(source, head.line or None))
-    shape = _row_shape(head)
-    parts: dict[str, list[RawColumn]] = {name: [] for name in positions}
+    sections = Sections(head.header.names, head.body, options, select, Place(source, head.line or None))
+    sketches = cell_sketches(sections.known_cells)
+    head = _with_data_only(head, sections)
+    shapes = [_row_shape(head)]
+    parts: dict[str, list[RawColumn]] = {name: [] for name in sections.names}
     line_parts = []
     last_rows: list[Sequence[str]] = []
     for records in read_records(text, head.delimiter, source):
-        body = slice(int(np.searchsorted(records.lines, head.line, side="right")), len(records.lines))
-        _check_widths(records, body.start, shape, head, source)
-        for name, position in positions.items():
-            parts[name].append(records.column(position + shape.offset, body))
-        line_parts.append(records.lines[body].astype(np.int32))
-        last_rows = [*last_rows, *map(records.row, range(body.start, body.stop)[-2:])][-2:]
+        start = int(np.searchsorted(records.lines, head.line, side="right"))
+        candidates = {
+            row - start: records.row(row) for row in records.rows_resembling(sketches).tolist() if row >= start
+        }
+        rows, layouts = sections.follow(records.lines[start:], candidates)
+        rows += start
+        shapes += [shapes[0].under(header) for header in sections.headers[len(shapes) :]]
+        for layout, shape in enumerate(shapes):
+            _check_widths(records, rows[layouts == layout], shape, head, source)
+        for name in sections.names:
+            parts[name].append(records.column(sections.places_of(name, layouts) + shapes[0].offset, rows))
+        line_parts.append(records.lines[rows].astype(np.int32))
+        last_rows = [*last_rows, *map(records.row, rows[-2:])][-2:]
     del text  # it is as large as the columns that are joined next
     lines = np.concatenate(line_parts)
     if last_rows:
         refuse_summary_row(last_rows[-1], [*head.body[:-1], *last_rows[:-1]], Place(source, int(lines[-1])))
     return RawTable(
-        {name: join_columns(parts.pop(name)) for name in positions},
+        {name: join_columns(parts.pop(name)) for name in sections.names},
         len(lines),
         lambda row: Place(source, int(lines[row])),
         Dialect(shown_decimal(head.body) or ("." if head.delimiter == "," else None), head.delimiter),
+        asides=sections.asides,
     )
+
+
+def _with_data_only(head: _Head, sections: Sections) -> _Head:
+    """The head with only the data of the first section below its header, since those show the table's shape."""
+    return replace(head, rows=[*head.rows[: head.header.index + 1], *sections.first_data(head.body)])
 
 
 def _read_head(text: str, source: str, options: ReadOptions, expected: Collection[str]) -> _Head:
@@ -140,8 +162,8 @@ def _has_row_names(head: _Head) -> bool:
     return head.records.begins_with_quote(head.header.index + 1) or not split_numbers
 
 
-def _check_widths(records: Records, start: int, shape: _Shape, head: _Head, source: str) -> None:
-    rows = start + np.flatnonzero(records.widths[start:] != shape.width)
+def _check_widths(records: Records, rows: np.ndarray, shape: _Shape, head: _Head, source: str) -> None:
+    rows = rows[records.widths[rows] != shape.width]
     if len(rows) and shape.lenient:
         ragged = records.widths[rows] < shape.named
         longer = records.widths[rows] > shape.named

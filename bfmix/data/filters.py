@@ -82,7 +82,8 @@ def judge(test: Filter, cells: CellReader, may_be_absent: bool = False) -> Verdi
             matches |= listed
             continue
         matching = _matching(test.column, value, cells)
-        if not matching.any() and not undecided.any():
+        is_skipped = test.test == "not" and value in cells.table.asides.skipped_texts  # such rows are gone already
+        if not matching.any() and not undecided.any() and not is_skipped:
             if not (may_be_absent and _could_occur(test.column, value, cells)):
                 raise _no_match(test, value, cells)
             absent.append(value)
@@ -136,6 +137,8 @@ def _matching(name: str, value: str, cells: CellReader) -> np.ndarray:
     labels = cells.entry_labels(name)
     key, value = likeness(value), canonical(value)
     alike = [code for code, label in enumerate(labels.levels) if likeness(label) == key]
+    if not alike and column.stored is not None:  # the code behind a value label
+        return column.stored_texts() == value
     if similar == "merge" or key in ("true", "false") or number is not None:
         return np.isin(labels.codes, alike)
     exact = [code for code in alike if labels.levels[code] == value]

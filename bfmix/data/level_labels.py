@@ -16,7 +16,7 @@ def find_codes(levels: Levels, values: Sequence[str], hidden_codes: Sequence[str
     """For each distinct value of a column, its position in `levels.codes`, or `UNLISTED`.
 
     A value fits a code as it would fit a filter: numbers by their size, true and false in any case, and other text
-    exactly unless `similar` is "merge". `hidden_codes` are the numbers behind value labels, as SPSS has them.
+    exactly unless `similar` is "merge". `hidden_codes` are the codes behind value labels, as SPSS has them.
     """
     exact = {canonical(code): position for position, code in enumerate(levels.codes)}
     alike = {}
@@ -27,7 +27,7 @@ def find_codes(levels: Levels, values: Sequence[str], hidden_codes: Sequence[str
     positions = np.array([exact.get(value, alike.get(likeness(value), UNLISTED)) for value in values], dtype=np.intp)
     for index, code in enumerate(hidden_codes):
         if positions[index] == UNLISTED:
-            positions[index] = alike.get(likeness(code), UNLISTED)
+            positions[index] = exact.get(code, alike.get(likeness(code), UNLISTED))
     return positions
 
 

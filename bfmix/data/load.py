@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bfmix.codes import representatives
-from bfmix.data import binomial, checks, filters, grouping, limits
+from bfmix.data import binomial, checks, filters, grouping, limits, scrutiny
 from bfmix.data.cell_reader import CellReader
 from bfmix.data.dataset import Dataset, Factor
 from bfmix.data.header import fold
@@ -68,6 +68,7 @@ def load_groups(source: Source, recipe: Recipe, by: str) -> Iterator[tuple[str, 
 def whole_dataset(reading: Reading, selection: Selection, extra: Sequence[str] = ()) -> Dataset:
     """The dataset from all the rows of a selection, with everything that the account and the warnings say of them."""
     cells, recipe, chosen = selection.cells, selection.recipe, selection.choose()
+    doubtful_codes = scrutiny.refuse_faults(reading, selection, chosen)
     dataset = typed_rows(selection, chosen, extra)
     between = checks.find_between(recipe, dataset.factors, dataset.covariates)
     members = rosters(cells, recipe, selection.rows, selection.stages(chosen), between)
@@ -75,8 +76,10 @@ def whole_dataset(reading: Reading, selection: Selection, extra: Sequence[str] =
         *reading.warnings,
         *selection.screening.warnings(chosen.rows),
         *checks.warnings_about(recipe, dataset.factors, between),
+        *doubtful_codes,
+        *scrutiny.warnings_about(reading, selection, chosen, dataset),
     )
-    account = replace(dataset.account, rosters=members)
+    account = replace(dataset.account, rosters=members, skipped=cells.table.asides.skipped)
     return replace(dataset, account=account, sha256=reading.sha256, between=between, warnings=warnings)
 
 
@@ -126,7 +129,7 @@ def _transformed_response(cells: CellReader, recipe: Recipe, rows: np.ndarray) -
     if recipe.transform is None:
         return values
     with np.errstate(all="ignore"):
-        result = -1 / values if recipe.transform == "inverse" else getattr(np, recipe.transform)(values)
+        result = recipe.transformed(values)
     # -1/y keeps the order only on one side of zero.
     if (outside := ~np.isfinite(result) | (values < 0)).any():
         row = int(rows[outside.argmax()])

@@ -12,6 +12,11 @@ from bfmix.data.recipe import ReadOptions
 from bfmix.data.table import Dialect, RawColumn
 
 MISSING_NUMBERS = ("NA", "NaN", "N/A", "null", ".")
+# A spreadsheet's failed formula, in any language (#DIV/0!, #NAME?, #WERT!, #N/A, Err:502), and PsychoPy's empty list.
+NO_VALUE = re.compile(r"#[¡¿]?[A-ZÀ-Ý][A-ZÀ-Ý0_/.]+[!?]|#(N/[ABD]|NV|SAKNAS)|Err:\d{3}|\[\]")
+_PSYCHOPY_NONE = "None"  # it is missing only where a number is needed: in a factor it may well be a level
+_LIST = re.compile(r"\[(.*)\]")
+_LIST_ITEM = re.compile(r"""\s*(?:np\.\w+\(|u?['"])?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)[)'"]?\s*""")
 
 _MINUS = "\u2212"
 _GROUP_SPACES = " \u00a0\u2009\u202f'\u2019"
@@ -39,6 +44,7 @@ class CellType(IntEnum):
     AMBIGUOUS = 3
     OTHER_MARK = 4
     INFINITE = 5
+    SEVERAL = 6  # a list of numbers
 
 
 @dataclass(frozen=True)
@@ -79,13 +85,17 @@ def parse_numbers(column: RawColumn, options: ReadOptions, dialect: Dialect) -> 
         values = column.numbers
         kinds = np.isnan(values).astype(np.int8)
     else:
-        texts = column.entry_texts()
+        texts = column.stored_texts()
         mark, doubted = (options.decimal, "") if options.decimal else _decimal_mark(texts, markers, dialect)
         words = {"", *(marker.casefold() for marker in markers)}
         values, kinds = np.empty(len(texts)), np.empty(len(texts), dtype=np.int8)
         for start in range(0, len(texts), _CHUNK):
             chunk = slice(start, start + _CHUNK)
             values[chunk], kinds[chunk] = _parse_chunk(texts[chunk], mark, doubted, words)
+        if options.knows_exports:
+            unread = np.flatnonzero(kinds == CellType.TEXT)
+            for index, text in zip(unread.tolist(), _each(texts[unread]), strict=True):
+                values[index], kinds[index] = _parse_export_cell(text)
     kinds[np.isinf(values)] = CellType.INFINITE
     kinds[np.isin(values, missing_codes(options))] = CellType.MISSING
     for marker in options.missing or ():
@@ -157,6 +167,18 @@ def _parse_cell(text: str, mark: str, doubted: str, missing: set[str]) -> tuple[
     return np.nan, CellType.OTHER_MARK if is_number(text) else CellType.TEXT
 
 
+def _parse_export_cell(text: str) -> tuple[float, CellType]:
+    """A cell that is no plain number, but may be what PsychoPy or a spreadsheet writes in the place of one."""
+    if text == _PSYCHOPY_NONE or NO_VALUE.fullmatch(text):
+        return np.nan, CellType.MISSING
+    listed = _LIST.fullmatch(text)
+    numbers = [_LIST_ITEM.fullmatch(item) for item in listed[1].split(",")] if listed else []
+    if not numbers or not all(numbers):
+        return np.nan, CellType.TEXT
+    assert numbers[0] is not None
+    return (float(numbers[0][1]), CellType.NUMBER) if len(numbers) == 1 else (np.nan, CellType.SEVERAL)
+
+
 def complaint(kind: CellType, text: str, column: str) -> str:
     """Why a cell cannot be used as a number, and what to do."""
     cell = f'"{text if len(text) <= 40 else text[:40] + "..."}" in column "{column}"'
@@ -165,6 +187,11 @@ def complaint(kind: CellType, text: str, column: str) -> str:
         return (
             f'{cell} could be {decimal} or {whole}. Set read.decimal to "{text[-4]}" for the first, '
             f'or to "{_OTHER_MARK[text[-4]]}" for the second.'
+        )
+    if kind == CellType.SEVERAL:
+        return (
+            f"{cell} holds several numbers, as PsychoPy writes when several keys are pressed. Keep the one that "
+            "counts, or leave such rows out with `where`."
         )
     if kind == CellType.OTHER_MARK:
         return f"{cell} has another decimal mark than the column is read with. Use one mark, and check read.decimal."

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bfmix.data import frames, limits, sources
+from bfmix.data import frames, limits, sources, typed_files, workbooks
 from bfmix.data.delimited import read_delimited, to_text
 from bfmix.data.header import fold
 from bfmix.data.recipe import ReadOptions
-from bfmix.data.table import Dialect, RawColumn, RawTable, Select, join_columns
-from bfmix.errors import DataError, Place, listing
+from bfmix.data.table import Asides, Dialect, RawColumn, RawTable, Select, join_columns
+from bfmix.errors import DataError, Place
 from bfmix.paths import STANDARD_INPUT, is_glob, short_names, source_files, user_path
 
 FILE_COLUMN = "file"
@@ -32,12 +33,21 @@ class Reading:
     sha256: str
     warnings: tuple[str, ...] = ()
     file_sizes: tuple[int, ...] = ()  # the rows of each file, if the source is a glob
+    files: tuple[Path, ...] = ()  # those files
+    name_columns: frozenset[str] = frozenset()  # the columns whose values come from the files' names
+    expected: Collection[str] = ()  # the names by which the header was found
+
+    def position(self, place: Place) -> str:
+        """A row's place for a warning. Warnings are saved with a result, so it does not say where the data lie."""
+        if self.files:
+            return str(Place(Path(place.source).name, place.line))
+        return f"line {place.line}" if place.line else place.source.removeprefix(f"{self.source}, ")
 
 
 def read_table(source: Source, options: ReadOptions, expected: Collection[str], select: Select) -> Reading:
     """Read the columns that `select` picks. The `expected` names help to find the header and the delimiter."""
-    if isinstance(source, pd.DataFrame):
-        table = frames.read_frame(source, select)
+    if frames.is_frame(source):
+        table = frames.read_frame(source, options, select)
         reading = Reading(table, frames.FRAME_NAME, frames.content_hash(table))
     elif isinstance(source, str | os.PathLike):
         try:
@@ -47,7 +57,7 @@ def read_table(source: Source, options: ReadOptions, expected: Collection[str], 
                 "the data do not fit in memory. Export fewer rows or columns.", Place(str(source))
             ) from None
     else:
-        raise DataError(f"the data must be a path or a pandas DataFrame, not a {type(source).__name__}.")
+        raise DataError(f"the data must be a path or a DataFrame of pandas or polars, not a {type(source).__name__}.")
     if reading.table.size == 0:
         raise DataError("there are column names but no rows. Export the data again.", Place(reading.source))
     return reading
@@ -68,10 +78,10 @@ def _read_files(source: str | Path, options: ReadOptions, expected: Collection[s
 
     def read(path: Path | None, name: str, pick: Select) -> RawTable:
         held = [content(path, name)]  # handed over with pop, so that large bytes are freed once they are text
-        if held[0].startswith(frames.WORKBOOK_SIGNATURES):
-            return frames.read_workbook(held.pop(), name, options, expected, pick)
-        if held[0].startswith(frames.SPSS_SIGNATURES):
-            return frames.read_spss(held.pop(), name, pick)
+        if held[0].startswith(workbooks.SIGNATURES):
+            return workbooks.read_workbook(held.pop(), name, options, expected, pick)
+        if reader := typed_files.reader_for(held[0]):
+            return reader(held.pop(), name, options, pick)
         return read_delimited(to_text(held.pop(), options.encoding, name), name, options, expected, pick)
 
     if str(source) == STANDARD_INPUT:
@@ -84,14 +94,19 @@ def _read_files(source: str | Path, options: ReadOptions, expected: Collection[s
 
     limits.check_bytes(sum(file.stat().st_size for file in files), str(source))
     names = short_names(files)
-    tables = [_with_file_column(read, file, name, select) for file, name in zip(files, names, strict=True)]
+    tables, aliases = zip(
+        *(_with_file_column(read, file, name, select) for file, name in zip(files, names, strict=True)), strict=True
+    )
     sha256 = hashlib.sha256(json.dumps(list(zip(names, digests, strict=True))).encode()).hexdigest()
     warnings, sizes = _file_warnings(names, digests, tables), tuple(table.size for table in tables)
-    return Reading(_join_tables(tables, files, str(source)), str(source), sha256, warnings, sizes)
+    table = _join_tables(tables, files, str(source))
+    return Reading(table, str(source), sha256, warnings, sizes, tuple(files), frozenset().union(*aliases), expected)
 
 
-def _with_file_column(read: Callable[[Path, str, Select], RawTable], file: Path, name: str, select: Select) -> RawTable:
-    """Read one file of a glob as if it had a last column with its name."""
+def _with_file_column(
+    read: Callable[[Path, str, Select], RawTable], file: Path, name: str, select: Select
+) -> tuple[RawTable, list[str]]:
+    """Read one file of a glob as if it had a last column with its name. Also returns what `select` calls that."""
     aliases: list[str] = []
 
     def select_own(header: Sequence[str], place: Place) -> dict[str, int]:
@@ -102,16 +117,26 @@ def _with_file_column(read: Callable[[Path, str, Select], RawTable], file: Path,
 
     table = read(file, str(file), select_own)
     column = RawColumn.of_texts(np.zeros(table.size), [name])
-    return replace(table, columns={**table.columns, **dict.fromkeys(aliases, column)})
+    return replace(table, columns={**table.columns, **dict.fromkeys(aliases, column)}), aliases
 
 
 def _join_tables(tables: Sequence[RawTable], files: Sequence[Path], source: str) -> RawTable:
+    """The rows of all the tables, in the columns that all of them have."""
+    names = dict.fromkeys(name for table in tables for name in table.columns)
+    lacking: dict[str, Place] = {}
+    skipped: Counter[str] = Counter()
     for table, file in zip(tables, files, strict=True):
-        if differing := sorted(table.columns.keys() ^ tables[0].columns.keys()):
-            raise DataError(
-                f'only one of this file and "{files[0]}" has {listing(differing)}. All need the same columns.',
-                Place(str(file)),
-            )
+        lacking = (
+            {name: Place(str(file)) for name in names if name not in table.columns}
+            | dict(table.asides.lacking)
+            | lacking
+        )
+        skipped.update(table.asides.skipped)
+    if lacking and lacking.keys() >= names.keys() - {FILE_COLUMN}:
+        name, where = next(iter(lacking.items()))
+        raise DataError(
+            f'this file has no column "{name}", and no column is in all the files. Narrow the pattern.', where
+        )
     offsets = [0, *itertools.accumulate(table.size for table in tables)]
     limits.check_count(offsets[-1], limits.MAX_ROWS, "rows", Place(source))
     places = [table.place for table in tables]
@@ -125,11 +150,12 @@ def _join_tables(tables: Sequence[RawTable], files: Sequence[Path], source: str)
 
     dialects = [table.dialect for table in tables]
     return RawTable(
-        {name: join_columns([table.columns[name] for table in tables]) for name in tables[0].columns},
+        {name: join_columns([table.columns[name] for table in tables]) for name in names if name not in lacking},
         offsets[-1],
         place,
         Dialect(shared({each.decimal for each in dialects}), shared({each.delimiter for each in dialects})),
         tables[0].sheet,
+        Asides(skipped, frozenset().union(*(table.asides.skipped_texts for table in tables)), lacking),
     )
 
 

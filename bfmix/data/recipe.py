@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
+
+import numpy as np
 
 from bfmix.data.file_names import field_names
 from bfmix.data.steps import Derivation, Filter, Levels, Rule
@@ -22,11 +24,18 @@ class ReadOptions:
     encoding: str | None = None
     similar_labels: Literal["merge", "distinct"] | None = None
     file_name: str | None = None  # a pattern such as "P{id}.csv"
+    knows_exports: ClassVar[bool] = True
 
     @property
     def file_fields(self) -> list[str]:
         """The columns that are taken from each file's name."""
         return field_names(self.file_name or "")
+
+
+class FirstReadOptions(ReadOptions):
+    """The options of a result saved by bfmix 0.1.0, which took every row and cell as it stood, and doubted none."""
+
+    knows_exports = False
 
 
 @dataclass(frozen=True)
@@ -60,3 +69,8 @@ class Recipe:
     @property
     def is_binomial(self) -> bool:
         return self.family == "binomial"
+
+    def transformed(self, response: np.ndarray) -> np.ndarray:
+        if self.transform is None:
+            return response
+        return -1 / response if self.transform == "inverse" else getattr(np, self.transform)(response)

@@ -5,7 +5,7 @@ a row's line. So the cells are located here, with array operations on the bytes.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,7 +52,25 @@ class Records:
         spans = np.column_stack([self.starts[first + width], self.ends[first + self.widths[rows] - 1]])
         return np.logical_or.reduceat(self.content, spans.ravel())[::2]
 
-    def column(self, position: int, rows: slice) -> RawColumn:
+    def rows_resembling(self, sketches: np.ndarray) -> np.ndarray:
+        """The rows that may consist of the cells that were given to `cell_sketches`. Most others are ruled out.
+
+        Such a row has a known cell in its first or second place, and unless that is all it holds, another one too.
+        """
+        octets = np.frombuffer(self.data, dtype=np.uint8)
+
+        def is_known(cells: np.ndarray | slice) -> np.ndarray:
+            starts, ends = self.starts[cells], self.ends[cells]
+            return sketches[_sketch(octets[starts], octets[ends - 1], ends - starts)]
+
+        rows = np.flatnonzero(is_known(self.first) | is_known(self.first + (self.widths > 1)))
+        if not len(rows):
+            return rows
+        first, after = self.first[rows], self.first[rows] + self.widths[rows]
+        known, filled = (np.append(0, np.cumsum(cells)) for cells in (is_known(slice(None)), self.ends > self.starts))
+        return rows[known[after] - known[first] >= np.minimum(2, filled[after] - filled[first])]
+
+    def column(self, position: np.ndarray | int, rows: np.ndarray) -> RawColumn:
         cells = self.first[rows] + position
         starts, ends = self.starts[cells], self.ends[cells]
         if (ends - starts).max(initial=0) <= _WORD * _MOST_WORDS:
@@ -64,6 +82,21 @@ class Records:
         if b'""' in self.data:
             texts = np.strings.replace(texts, '""', '"')
         return RawColumn(compact(codes, len(texts)), np.strings.strip(texts))
+
+
+def cell_sketches(cells: Collection[str]) -> np.ndarray:
+    """A table that is true at the `_sketch` of each of these cells, also with a space beside it."""
+    spellings = [spelling.replace('"', '""').encode() for cell in cells for spelling in (cell, f" {cell}", f"{cell} ")]
+    parts = np.array([(text[0], text[-1], len(text)) for text in spellings], dtype=np.intp).reshape(-1, 3)
+    table = np.zeros(1 << 16, dtype=bool)
+    table[_sketch(*parts.T)] = True
+    return table
+
+
+def _sketch(first: np.ndarray, last: np.ndarray, length: np.ndarray) -> np.ndarray:
+    """Sixteen bits from a cell's first byte, last byte and length. They ignore the bit that tells a letter's case."""
+    first, last = ((octet & 0x1F | (octet & 0x40) >> 1).astype(np.uint16) for octet in (first, last))
+    return first << 10 | last << 4 | length.astype(np.uint16) & 0xF
 
 
 def _distinct_short_cells(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

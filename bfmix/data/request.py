@@ -87,6 +87,11 @@ def read_long(source: Source, recipe: Recipe, extra: Sequence[str]) -> tuple[Rea
         names = [name for name in names if name not in made] + ([] if isinstance(recipe.wide, str) else [*recipe.wide])
     request = _Request(recipe, tuple(dict.fromkeys(names)), added)
     reading = read_table(source, recipe.read, request.names, request.select)
+    if lacking := reading.table.asides.lacking:
+        name, place = next(iter(lacking.items()))
+        raise DataError(
+            f'there is no column "{name}" here, but there is in other data. All need the same columns.', place
+        )
 
     table, stacked = reading.table, None
     sizes = reading.file_sizes or (table.size,)
@@ -104,7 +109,10 @@ def read_long(source: Source, recipe: Recipe, extra: Sequence[str]) -> tuple[Rea
     cells = CellReader(table, recipe.read, stacked, levels, recipe.follows_stored_order)
     cells, warnings = with_derived(cells, recipe, file_of_row if len(sizes) > 1 else None)
     warnings += _unstacked_warnings(recipe, request.names, stacked[1] if stacked else ())
-    return replace(reading, table=cells.table, warnings=(*reading.warnings, *warnings)), cells
+    name_columns = reading.name_columns.union(*fields[:1])
+    return replace(
+        reading, table=cells.table, warnings=(*reading.warnings, *warnings), name_columns=name_columns
+    ), cells
 
 
 def _step_columns(recipe: Recipe) -> dict[str, Place | None]:

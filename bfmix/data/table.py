@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class RawColumn:
     texts: np.ndarray | None = None  # stripped; None where the source holds only numbers
     numbers: np.ndarray | None = None  # where the source holds numbers and not their text; NaN is an empty cell
     ranks: np.ndarray | None = None  # where the source puts its labels in an order, as SPSS does by their codes
+    stored: np.ndarray | None = None  # where the texts are value labels: the code behind each, or "" if it is no label
 
     @classmethod
     def of_texts(cls, codes: np.ndarray, texts: Iterable[str]) -> "RawColumn":
@@ -42,6 +43,11 @@ class RawColumn:
         assert self.numbers is not None
         return np.array([cell_text(number) for number in self.numbers[entries].tolist()], dtype=TEXT)
 
+    def stored_texts(self) -> np.ndarray:
+        """The entries as the source stores them: a value label gives way to its code."""
+        texts = self.entry_texts()
+        return texts if self.stored is None else np.where(self.stored == "", texts, self.stored)
+
     def text(self, row: int) -> str:
         return self.entry_texts(self.codes[row : row + 1])[0]
 
@@ -52,6 +58,7 @@ class RawColumn:
             None if self.texts is None else np.append(self.texts, np.array([""], dtype=TEXT)),
             None if self.numbers is None else np.append(self.numbers, np.nan),
             None if self.ranks is None else np.append(self.ranks, np.nan),
+            None if self.stored is None else np.append(self.stored, np.array([""], dtype=TEXT)),
         )
 
 
@@ -64,12 +71,22 @@ class Dialect:
 
 
 @dataclass(frozen=True)
+class Asides:
+    """What a source holds that is not in its table."""
+
+    skipped: Mapping[str, int] = field(default_factory=dict)  # a kind of row that is not data -> how many
+    skipped_texts: frozenset[str] = frozenset()  # the cells of those rows
+    lacking: Mapping[str, Place] = field(default_factory=dict)  # a column left out -> a file or section without it
+
+
+@dataclass(frozen=True)
 class RawTable:
     columns: Mapping[str, RawColumn]
     size: int
     place: Callable[[int], Place]  # where a row stands in its file
     dialect: Dialect = Dialect()
     sheet: str | None = None  # the one that was read, if there was a choice
+    asides: Asides = Asides()
 
 
 def cell_text(cell: object) -> str:
@@ -98,10 +115,16 @@ def join_columns(parts: Sequence[RawColumn]) -> RawColumn:
     codes += np.concatenate([part.codes for part in parts], dtype=codes.dtype, casting="unsafe")
     numbers = [part.numbers for part in parts if part.numbers is not None]
     ranks = [part.ranks for part in parts if part.ranks is not None]
+    stored = None
+    if any(part.stored is not None for part in parts):
+        stored = np.concatenate(
+            [np.zeros(part.entry_count, TEXT) if part.stored is None else part.stored for part in parts]
+        )
     only_numbers = all(part.texts is None for part in parts)
     return RawColumn(
         codes,
         None if only_numbers else np.concatenate([part.entry_texts() for part in parts]),
         np.concatenate(numbers) if len(numbers) == len(parts) else None,
         np.concatenate(ranks) if len(ranks) == len(parts) else None,
+        stored,
     )

@@ -96,8 +96,8 @@ def stack(table: RawTable, layout: Layout, response: str, source: str, kept: Col
         if name not in layout or name in kept
     }
     values = join_columns([table.columns[name] for name in layout])
-    columns[response] = RawColumn(values.codes.reshape(count, -1).T.ravel(), values.texts, values.numbers)
+    columns[response] = replace(values, codes=values.codes.reshape(count, -1).T.ravel(), ranks=None)
     origin = np.tile(np.arange(count, dtype=np.int32), table.size)
     for factor in next(iter(layout.values())):
         columns[factor] = RawColumn.of_texts(origin, (levels[factor] for levels in layout.values()))
-    return RawTable(columns, table.size * count, lambda row: place(row // count), table.dialect)
+    return RawTable(columns, table.size * count, lambda row: place(row // count), table.dialect, asides=table.asides)

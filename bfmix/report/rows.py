@@ -70,6 +70,8 @@ def _column_facts(recipe: Recipe) -> Iterator[tuple[str, str]]:
 def row_facts(recipe: Recipe, account: RowAccount) -> Iterator[tuple[str, str]]:
     """The account as lines under a title."""
     yield from _column_facts(recipe)
+    if account.skipped:
+        yield "Not data", "; ".join(f"{counted(rows, 'row')} ({kind})" for kind, rows in account.skipped.items())
     yield "Rows", _rows_in_words(recipe, account)
     if account.wide_columns:
         yield "Stacked", some(account.wide_columns, 100)
@@ -111,6 +113,7 @@ def _exclusion_frames(account: RowAccount) -> dict[str, pd.DataFrame]:
 
 
 def _steps(account: RowAccount) -> Iterator[tuple[str, str | None, int]]:
+    yield from (("skipped", kind, rows) for kind, rows in account.skipped.items())
     yield "read", None, account.read
     if account.stacked is not None:
         yield "stacked", ", ".join(account.wide_columns), account.stacked

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 
-from bfmix.data.recipe import ReadOptions, Recipe
+from bfmix.data.recipe import FirstReadOptions, ReadOptions, Recipe
 from bfmix.errors import Place, SpecError, listing
 from bfmix.models.terms import Variables
 from bfmix.spec.document import SpecDocument
@@ -33,7 +33,7 @@ def read_recipe(
         out_of=spec.out_of,
         between=tuple(dict.fromkeys(spec.between)) or None,
         nested=_nested(spec, variables, document),
-        read=_options(spec.read, document) if spec.read else ReadOptions(),
+        read=_options(spec.read or ReadSection(), document),
         wide=spec.wide,
         derive=read_derivations(spec.derive, document),
         levels=read_levels(spec.levels, document),
@@ -76,7 +76,8 @@ def _options(section: ReadSection, document: SpecDocument) -> ReadOptions:
     if section.file_name is not None:
         with document.at("read", "file_name"):
             check_file_name(section.file_name)
-    return ReadOptions(
+    options_type = ReadOptions if document.release >= STORED_ORDER else FirstReadOptions
+    return options_type(
         columns=None if section.columns is None else tuple(section.columns),
         sheet=section.sheet,
         missing=None if section.missing is None else tuple(section.missing),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bfmix.analyses.batch.parts import BatchData, named_sources
+from bfmix.data.frames import is_frame
 from bfmix.data.load import load_dataset
 from bfmix.data.read import Source
 from bfmix.data.sources import read_bytes
@@ -123,7 +124,7 @@ def _saved_lock(lock: Any, place: Place) -> LockCheck | None:
 def _single_data(provenance: dict[str, Any], data: BatchData, folder: Path, place: Place) -> SavedData:
     pointer = provenance.get("data_path") if isinstance(provenance.get("data_path"), str) else None
     sha256 = provenance.get("data_sha256")
-    if isinstance(data, Source):
+    if isinstance(data, str | Path) or is_frame(data):
         return SavedData(pointer, sha256, (data,))
     if data is not None:
         raise DataError("this result has one data set. Name one file, or a glob in quotes.", place)

@@ -41,7 +41,7 @@ def test_numbers(load, content, values):
         (table(["1", "-Inf"]), ':3: "-Inf" in column "y" is infinite'),
         (table(["1", "1e999"]), "is infinite"),
         (table(["1", "1_000"]), "is not a number"),
-        (table(["1", "None"]), "read.missing"),
+        (table(["1", "absent"]), "read.missing"),
     ],
 )
 def test_numbers_that_cannot_be_read(refusal, content, message):

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import pandas as pd
-
 from bfmix.data.dataset import Dataset
+from bfmix.data.frames import is_frame
 from bfmix.data.header import fold
 from bfmix.data.load import load_dataset, load_groups
 from bfmix.data.read import Source
@@ -24,7 +23,7 @@ MEMORY_BUDGET = 100_000_000  # bytes of rows kept from the first reading; the ot
 
 def named_sources(plan: Plan, data: BatchData) -> dict[str, Source]:
     """Each file of a glob is a data set of its own. The spec's `data` stays one, as it is for `run`."""
-    if isinstance(data, pd.DataFrame):
+    if is_frame(data):
         return {"DataFrame": data}
     if isinstance(data, Mapping) and data:
         return {str(name): source for name, source in data.items()}
