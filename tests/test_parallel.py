@@ -14,7 +14,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import bfmix
-from bfmix.parallel import one_blas_thread
+from bfmix.parallel import map_threads, one_blas_thread, threads
 
 PATIENCE = 60  # seconds before a test gives up on another process
 needs_workers = pytest.mark.skipif(joblib.cpu_count() < 2 or os.name != "posix", reason="needs two cores and signals")
@@ -104,3 +104,34 @@ def test_a_callers_numpy_error_state_changes_nothing(command, trials, four_model
     with np.errstate(all="raise"):
         assert bfmix.to_json(getattr(bfmix, command)(four_models, rows)) == expected
         assert set(np.geterr().values()) == {"raise"}
+
+
+def test_threads_keep_the_order_and_numpys_error_state():
+    with threads(2), np.errstate(divide="ignore"):
+        results = map_threads(lambda k: (k, np.geterr()["divide"]), range(20))
+    assert results == [(k, "ignore") for k in range(20)]
+
+
+def test_one_job_starts_no_thread():
+    with threads(1):
+        assert set(map_threads(lambda _: threading.get_ident(), range(5))) == {threading.get_ident()}
+
+
+@needs_workers
+def test_an_error_in_one_thread_stops_the_others():
+    started, steps = threading.Event(), []
+
+    def step(number):
+        started.set()
+        steps.append(number)
+        time.sleep(0.01)
+
+    def task(fails):
+        if fails:
+            started.wait(PATIENCE)
+            raise KeyError
+        map_threads(step, range(2000))
+
+    with threads(2), pytest.raises(KeyError):
+        map_threads(task, [True, False])
+    assert len(steps) < 2000

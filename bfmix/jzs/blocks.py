@@ -22,7 +22,7 @@ MAX_TABLE = 16_000_000  # entries of the table that turns the sum over levels in
 MAX_BLOCK_ENTRIES = 30_000_000  # of all levels' blocks together, which bounds the memory
 EMPTY_DIRECTION = 1e-12  # an eigenvalue of a block this small beside its largest is a rounded 0
 CALL_OVERHEAD = 30_000  # rough nanoseconds a point, where each point needs its own calls to numpy
-TABLE_ENTRIES_A_NANOSECOND = 20  # the speed of the matrix product with the table
+TABLE_ENTRIES_A_NANOSECOND = 20  # the speed of the matrix product with the table, and of building it
 
 
 def dense_cost(columns: int) -> float:
@@ -127,7 +127,7 @@ class Complement:
         projected = blocks.projected @ basis
         entries = len(blocks.repeats) * rank * (rank + 1) * size * (size + 1) // 4
         sparse_cost = 8 * float(np.square(np.diff(projected.indptr).astype(float)).sum()) + 6 * size**2
-        full_cost = levels * rank * size * (size / 40 + rank + 2)
+        full_cost = levels * rank * size * (size / 60 + rank / 15 + 1)
         self._table = None
         if entries <= min(MAX_TABLE, TABLE_ENTRIES_A_NANOSECOND * (min(sparse_cost, full_cost) + CALL_OVERHEAD)):
             self.projected = projected.toarray()
@@ -159,7 +159,8 @@ class Complement:
             alike = projected[by_pattern[patterns[blocks.pattern[by_pattern]]]].reshape(-1, repeats, blocks.rank, size)
             for position, (a, b) in enumerate(pairs):
                 product = alike[:, :, a].mT @ alike[:, :, b]
-                table[position, patterns] = (product if a == b else product + product.mT)[:, rows, cols]
+                symmetric = product if a == b else product + product.mT
+                table[position, patterns] = symmetric.reshape(len(alike), -1).take(rows * size + cols, axis=1)
         return table.reshape(-1, len(rows))
 
     def at(self, whitener: np.ndarray) -> np.ndarray:

@@ -119,7 +119,7 @@ class BlockEvaluator:
             self.cost += self.complement.cost
             # A table that outgrows the cache is read once a batch, so then larger batches pay.
             sharing = 6 if self.complement.table_entries > 8 * BATCH_ENTRIES else 1
-            entries = max(entries / 16, len(blocks.repeats) * blocks.rank**2 / sharing)
+            entries = max(entries / 4, len(blocks.repeats) * blocks.rank**2 / sharing)
         self.batch = max(int(BATCH_ENTRIES / entries), 1)
 
     def _basis(self, design: Design, dense: Sequence[Effect]) -> sparse.csr_array:

@@ -11,6 +11,7 @@ few exact points. Whatever does not suit this goes to `jzs.sampled`, which assum
     surfaces      three ways to get L and Q: diagonal, interpolated and exact
     survey        each model's peak, and the other places that may hold mass
     proposal      a density for each model that is close to its posterior
+    coupling      lets a few of its axes depend on each other
     weighing      draws and weighs the points, and gives each integral with its standard error
     points        weighted points from one model's posterior, for `jzs.draws`
 

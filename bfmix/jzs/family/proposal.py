@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bfmix.jzs.exact.grids import trapezoid_step
+from bfmix.jzs.family.coupling import Coupling
 from bfmix.jzs.family.surfaces import Surface
 from bfmix.jzs.family.survey import Members, Places
 from bfmix.jzs.prior import log_prior
@@ -80,6 +81,7 @@ class Proposals:
         self.counts = np.bincount(self._models)  # the axes of each model
         self._firsts = np.cumsum(self.counts) - self.counts
         self._centres, self._scales = peaks.t[self._axes, self._models], members.scales[self._axes, self._models]
+        self._couplings: dict[int, Coupling] = {}
         self._curves = self._scan()
         self._step = trapezoid_step(self._shape, cut)
         self._levels, offsets = self._pilot(cut)
@@ -138,8 +140,18 @@ class Proposals:
         self._log_constants = self._log_shares - log_totals  # what turns a sum of `_logs` into a log density
         return masses / totals[..., None]
 
+    def couple(self, model: int, uniform: np.ndarray) -> None:
+        """From now on, let this model's axes depend on each other as they do in the points from these numbers."""
+        weights = self.weights(self.draw(np.array([model]), [uniform]), self.members.ladder[0])[0]
+        if coupling := Coupling.fitted(uniform, weights):
+            self._couplings[model] = coupling
+
     def draw(self, models: np.ndarray, uniform: Sequence[np.ndarray]) -> Points:
         """Points of these models, which ascend, from uniform numbers as (1 + the model's axes, points) for each."""
+        uniform, log_copulas = list(uniform), np.zeros((len(models), uniform[0].shape[1]))
+        for position, model in enumerate(models.tolist()):
+            if model in self._couplings:
+                uniform[position], log_copulas[position] = self._couplings[model].apply(uniform[position])
         rows, owners = self._rows_of(models)
         ends = np.cumsum(self._shares[models], axis=1)[:, :-1]
         level = np.array([each.searchsorted(numbers[0]) for each, numbers in zip(ends, uniform, strict=True)])
@@ -161,7 +173,9 @@ class Proposals:
         t[self._axes[rows], owners] = drawn
         log_ratios = log_prior(drawn, self._scales[rows, None]) - log_start - rise
         by_model = np.array([each.sum(axis=0) for each in np.split(log_ratios, np.cumsum(self.counts[models])[:-1])])
-        return Points(models, t, self._levels[level], by_model - self._log_constants[models[:, None], level])
+        return Points(
+            models, t, self._levels[level], by_model - log_copulas - self._log_constants[models[:, None], level]
+        )
 
     def weights(self, points: Points, surface: Surface) -> np.ndarray:
         """The importance weights on a surface, over the peak's rough mass. They are 0 where it gives no value."""
@@ -174,7 +188,7 @@ class Proposals:
         return np.where((residual > 0) & (weights > 0), weights, 0)
 
     def log_density(self, places: Places) -> np.ndarray:
-        """The log density of t at each place, under its model's proposal."""
+        """The log density of t at each place, under its model's proposal without any coupling."""
         rows, owners = self._rows_of(places.models)
         t = places.t[self._axes[rows], owners]
         node = (self._nodes[rows, 1:-1] < t[:, None]).sum(axis=1)

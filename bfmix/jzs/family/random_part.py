@@ -75,6 +75,13 @@ class RandomPart:
     def t_of(self, x: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(np.expm1(x), EPSILON) / self.rates)
 
+    def require_distinct_columns(self, covariance: np.ndarray) -> None:
+        """Refuse fixed terms that can replace one another, given C. Covariates cannot, since they share their g."""
+        inflation = np.diag(covariance) * np.diag(np.linalg.inv(covariance))
+        pooled = np.array([axis[0].pooled for axis in self.evaluator.axes])[self.column_axes]
+        if (inflation[~pooled] > MAX_INFLATION).any():
+            raise Unsuitable
+
     def __call__(self, x: np.ndarray) -> Summary:
         """`x` is (points, random axes)."""
         t = np.hstack([np.zeros((len(x), self.fixed_axes)), self.t_of(x)])
@@ -89,10 +96,8 @@ class RandomPart:
         rows = self.evaluator.rows
         residual = (products[:, -1, -1] - np.einsum("ni,ni->n", estimates, cross)) / rows
         inflation = np.einsum("nii,nii->ni", inverse, gram)
-        rounding = EPSILON * (growth + rows / residual)
+        rounding = EPSILON * (growth + inflation.sum(axis=1) + rows / residual)
         if not ((residual > 0) & (rounding < MAX_ROUNDING) & (inflation > 0).all(axis=1)).all():
-            raise Unsuitable
-        if inflation[0].max() > MAX_INFLATION:
             raise Unsuitable
         # The last column is the intercept, whose prior is flat.
         vectors = np.column_stack([log_det + fixed_log_det - np.log(rows), residual, estimates[:, :-1] / np.sqrt(rows)])

@@ -64,6 +64,7 @@ class StandIn:
         offsets = np.vstack([np.zeros(axes), along.reshape(-1, axes), corners.reshape(-1, axes)])
         self.exact_points = len(offsets)
         vectors, covariances, rounding = part(self.anchor + offsets)
+        part.require_distinct_columns(covariances[0])
         self.rounding = float(rounding[0])
         self.columns = covariances.shape[1]
         self._vector, self._covariance = vectors[0], covariances[0].ravel()

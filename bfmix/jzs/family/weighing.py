@@ -8,6 +8,8 @@ Every model has points of its own, and the errors of different models are indepe
 
 import math
 import zlib
+from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -17,29 +19,36 @@ from bfmix.jzs.sampled.sampling import POINTS_EXPONENT
 from bfmix.jzs.sobol import CAUTION, MAX_POINTS, SCRAMBLES, Sobol
 
 CHEAPEST_START, MIDDLE_START, EXACT_START = 16, 4, 2  # points a scramble with which each rung begins
+COSTLY = 2e6  # rough nanoseconds a point, above which a rung begins with one point a scramble
 WIDE_SHARE = 0.25  # of the points, which are pushed into the tails
 WIDENING = 2.5  # their tail probabilities get the power 1 + 2.5 / sqrt(axes); more would lose them all in many axes
 FEW_POINTS = 16  # the spread of n points is taken 1 + 16 / n times, since a few points can miss the tails
-MIN_EFFICIENCY = 0.5  # uneven weights mean a ridge, which the general sampler follows better ...
-TRIAL_POINTS = 4096  # ... but with fewer points, one heavy weight could decide that
+UNEVEN = 0.004  # an error after the first points that makes a pilot for a coupling worth its cost
+PILOT_POINTS = 64  # a scramble
 TRIAL_SHARE = 0.1  # of the allowed work that is done before a forecast may give up
 OUTSIDE_SHARE = 0.1  # of the aim, which the mass beyond a proposal's reach may take; more points do not lessen it
 COORDINATE_COST = 40  # rough nanoseconds to draw one coordinate
 BATCH_COORDINATES = 40_000  # at a time, to stay in the cache
 
 
-def _widened(uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Push some points towards the corners of the unit cube. Returns the points, and 1 over their density.
+def _widened(seed: int, dimensions: int, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sobol points as (dimensions, points), some pushed towards the corners of the cube; and 1 over their density.
 
-    What a cheaper surface misses lies where several axes are far out at once, and plain points rarely go there. The
-    first row of `uniform` chooses the points, and is dropped. Their tail probabilities are raised to a power.
+    What a cheaper surface misses lies where several axes are far out at once, and plain points rarely go there. One
+    more coordinate chooses the points, whose tail probabilities are then raised to a power.
     """
+    cubes = Sobol(dimensions + 1, np.random.default_rng(seed)).points(start, stop)
+    uniform = np.ascontiguousarray(cubes.reshape(-1, dimensions + 1).T)
     chosen, points = uniform[0] < WIDE_SHARE, uniform[1:] - 0.5
     power = 1 + WIDENING / math.sqrt(len(points))
     log_tails = np.log(1 - 2 * np.abs(points)) * np.where(chosen, power, 1)
     log_wide = (1 / power - 1) * log_tails.sum(axis=0) - len(points) * math.log(power)
     points = 0.5 + np.copysign(np.expm1(log_tails), points) * (0.5 - 1e-14)
     return points, 1 / (1 - WIDE_SHARE + WIDE_SHARE * np.exp(log_wide))
+
+
+# Simulated data sets and sequential looks need the same first points again and again.
+_first_widened = lru_cache(maxsize=512)(_widened)
 
 
 class Tally:
@@ -53,19 +62,20 @@ class Tally:
         ladder, models = proposals.members.ladder, len(proposals.members)
         self._surfaces = ladder[max(rung - 1, 0) : rung + 1][::-1]
         self._start = EXACT_START if rung == len(ladder) - 1 else MIDDLE_START if rung else CHEAPEST_START
+        if ladder[rung].cost > COSTLY and rung:
+            self._start = 1
         self.cost = sum(surface.cost for surface in self._surfaces) + COORDINATE_COST * proposals.counts
-        self._streams = [self._stream(model) for model in range(models)]
+        self._seeds = [self._seed(model) for model in range(models)]
         self.drawn = np.zeros(models, dtype=int)  # points a scramble
         self._sums = np.zeros((2, models, SCRAMBLES))  # of the weights, and of those on the rung below
-        self._squares = np.zeros(models)  # the sum of the weights times their ratio to those below
         self._half_spread = np.zeros(models)  # the spread as it was with half the points
         self._pull = np.zeros(models)  # the most that one point has moved the sum
 
-    def _stream(self, model: int) -> Sobol:
-        """Scrambles that depend on the model's terms alone. Two coordinates serve for widening and for v."""
-        terms = np.compress(self.proposals.members.scales[:, model] > 0, self.proposals.members.stand_in.part.names)
-        seed = zlib.crc32(repr((terms.tolist(), self.rung)).encode())
-        return Sobol(len(terms) + 2, np.random.default_rng(seed))
+    def _seed(self, model: int) -> int:
+        """That of the scrambles, which depends on the model's terms alone."""
+        members = self.proposals.members
+        terms = compress(members.stand_in.part.names, members.scales[:, model].tolist())
+        return zlib.crc32(repr((list(terms), self.rung)).encode())
 
     @property
     def points(self) -> np.ndarray:
@@ -79,11 +89,6 @@ class Tally:
     def _spread(self) -> np.ndarray:
         deviations = self._sums[0] - self.ratio[:, None] * self._sums[1]
         return np.sqrt(np.square(deviations).sum(axis=1) * SCRAMBLES / (SCRAMBLES - 1))
-
-    @property
-    def efficiency(self) -> np.ndarray:
-        """The effective sample size over the number of points, for points from the rung below."""
-        return self._sums[0].sum(axis=1) * self.ratio / self._squares
 
     @property
     def error(self) -> np.ndarray:
@@ -106,13 +111,12 @@ class Tally:
             self.drawn[alike] = stop
 
     def _add(self, models: np.ndarray, start: int, stop: int) -> None:
-        cubes = [self._streams[model].points(start, stop).reshape(SCRAMBLES * (stop - start), -1) for model in models]
-        uniform, thinning = zip(*(_widened(np.ascontiguousarray(cube.T)) for cube in cubes), strict=True)
+        widened, axes = _widened if start else _first_widened, self.proposals.counts.tolist()
+        uniform, thinning = zip(*(widened(self._seeds[k], axes[k] + 1, start, stop) for k in models), strict=True)
         drawn = self.proposals.draw(models, uniform)
         weights = [self.proposals.weights(drawn, surface) for surface in self._surfaces]
         upper, lower = weights[0] * thinning, weights[1] * thinning if self.rung else np.array(thinning)
         self._sums[:, models] += np.array([upper, lower]).reshape(2, len(models), SCRAMBLES, -1).sum(axis=3)
-        self._squares[models] += np.where(upper > 0, np.square(upper) / lower, 0).sum(axis=1)
         pull = np.abs(upper - self.ratio[models, None] * lower).max(axis=1)
         self._pull[models] = np.maximum(self._pull[models], pull)
 
@@ -124,8 +128,14 @@ class Weighing:
         """With `rungs`, they are the integrals of the last of so many surfaces."""
         self.proposals = proposals
         self.tallies = [Tally(proposals, rung) for rung in range(rungs or len(proposals.members.ladder))]
+        self.tallies[0].double(np.arange(len(proposals.members)))
+        if len(uneven := np.flatnonzero(self.tallies[0].error > UNEVEN)):
+            for model in uneven.tolist():
+                pilot = Sobol(proposals.counts[model] + 1, np.random.default_rng(0)).points(0, PILOT_POINTS)
+                proposals.couple(model, np.concatenate(pilot).T)
+            self.tallies[0] = Tally(proposals, 0)
         for tally in self.tallies:
-            tally.double(np.arange(len(proposals.members)))
+            tally.double(np.flatnonzero(tally.drawn == 0))
         weights = np.exp(places.heights - proposals.log_density(places) - self.log_integrals[places.models])
         shares = np.exp(places.log_masses - proposals.peaks.log_masses[places.models])
         heavy = weights > 1
@@ -156,13 +166,12 @@ class Weighing:
 
     def refine(self, aim: float, limit: float) -> np.ndarray:
         """Double the points where that helps most. Returns which models met the aim within `limit` nanoseconds."""
-        hopeful, cheapest = self._floor < OUTSIDE_SHARE * aim, self.tallies[0]
+        hopeful = self._floor < OUTSIDE_SHARE * aim
         while True:
             variances, points = self._variances(), np.array([tally.points for tally in self.tallies])
             work = points * [tally.cost for tally in self.tallies]
             forecast = (work * np.maximum(variances / aim**2, 1) ** (POINTS_EXPONENT / 2)).sum(axis=0)
             hopeful &= np.isfinite(forecast) & ((forecast < limit) | (work.sum(axis=0) < TRIAL_SHARE * limit))
-            hopeful &= (cheapest.efficiency > MIN_EFFICIENCY) | (cheapest.points < TRIAL_POINTS)
             hopeful &= points.max(axis=0) < MAX_POINTS * SCRAMBLES
             wanting = hopeful & (variances.sum(axis=0) + self._floor**2 > aim**2)
             if not wanting.any():
