@@ -1,4 +1,4 @@
-# Planned contrasts and the follow-up of an interaction. `bfmix estimate` computes them.
+# Planned contrasts and the follow-up of an interaction. `bfmix run` tests them, and `bfmix estimate` sizes them.
 title: Study strategy and delay, in detail (simulated data)
 data: ../sample_data/recall_simulated.csv
 
@@ -20,3 +20,7 @@ contrasts:
   forgetting:
     factors: [strategy, delay]
     weights: {"test:week": 1, "test:day": -1, "reread:week": -1, "reread:day": 1}
+    direction: positive  # the prediction is one-sided
+
+decisions:
+  less forgetting: {contrast: forgetting, support: 6}

@@ -9,13 +9,20 @@ import pandas as pd
 from bfmix.data.dataset import Dataset
 from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.audit import cell_counts, possible_cells, specification_audit
-from bfmix.inference.estimates.contrasts import contrast_lines
+from bfmix.inference.contrasts.evidence import contrast_warnings, placed_table
+from bfmix.inference.contrasts.placement import hypothesised_contrasts
 from bfmix.inference.evidence_result import public
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import require_identified_decisions, unidentified_comparisons, unidentified_terms
 from bfmix.inference.inputs import DataSource, ScaleOverrides, SpecSource, open_plan, read_data
-from bfmix.inference.planned import planned_comparisons, planned_decisions, planned_models, planned_terms
+from bfmix.inference.planned import (
+    planned_comparisons,
+    planned_contrasts,
+    planned_decisions,
+    planned_models,
+    planned_terms,
+)
 from bfmix.inference.result import Result
 from bfmix.inference.tables.plans import BALANCE, CELL_COUNTS, CHECKED_MODELS, FACTORS
 from bfmix.inference.watcher import PYTHON, Watcher, command
@@ -31,6 +38,7 @@ class CheckResult(Result):
     full_models: pd.DataFrame  # with the column `order` even if no model has one
     terms: pd.DataFrame
     comparisons: pd.DataFrame
+    contrasts: pd.DataFrame  # without data, one row for each, whatever its `pairs` or `by`
     decisions: pd.DataFrame
     factors: pd.DataFrame  # empty without data
     cells: pd.DataFrame  # likewise: the balance of each crossing
@@ -67,8 +75,8 @@ def check(
     if fitter:
         require_identified_decisions(plan, fitter.design)
         unidentified = unidentified_terms(plan, fitter.design)
-        contrast_lines(plan, fitter.dataset)  # for its check of their levels
         models["method"] = fitter.methods(plan)
+    contrasts = hypothesised_contrasts(plan, fitter) if fitter else []
     # Over the total, so that a term of every model gets exactly 1.
     prior_inclusion = [averaging.prior[has].sum() / averaging.prior.sum() for has in averaging.membership.T]
     terms, comparisons = planned_terms(plan), planned_comparisons(plan)
@@ -80,12 +88,13 @@ def check(
         comparisons=comparisons.assign(
             unidentified=comparisons["name"].isin(unidentified_comparisons(plan, unidentified))
         ),
+        contrasts=placed_table(plan, contrasts) if fitter else planned_contrasts(plan),
         decisions=planned_decisions(plan),
         factors=pd.DataFrame(_factors(plan, dataset) if dataset else [], columns=FACTORS.keys()),
         cells=pd.DataFrame(_cells(plan, dataset) if dataset else [], columns=BALANCE.keys()),
         counts=pd.DataFrame(_counts(plan, dataset) if dataset else [], columns=CELL_COUNTS.keys()),
         audit=specification_audit(plan, dataset),
-        warnings=setup_warnings(plan, hypotheses, fitter),
+        warnings=(*setup_warnings(plan, hypotheses, fitter), *contrast_warnings(contrasts)),
     )
 
 

@@ -11,6 +11,8 @@ import pandas as pd
 from bfmix.data.dataset import Dataset
 from bfmix.errors import BfmixError, DataError, Place, suggestion
 from bfmix.inference.analysis import RunResult, analyse
+from bfmix.inference.contrasts.evidence import contrast_table
+from bfmix.inference.contrasts.placement import place_contrasts, untestable_decisions
 from bfmix.inference.decisions import settle
 from bfmix.inference.evidence_result import WithEvidence, public
 from bfmix.inference.fitting import Fitter
@@ -25,6 +27,7 @@ from bfmix.inference.tables.series import CROSSINGS, LOOKS, SKIPPED, TRACES
 from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.parallel import map_tasks
 from bfmix.spec.plan import Plan
+from bfmix.spec.release import CONTRASTS_ARE_HYPOTHESES, UNIDENTIFIED_LOOKS_SKIPPED
 
 EVERY_ONE_UP_TO = 200  # by default; in a larger sample the looks are
 GROWTH = 1.05  # this factor apart
@@ -56,7 +59,7 @@ class Accrual:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SequentialResult(WithEvidence, Result):
-    """`models`, `inclusion`, `comparisons` and `decisions` stack the tables of all looks, under `participants`."""
+    """`models`, `inclusion` and the other tables of an analysis stack those of all looks, under `participants`."""
 
     final: RunResult
     accrual: Accrual
@@ -186,10 +189,16 @@ def _look(
     try:
         dataset = sample.first(size)
         fitter = Fitter(plan, dataset, jobs=1)
-        for term in unidentified_terms(plan, fitter.design):
-            if term in hypotheses.inclusion and term not in unidentified:  # or its prior alone could cross a threshold
-                return f'"{term}" is not yet identified'
-        summary = summarise(plan, hypotheses, settle(plan, hypotheses, fitter.fit(plan), fitter), unidentified)
+        if plan.release >= UNIDENTIFIED_LOOKS_SKIPPED:  # or a prior alone could cross a threshold
+            for term in unidentified_terms(plan, fitter.design):
+                if term in hypotheses.inclusion and term not in unidentified:
+                    return f'"{term}" is not yet identified'
+        contrasts = place_contrasts(plan, fitter) if plan.release >= CONTRASTS_ARE_HYPOTHESES else []
+        for decision, _ in untestable_decisions(plan, contrasts):
+            return f'the contrast of "{decision}" is not yet identified'
+        fit = fitter.fit(plan)
+        tests = contrast_table(plan, fitter, contrasts, fit, jobs=1)
+        summary = summarise(plan, hypotheses, settle(plan, hypotheses, fit, fitter), unidentified, tests)
     except DataError as error:
         return error.finding  # its remedy is for whole files
     return _reduced(summary, size, dataset, unit, traced)

@@ -12,6 +12,7 @@ From rows to Bayes factors
     fitting          chooses the engine, and gets each model's evidence from it
     hypotheses       the sets of models that a plan weighs against each other
     weighing         the Bayes factors between such sets, with their errors
+    contrasts/       weighted sums of means or slopes, each tested against 0
     decisions        preregistered rules, and refits until their outcomes are certain
     summary          the tables of one analysis
     scale_grid       the same over a grid of prior scales

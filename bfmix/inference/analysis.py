@@ -8,6 +8,8 @@ import pandas as pd
 from bfmix.data.dataset import Dataset
 from bfmix.inference.audit import data_warnings, specification_audit
 from bfmix.inference.classical import Classical, classical_tests, information_criteria, require_applicable
+from bfmix.inference.contrasts.evidence import contrast_table, contrast_warnings
+from bfmix.inference.contrasts.placement import hypothesised_contrasts
 from bfmix.inference.decisions import settle
 from bfmix.inference.fitting import Fitter, Progress
 from bfmix.inference.hypotheses import Hypotheses
@@ -41,10 +43,14 @@ def analyse(
     hypotheses = Hypotheses(plan)
     fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
     require_identified_decisions(plan, fitter.design)
-    fit = settle(plan, hypotheses, fitter.fit(plan), fitter)
-    summary = summarise(plan, hypotheses, fit, unidentified_terms(plan, fitter.design))
+    contrasts = hypothesised_contrasts(plan, fitter)
+    fit = fitter.fit(plan)
+    tests = contrast_table(plan, fitter, contrasts, fit, jobs)
+    fit = settle(plan, hypotheses, fit, fitter)
+    summary = summarise(plan, hypotheses, fit, unidentified_terms(plan, fitter.design), tests)
     warnings = (
         *setup_warnings(plan, hypotheses, fitter),
+        *contrast_warnings(contrasts),
         *scale_warnings(plan, hypotheses.averaging, fit, fitter),
         *summary.doubts(),
         *summary.unmet_requirements(),

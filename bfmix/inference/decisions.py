@@ -64,6 +64,8 @@ def _blurring(plan: Plan, hypotheses: Hypotheses, fit: Fit) -> np.ndarray:
     weighing, error = Weighing(hypotheses.averaging, fit), fit.error
     blurring = np.zeros(len(error), bool)
     for decision in plan.decisions:
+        if decision.contrast:  # which is refined on its own
+            continue
         sides = hypotheses.decisions[decision.name]
         ratio = weighing.odds(sides)[1]
         if certain_outcome(decision, ratio) is None:

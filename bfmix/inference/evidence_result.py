@@ -9,12 +9,12 @@ from functools import cached_property
 import pandas as pd
 
 from bfmix.inference.tables.description import Record
-from bfmix.inference.tables.evidence import EVIDENCE
+from bfmix.inference.tables.evidence import EVIDENCE, ONLY_IF_ASKED
 from bfmix.spec.plan import Plan
 
 
 class WithEvidence:
-    """Gives a result its four public tables. The rest of bfmix reads `full`."""
+    """Gives a result its public tables. The rest of bfmix reads `full`."""
 
     plan: Plan
     full: Mapping[str, pd.DataFrame]  # the same tables by name, with all their columns
@@ -35,9 +35,19 @@ class WithEvidence:
         return self._public("comparisons")
 
     @cached_property
+    def contrasts(self) -> pd.DataFrame:
+        """The Bayes factor of each contrast in the spec, with the model in which it is tested."""
+        return self._public("contrasts")
+
+    @cached_property
     def decisions(self) -> pd.DataFrame:
         """The outcome of each decision in the spec."""
         return self._public("decisions")
+
+    @property
+    def written_tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that go into files, by name."""
+        return {name: getattr(self, name) for name in EVIDENCE if name not in ONLY_IF_ASKED or len(self.full[name])}
 
     def _public(self, name: str) -> pd.DataFrame:
         return public(self.full[name], EVIDENCE[name], self.plan)

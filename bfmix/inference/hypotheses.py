@@ -14,7 +14,8 @@ class Hypotheses:
         self.inclusion = {label: averaging.inclusion(term) for term, label in labels.items()}
         self.matched = {label: averaging.matched(term) for term, label in labels.items()}
         self.comparisons = {pair.name: averaging.named(pair.h1, pair.h0) for pair in plan.comparisons}
-        self.decisions = {decision.name: self._sides(decision, plan) for decision in plan.decisions}
+        # A decision on a contrast weighs no sets of models.
+        self.decisions = {rule.name: self._sides(rule, plan) for rule in plan.decisions if rule.contrast is None}
         self.warnings = tuple(self._zero_priors(plan))
 
     def _sides(self, decision: Decision, plan: Plan) -> Sides:

@@ -1,14 +1,16 @@
-"""The tables of a plan that need no data: its models, terms, comparisons and decisions."""
+"""The tables of a plan that need no data: its models, terms, comparisons, contrasts and decisions."""
 
 from itertools import compress
 from typing import Any
 
 import pandas as pd
 
+from bfmix.inference.tables.plans import PLANNED_CONTRASTS, PLANNED_DECISIONS
 from bfmix.models.averaging import Averaging
 from bfmix.models.effects import Effect
 from bfmix.models.order import order_text
 from bfmix.models.terms import Term, Variables
+from bfmix.spec.contrast_models import contrast_model
 from bfmix.spec.plan import Plan, scale_class
 from bfmix.spec.release import SLOPE_CLASS
 
@@ -25,6 +27,14 @@ def planned_comparisons(plan: Plan) -> pd.DataFrame:
     return pd.DataFrame([(pair.name, pair.h1, pair.h0) for pair in plan.comparisons], columns=["name", "h1", "h0"])
 
 
+def planned_contrasts(plan: Plan) -> pd.DataFrame:
+    rows = [
+        (each.name, "", each.name, each.direction, plan.models[contrast_model(plan, each)].name, False, None)
+        for each in plan.contrasts
+    ]
+    return pd.DataFrame(rows, columns=PLANNED_CONTRASTS.keys(), dtype=object).astype({"unidentified": bool})
+
+
 def planned_decisions(plan: Plan) -> pd.DataFrame:
     label = plan.variables.label
     rows = [
@@ -33,13 +43,14 @@ def planned_decisions(plan: Plan) -> pd.DataFrame:
             rule.inclusion and label(rule.inclusion),
             rule.across,
             rule.comparison,
+            rule.contrast,
             rule.support,
             rule.against,
             rule.require,
         )
         for rule in plan.decisions
     ]
-    return pd.DataFrame(rows, columns=["name", "inclusion", "across", "comparison", "support", "against", "require"])
+    return pd.DataFrame(rows, columns=PLANNED_DECISIONS.keys())
 
 
 def planned_terms(plan: Plan) -> pd.DataFrame:

@@ -9,6 +9,8 @@ import pandas as pd
 
 from bfmix.data.dataset import Dataset
 from bfmix.inference.analysis import setup_warnings
+from bfmix.inference.contrasts.evidence import contrast_table, contrast_warnings
+from bfmix.inference.contrasts.placement import hypothesised_contrasts
 from bfmix.inference.decisions import settle
 from bfmix.inference.evidence_result import WithEvidence
 from bfmix.inference.fitting import Fitter, Progress
@@ -25,7 +27,7 @@ from bfmix.spec.plan import SCALE_CLASSES, Plan
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SensitivityResult(WithEvidence, Result):
-    """`models`, `inclusion`, `comparisons` and `decisions` stack the tables of all settings, numbered from 1."""
+    """`models`, `inclusion` and the other tables of an analysis stack those of all settings, numbered from 1."""
 
     dataset: Dataset
     settings: tuple[Summary, ...]
@@ -62,12 +64,19 @@ def vary_scales(
     fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
     require_identified_decisions(plan, fitter.design)
     unidentified = unidentified_terms(plan, fitter.design)
+    contrasts = hypothesised_contrasts(plan, fitter)
     fits = fitter.fit_each(plans)
     settings = tuple(
-        summarise(setting, hypotheses, settle(setting, hypotheses, fit, fitter), unidentified)
+        summarise(
+            setting,
+            hypotheses,
+            settle(setting, hypotheses, fit, fitter),
+            unidentified,
+            contrast_table(setting, fitter, contrasts, fit, jobs),
+        )
         for setting, fit in zip(plans, fits, strict=True)
     )
-    warnings = [*setup_warnings(plan, hypotheses, fitter), *override_warnings(plan)]
+    warnings = [*setup_warnings(plan, hypotheses, fitter), *contrast_warnings(contrasts), *override_warnings(plan)]
     if own_fit := next((fit for setting, fit in zip(plans, fits, strict=True) if setting.scales == plan.scales), None):
         warnings += scale_warnings(plan, hypotheses.averaging, own_fit, fitter)
     warnings += _numerical_warnings(settings)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.errors import listing
+from bfmix.inference.contrasts.evidence import NO_CONTRASTS
 from bfmix.inference.decisions import certain_outcome
 from bfmix.inference.evidence_result import WithEvidence
 from bfmix.inference.fitting import CONSTRAINT_AIM, Fit
@@ -20,7 +21,7 @@ from bfmix.inference.tables.description import Quantity
 from bfmix.inference.tables.evidence import BAYES_FACTORS, EVIDENCE, MODELS
 from bfmix.inference.weighing import Ratio, Weighing
 from bfmix.models.averaging import Averaging, Odds, Sides
-from bfmix.spec.plan import Plan
+from bfmix.spec.plan import Decision, Plan
 
 INCLUSION_FIELDS = {
     "prior": "prior_h1",
@@ -38,7 +39,7 @@ Weighed = tuple[Odds, Ratio]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(WithEvidence, Result):
-    """The four tables of a plan that has been fitted at one setting of the scales."""
+    """The tables of a plan that has been fitted at one setting of the scales."""
 
     full: Mapping[str, pd.DataFrame]
 
@@ -57,7 +58,12 @@ class Summary(WithEvidence, Result):
     def _names(self, marked: Callable[[str], pd.Series]) -> dict[str, list[str]]:
         """By the words that introduce them: the names of the rows that `marked` picks from each table."""
         names = {}
-        for words, name in ("models", "models"), ("inclusion of", "inclusion"), ("comparisons", "comparisons"):
+        for words, name in (
+            ("models", "models"),
+            ("inclusion of", "inclusion"),
+            ("comparisons", "comparisons"),
+            ("contrasts", "contrasts"),
+        ):
             if (rows := marked(name)).any():
                 names[words] = self.full[name][EVIDENCE[name].label][rows].tolist()
         return names
@@ -105,7 +111,13 @@ class Summary(WithEvidence, Result):
         return f"<bfmix result for {len(self.plan.models):,} models: see .models, .inclusion, .comparisons, .decisions>"
 
 
-def summarise(plan: Plan, hypotheses: Hypotheses, fit: Fit, unidentified: Collection[str] = ()) -> Summary:
+def summarise(
+    plan: Plan,
+    hypotheses: Hypotheses,
+    fit: Fit,
+    unidentified: Collection[str] = (),
+    contrasts: pd.DataFrame = NO_CONTRASTS,
+) -> Summary:
     """The tables of a fit. `unidentified` has the labels of the terms that its data cannot identify."""
     weighing = Weighing(hypotheses.averaging, fit)
 
@@ -122,7 +134,8 @@ def summarise(plan: Plan, hypotheses: Hypotheses, fit: Fit, unidentified: Collec
         "comparisons": comparisons.assign(
             unidentified=comparisons["name"].isin(unidentified_comparisons(plan, unidentified))
         ),
-        "decisions": _decisions(plan, weigh(hypotheses.decisions)),
+        "contrasts": contrasts,
+        "decisions": _decisions(plan, [_ratio_of(rule, hypotheses, weighing, contrasts) for rule in plan.decisions]),
     }
     return Summary(plan, tables)
 
@@ -212,8 +225,15 @@ def _comparisons(plan: Plan, weighed: list[Weighed]) -> pd.DataFrame:
     return planned_comparisons(plan).assign(**columns, imprecise=found["fitted_error"] > plan.tolerance)
 
 
-def _decisions(plan: Plan, weighed: list[Weighed]) -> pd.DataFrame:
-    ratios = [ratio for _, ratio in weighed]
+def _ratio_of(decision: Decision, hypotheses: Hypotheses, weighing: Weighing, contrasts: pd.DataFrame) -> Ratio:
+    """The Bayes factor on which a decision rests."""
+    if decision.contrast is None:
+        return weighing.odds(hypotheses.decisions[decision.name])[1]
+    ((log_bf, error),) = contrasts.loc[contrasts["name"] == decision.contrast, ["log_bf", "error"]].to_numpy().tolist()
+    return Ratio(log_bf, error, error, log_bf, log_bf)
+
+
+def _decisions(plan: Plan, ratios: list[Ratio]) -> pd.DataFrame:
     outcomes = list(map(certain_outcome, plan.decisions, ratios))
     held = [rule.require in (None, found) for rule, found in zip(plan.decisions, outcomes, strict=True)]
     return planned_decisions(plan).assign(

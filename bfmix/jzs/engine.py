@@ -57,6 +57,10 @@ class Engine(ABC):
         """The evidence for a model with one contrast fixed at 0, against the intercept-only model."""
 
     @abstractmethod
+    def half_evidence(self, model: Scales, weights: Weights, tolerance: float) -> Evidence:
+        """The evidence for a model that keeps only the half of its prior in which one contrast is positive."""
+
+    @abstractmethod
     def order_evidence(self, model: Scales, constraint: Constraint, aim: float) -> ConstraintEvidence | None:
         """The prior and posterior probability of an order, or None if the prior one is too small to compute."""
 

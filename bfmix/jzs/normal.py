@@ -6,7 +6,7 @@ import numpy as np
 
 from bfmix.codes import combine
 from bfmix.jzs.design import Design
-from bfmix.jzs.draws.contrast import Weights, null_evidence
+from bfmix.jzs.draws.contrast import Weights, half_evidence, null_evidence
 from bfmix.jzs.draws.order import Constraint, ConstraintEvidence, constraint_evidence
 from bfmix.jzs.draws.posterior import Draws, Posterior
 from bfmix.jzs.draws.together import draw_together
@@ -39,6 +39,9 @@ class NormalEngine(Engine):
 
     def null_evidence(self, model: Scales, weights: Weights, tolerance: float) -> Evidence:
         return null_evidence(self.design, model, weights, tolerance)
+
+    def half_evidence(self, model: Scales, weights: Weights, tolerance: float) -> Evidence:
+        return half_evidence(self.design, model, weights, tolerance)
 
     def order_evidence(self, model: Scales, constraint: Constraint, aim: float) -> ConstraintEvidence | None:
         return constraint_evidence(self.design, model, constraint, aim)

@@ -1,11 +1,11 @@
-"""How many dimensions an effect's columns add to those of other effects."""
+"""How many dimensions an effect's columns add to those of other effects, and which sums the data determine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import sparse
 
-from bfmix.jzs.design import Design
+from bfmix.jzs.design import NULL_EIGENVALUE, Design
 from bfmix.models.effects import Effect
 
 RIDGE = 1e-12  # makes the other effects' columns, which may be redundant, solvable
@@ -36,3 +36,18 @@ def added_rank(design: Design, effect: Effect, others: Sequence[Effect], most: i
     # (M - X B)'(M - X B), in the form in which an error in B counts only to second order.
     residual = total - cross.T @ slopes - slopes.T @ cross + slopes.T @ (given_gram @ slopes)
     return int((np.linalg.eigvalsh(residual) > NEGLIGIBLE * total.diagonal().max()).sum())
+
+
+def is_estimable(design: Design, effects: Sequence[Effect], weights: Mapping[Effect, np.ndarray]) -> bool:
+    """Whether the data determine a weighted sum of these effects' coefficients: whether it is in the row space of X."""
+    columns = np.concatenate([*(design.columns[effect] for effect in effects), [design.gram.shape[0] - 2]])
+
+    def null_space() -> np.ndarray:
+        values, vectors = np.linalg.eigh(design.gram[columns][:, columns].toarray())
+        return vectors[:, values < NULL_EIGENVALUE * values[-1]]
+
+    c = np.zeros(design.gram.shape[0])
+    for effect, column_weights in weights.items():
+        c[design.columns[effect]] = column_weights
+    undetermined = c[columns] @ design.latest("null space", tuple(effects), null_space)
+    return bool(undetermined @ undetermined <= NEGLIGIBLE * (c @ c))

@@ -3,7 +3,8 @@
 A result becomes one `Document` of facts, tables, figures and prose, and each format writes that document out.
 
 - `document`: the classes `Document`, `Table`, `Column` and `Figure`. Start here.
-- `documents`: builds the document of each command. `provenance`, `rows`, `plan` and `term_labels` hold what they share.
+- `documents`: builds the document of each command. `provenance`, `rows`, `plan`, `term_labels` and
+  `contrast_notes` hold what they share.
 - `columns`: turns the descriptions in `inference/tables` into the columns that people see.
 - `kinds`: how each kind of value is written.
 - `formats`, `figures` and `prose`: the outputs themselves.

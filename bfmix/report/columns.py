@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import pandas as pd
 
 from bfmix.inference.tables.description import Quantity, Record, Shape
-from bfmix.inference.tables.evidence import COMPARISONS, INCLUSION
+from bfmix.inference.tables.evidence import COMPARISONS, CONTRASTS, INCLUSION
 from bfmix.report import kinds
 from bfmix.report.document import Column
 from bfmix.report.kinds import Kind
-from bfmix.report.term_labels import by_set, mark_unidentified
+from bfmix.report.term_labels import by_set, mark_unidentified, marked
 
 
 def _small_probability(value: float) -> str:
@@ -76,16 +76,19 @@ def bound_note(frame: pd.DataFrame, shown: tuple[Column, ...]) -> tuple[str, ...
 
 
 def bayes_factor_columns(stacked: Mapping[str, pd.DataFrame]) -> tuple[dict[str, list[str]], list[Column]]:
-    """From the stacked tables of several analyses, a column for each inclusion Bayes factor and comparison.
+    """From the stacked tables of several analyses, a column for each inclusion Bayes factor, comparison and contrast.
 
     The first value has each column's text, with a row for each analysis.
     """
     texts, shown = {}, []
     inclusion, comparisons = by_set(stacked["inclusion"]), mark_unidentified(stacked["comparisons"], "name")
-    for frame, table in (inclusion, INCLUSION), (comparisons, COMPARISONS):
+    # A contrast may be identified in some analyses and not in others, so its mark goes beside each value.
+    for frame, table in (inclusion, INCLUSION), (comparisons, COMPARISONS), (stacked["contrasts"], CONTRASTS):
         for name, rows in frame.groupby(table.label, sort=False):
             key = f"{table.label} {name}"
             texts[key] = column(table, "log_bf").texts(rows)
+            if table is CONTRASTS:
+                texts[key] = list(map(marked, texts[key], rows["unidentified"]))
             shown.append(Column(key, f"BF {name}", WRITTEN))
     return texts, shown
 

@@ -3,6 +3,8 @@
 The JSON Schema is generated from these shapes, and `verify` walks a result along them.
 """
 
+from collections.abc import Mapping
+
 from bfmix.inference.tables import estimates, evidence, plans, series, simulation
 from bfmix.inference.tables.description import ByName, Field, Quantity, Record, Row, Rows
 from bfmix.spec.schema import SCHEMA_VERSION
@@ -61,9 +63,13 @@ _NESTED_MODELS = Record(
     *(field for field in evidence.MODELS if not evidence.CONSTRAINT_COLUMNS.find(field.key)),
     Field("constraint", evidence.CONSTRAINT, nullable=True, orders_only=True),
 )
-_ANALYSIS = Record(
-    *(Field(name, Rows(table)) for name, table in evidence.EVIDENCE.items()), Field("models", Rows(_NESTED_MODELS))
-)
+
+
+def _tables(records: Mapping[str, Record]) -> list[Field]:
+    return [Field(name, Rows(table), optional=name in evidence.ONLY_IF_ASKED) for name, table in records.items()]
+
+
+_ANALYSIS = Record(*_tables(evidence.EVIDENCE), Field("models", Rows(_NESTED_MODELS)))
 _SCALES = Field("scales", Record(*series.CLASS_SCALES, Field("terms", ByName(Quantity.SCALE))), identifies=True)
 _TERMS = Field("terms", Rows(plans.TERMS))
 _AUDIT = Field("audit", Rows(plans.AUDIT, prose=True))
@@ -88,6 +94,7 @@ _CHECK = Record(
     _TERMS,
     Field("models", Rows(plans.CHECKED_MODELS)),
     Field("comparisons", Rows(plans.PLANNED_COMPARISONS)),
+    Field("contrasts", Rows(plans.PLANNED_CONTRASTS), optional=True),
     Field("decisions", Rows(plans.PLANNED_DECISIONS)),
     _AUDIT,
 )
@@ -138,7 +145,7 @@ _SEQUENTIAL = Record(
     Field("accrual", _ACCRUAL),
     Field("looks", Rows(series.LOOKS)),
     Field("skipped", Rows(series.SKIPPED)),
-    *(Field(name, Rows(table)) for name, table in series.TRACES.items()),
+    *_tables(series.TRACES),
     Field("crossings", Rows(series.CROSSINGS)),
     Field("final", _ANALYSIS),
 )

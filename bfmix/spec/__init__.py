@@ -17,7 +17,8 @@ What the keys mean, with one reader for each group of keys:
     comparisons   the reference, comparisons and decisions
     scales        prior scales, `--scale` and `sensitivity`; `grid` crosses them into settings
     reading       the recipe from the file to the rows; `steps` has `derive`, `levels`, `where` and `exclude`
-    contrasts, simulation
+    contrasts     the contrasts; `contrast_models` chooses the model in which each is tested
+    simulation    the `simulate` block
     names         looks up variables and terms for the readers
 
 Saving and locking a plan:

@@ -9,6 +9,7 @@ from bfmix.models.spaces import common_terms
 from bfmix.paths import user_path
 from bfmix.spec.candidates import read_models, read_space
 from bfmix.spec.comparisons import ModelFinder, read_comparisons, read_decisions
+from bfmix.spec.contrast_models import require_decidable_contrasts
 from bfmix.spec.contrasts import read_contrasts
 from bfmix.spec.document import read_document
 from bfmix.spec.family import stated_tolerance
@@ -65,7 +66,7 @@ def build_plan(
         effects=effects,
         scales=with_scales(DEFAULT_SCALES, stated_scales | overrides),
         comparisons=read_comparisons(keys.comparisons, finder, document),
-        decisions=read_decisions(keys.decisions, list(keys.comparisons), finder, document),
+        decisions=read_decisions(keys.decisions, list(keys.comparisons), list(keys.contrasts), finder, document),
         tolerance=stated_tolerance(keys) if tolerance is None else float(tolerance),
         space=space,
         model_prior=model_prior,
@@ -76,6 +77,7 @@ def build_plan(
         scale_overrides=tuple(overrides),
         file=None if isinstance(spec, Mapping) else user_path(spec),
     )
+    require_decidable_contrasts(plan)
     return replace(plan, warnings=(*_unused_factor_warnings(plan), *unused_scale_warnings(plan)))
 
 

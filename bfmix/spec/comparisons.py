@@ -124,25 +124,37 @@ def read_comparisons(
 
 
 def read_decisions(
-    sections: Mapping[str, DecisionSection], comparisons: Sequence[str], finder: ModelFinder, document: SpecDocument
+    sections: Mapping[str, DecisionSection],
+    comparisons: Sequence[str],
+    contrasts: Sequence[str],
+    finder: ModelFinder,
+    document: SpecDocument,
 ) -> tuple[Decision, ...]:
     decisions = []
     for name, section in sections.items():
         against = 1 / section.support if section.against is None else section.against
         with document.at("decisions", name):
-            if (section.inclusion is None) == (section.comparison is None):
-                raise SpecError(f'the decision "{name}" needs either `inclusion: TERM` or `comparison: NAME`.')
+            subjects = [key for key in ("inclusion", "comparison", "contrast") if getattr(section, key)]
+            if len(subjects) != 1:
+                message = f'the decision "{name}" needs either `inclusion: TERM` or `comparison: NAME`'
+                raise SpecError(f"{message} or `contrast: NAME`.")
             if not against <= 1 <= section.support or against == section.support:
                 raise SpecError(
                     f'the decision "{name}" has support {section.support:g} and against {against:g}. Both are bounds '
                     "on the same Bayes factor: put `support` above 1 and `against` below it, as in 10 and 1/10."
                 )
-        with document.at("decisions", name, "inclusion" if section.inclusion else "comparison"):
+        with document.at("decisions", name, subjects[0]):
             term = finder.varying_term(section.inclusion) if section.inclusion else None
             if section.comparison:
                 check_among(section.comparison, comparisons, "comparison")
+            if section.contrast:
+                check_among(section.contrast, contrasts, "contrast")
         across = _read_across(name, section, term, finder, document)
-        decisions.append(Decision(name, section.support, against, term, section.comparison, section.require, across))
+        decisions.append(
+            Decision(
+                name, section.support, against, term, section.comparison, section.require, across, section.contrast
+            )
+        )
     return tuple(decisions)
 
 
@@ -153,7 +165,8 @@ def _read_across(
     place = document.place("decisions", name, "across")
     if term is None:
         if section.across:
-            raise SpecError(f'`across` goes with `inclusion`, but "{name}" is on a comparison. Remove it.', place)
+            subject = "contrast" if section.contrast else "comparison"
+            raise SpecError(f'`across` goes with `inclusion`, but "{name}" is on a {subject}. Remove it.', place)
         return None
     variables = finder.variables
     higher = variables.higher_relatives(term, finder.varying)

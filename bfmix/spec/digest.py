@@ -223,7 +223,8 @@ class _Wording:
         for decision in self.plan.decisions:
             subject = f"decision {_json(decision.name)}"
             on_inclusion = decision.inclusion and f"the inclusion of {_term(decision.inclusion)}"
-            yield subject, on_inclusion or f"the comparison {_json(decision.comparison)}"
+            on_contrast = decision.contrast and f"the contrast {_json(decision.contrast)}"
+            yield subject, on_inclusion or on_contrast or f"the comparison {_json(decision.comparison)}"
             if decision.across == "matched":  # "all" has no fact, since digests were published before `across` existed
                 yield f"{subject}, across", "matched"
             yield f"{subject}, support", _numbers([decision.support])
@@ -232,7 +233,9 @@ class _Wording:
 
 
 def _contrast(contrast: Contrast) -> str:
-    if contrast.weights is None:
+    if not contrast.factors:
+        text = "the average"
+    elif contrast.weights is None:
         text = f"all pairs of {_term(contrast.factors)}"
     else:
         cells = {
@@ -241,8 +244,15 @@ def _contrast(contrast: Contrast) -> str:
             if weight
         }
         text = f"{_term(contrast.factors)} weighted " + ", ".join(f"{_json(c)} {w}" for c, w in sorted(cells.items()))
-    text += f" at {_json(contrast.at)}" if contrast.at else ""
-    return text + (f" by {_term([contrast.by])}" if contrast.by else "")
+    if contrast.covariate:
+        text += f" of the slopes of {_term([contrast.covariate])}"
+    if contrast.at:
+        text += f" at {_json(contrast.at)}"
+    if contrast.by:
+        text += f" by {_term(contrast.by)}"
+    if contrast.direction:
+        text += f", predicted to be {contrast.direction}"
+    return text
 
 
 def _simulation(simulation: Simulation) -> _Facts:

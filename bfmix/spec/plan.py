@@ -73,7 +73,7 @@ Across = Literal["all", "matched"]
 
 @dataclass(frozen=True)
 class Decision:
-    """A preregistered rule on the Bayes factor of either `inclusion` or `comparison`."""
+    """A preregistered rule on the Bayes factor of `inclusion`, `comparison` or `contrast`."""
 
     name: str
     support: float  # at or above this, the outcome is support
@@ -81,7 +81,12 @@ class Decision:
     inclusion: Term | None = None
     comparison: str | None = None
     require: Outcome | None = None
-    across: Across | None = None  # None for a comparison
+    across: Across | None = None  # only with `inclusion`
+    contrast: str | None = None
+
+
+Direction = Literal["positive", "negative"]
+"""The side of 0 on which a hypothesis puts a contrast."""
 
 
 @dataclass(frozen=True)
@@ -92,8 +97,20 @@ class Contrast:
     factors: tuple[str, ...]
     weights: Mapping[tuple[str, ...], float] | None  # a level of each factor -> its weight; None for all pairs
     at: Mapping[str, str] = field(default_factory=dict)  # another factor -> the level at which it is held
-    by: str | None = None  # another factor, for every level of which the contrast is repeated
+    by: tuple[str, ...] = ()  # other factors, for every combination of whose levels the contrast is repeated
+    covariate: str | None = None  # with one, the weights are on its slopes and not on means
+    direction: Direction | None = None
     place: Place | None = field(default=None, compare=False)
+
+    @property
+    def variables(self) -> Term:
+        """All that the contrast names."""
+        return frozenset(filter(None, (*self.factors, *self.at, *self.by, self.covariate)))
+
+    @property
+    def has_several_lines(self) -> bool:
+        """Whether it stands for one contrast for each pair of levels, or for each level of other factors."""
+        return self.weights is None or bool(self.by)
 
 
 @dataclass(frozen=True)

@@ -32,3 +32,5 @@ UNIDENTIFIED_REFUSED = Release(0, 2)  # a decision on a term that the design can
 EFFECTS_FOLLOW_CONTRASTS = Release(0, 2)  # a difference between two levels is taken as the spec's contrast takes it
 STORED_ORDER = Release(0, 2)  # levels are shown in the order of an ordered Categorical, or of SPSS's codes
 FAMILY_REQUIRED = Release(0, 2)  # a response with two values needs `family`
+CONTRASTS_ARE_HYPOTHESES = Release(0, 2)  # every analysis tests them, in the fullest model and not the most probable
+UNIDENTIFIED_LOOKS_SKIPPED = Release(0, 2)  # `sequential` waits until the data identify every term

@@ -120,6 +120,7 @@ class _Writer:
             inclusion=self.term(decision.inclusion) if decision.inclusion else None,
             across=decision.across,
             comparison=decision.comparison,
+            contrast=decision.contrast,
             support=decision.support,
             against=decision.against,
             require=decision.require,
@@ -177,7 +178,10 @@ def _rule(rule: Rule) -> dict[str, Any]:
 
 
 def _contrast(contrast: Contrast) -> dict[str, Any]:
-    held = _given(at=dict(contrast.at) or None, by=contrast.by)
+    by = contrast.by[0] if len(contrast.by) == 1 else list(contrast.by) or None
+    held = _given(at=dict(contrast.at) or None, by=by, covariate=contrast.covariate, direction=contrast.direction)
+    if not contrast.factors:
+        return held
     if contrast.weights is None:
         return {"pairs": contrast.factors[0], **held}
     weights = {":".join(cell): weight for cell, weight in contrast.weights.items()}

@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 from bfmix.data.recipe import Family
 from bfmix.errors import suggestion
 from bfmix.models.spaces import Rule
-from bfmix.spec.plan import Across, Outcome
+from bfmix.spec.plan import Across, Direction, Outcome
 from bfmix.spec.values import (
     AnyCase,
     Count,
@@ -132,6 +132,7 @@ class DecisionSection(Section):
     inclusion: Text | None = None
     across: Annotated[Across, AnyCase] | None = None
     comparison: Text | None = None
+    contrast: Text | None = None
     support: Positive = 10.0
     against: Positive | None = None
     require: Annotated[Outcome, AnyCase] | None = None
@@ -143,7 +144,9 @@ class ContrastSection(Section):
     pairs: Text | None = None
     weights: dict[str, Number] | None = None
     at: dict[str, Label] = {}
-    by: Text | None = None
+    by: Names | None = None
+    covariate: Text | None = None
+    direction: Annotated[Direction, AnyCase] | None = None
 
 
 class ReadSection(Section):
@@ -281,7 +284,7 @@ class Spec(Section):
     comparisons: dict[str, ComparisonSection] = _about("Bayes factors between models or sets of models.", {})
     sensitivity: SensitivitySection | None = _about("Lists of scales for `bfmix sensitivity` to cross.")
     decisions: dict[str, DecisionSection] = _about("Preregistered thresholds for Bayes factors.", {})
-    contrasts: dict[str, ContrastSection] = _about("Contrasts for `bfmix estimate`.", {})
+    contrasts: dict[str, ContrastSection] = _about("Weighted sums of means or slopes, each tested against 0.", {})
     simulate: SimulateSection | None = _about("The design and true effects for `bfmix simulate`.")
     tolerance: Tolerance = _about("The standard error of each log Bayes factor; 0.01 if binomial.", 0.001)
 

@@ -40,7 +40,7 @@ def test_pairs_match_a_savage_dickey_ratio_on_a_grid():
     assert found["level"].tolist() == ["a2 - a1", "a3 - a1", "a3 - a2"]
 
 
-def test_each_contrast_gets_the_most_probable_model_with_its_terms():
+def test_each_contrast_gets_the_fullest_model():
     data, spec = estimate_designs.between()
     contrasts = {
         "main": {"factor": "B", "weights": {"b2": 1, "b1": -1}},
@@ -54,7 +54,7 @@ def test_each_contrast_gets_the_most_probable_model_with_its_terms():
         "contrasts": contrasts,
     }
     found = bfmix.estimate(spec, data, samples=4000).contrasts
-    assert found["model"].tolist() == ["B", "full", "full", "full", "full"]
+    assert found["model"].tolist() == ["full"] * 5
     assert found["level"][3] == "A = a3"
     assert found.loc[3, ["mean", "log_bf"]].tolist() == pytest.approx(found.loc[4, ["mean", "log_bf"]].tolist())
 

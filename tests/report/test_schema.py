@@ -45,6 +45,7 @@ CSV_FILES = {
         "counts": plans.CELL_COUNTS,
         "models": plans.CHECKED_MODELS,
         "comparisons": plans.PLANNED_COMPARISONS,
+        "contrasts": plans.PLANNED_CONTRASTS,
         "decisions": plans.PLANNED_DECISIONS,
     },
     "lock": {"facts": plans.LOCKED_FACTS},

@@ -25,6 +25,8 @@ LISTED = "space: null, models: {none: S, full: %s}"
 DESIGN = "participants: 10, within: {A: 2, B: 2}"
 DECIDED = "decisions: {H: {inclusion: 'A:B'}, G: {inclusion: 'A:B'}}, simulate: {" + DESIGN + ", %s}"
 COMPARED = "comparisons: {c: {h1: A, h0: B}, d: {h1: B, h0: A}}, decisions: {H: {%s}}"
+GAIN = "{factor: A, weights: {a: 1, b: -1}}"
+CONTRASTED = f"contrasts: {{c: {GAIN}, d: {GAIN}}}, decisions: {{H: {{contrast: %s}}}}"
 
 # A key -> the lines that replace those of BASE, and two values for the %s in them.
 CHANGES = {
@@ -105,6 +107,9 @@ CHANGES = {
     "decisions.require": (COMPARED % "comparison: c, require: %s", "support", "against"),
     "contrasts.factor": ("contrasts: {c: {factor: %s, weights: {a: 1, b: -1}}}", "A", "B"),
     "contrasts.factors": ("contrasts: {c: {factors: %s, weights: {'a:b': 1, 'b:a': -1}}}", "[A, B]", "[B, A]"),
+    "contrasts.direction": ("contrasts: {c: {factor: A, weights: {a: 1, b: -1}, direction: %s}}", "positive", "null"),
+    "contrasts.covariate": ("covariates: [x, z], space: x + z + A*B*S, contrasts: {c: {covariate: %s}}", "x", "z"),
+    "decisions.contrast": (CONTRASTED, "c", "d"),
     "contrasts.pairs": ("contrasts: {c: {pairs: %s}}", "A", "B"),
     "contrasts.weights": ("contrasts: {c: {factor: A, weights: {a: 1, %s: -1}}}", "b", "c"),
     "contrasts.at": ("contrasts: {c: {pairs: A, at: {B: %s}}}", "a", "b"),

@@ -49,7 +49,7 @@ def test_hypotheses(load_text, every_key):
         Decision("H2", 6, 1 / 6, None, "effect"),
     )
     assert plan.contrasts == (
-        Contrast("linear", ("A",), {("low",): -1, ("high",): 1}, by="B"),
+        Contrast("linear", ("A",), {("low",): -1, ("high",): 1}, by=("B",)),
         Contrast("cells", ("A", "B"), {("low", "b1"): 1, ("high", "b2"): -1}, at={"W": "young"}),
         Contrast("all", ("A",), None),
     )

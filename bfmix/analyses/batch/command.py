@@ -73,6 +73,10 @@ class BatchResult(Result):
         return self._kind("comparison")
 
     @property
+    def contrasts(self) -> pd.DataFrame:
+        return self._kind("contrast").drop(columns=["prior", "posterior"])
+
+    @property
     def decisions(self) -> pd.DataFrame:
         return self._kind("decision")
 

@@ -80,6 +80,9 @@ def _tidy(summary: Summary) -> Iterator[list[Any]]:
     """One row for each Bayes factor and each decision."""
     for kind, columns in BAYES_FACTORS.items():
         table = summary.full[columns.table]
+        if columns.prior is None or columns.posterior is None:
+            yield from _rows(kind, table, name=table[columns.record.label])
+            continue
         posterior = table[columns.posterior]
         if bound := columns.record[columns.posterior].bound:  # the one column for bounds belongs to the Bayes factor
             posterior = posterior.where(table[bound].isna())

@@ -9,8 +9,8 @@ import pandas as pd
 from bfmix.data.dataset import Dataset
 from bfmix.errors import BfmixError, Place, SpecError, suggestion
 from bfmix.inference.analysis import setup_warnings
+from bfmix.inference.contrasts.lines import contrast_lines
 from bfmix.inference.estimates.basis import check_samples
-from bfmix.inference.estimates.contrasts import contrast_lines
 from bfmix.inference.estimates.estimation import estimate_tables
 from bfmix.inference.estimates.residuals import Residuals
 from bfmix.inference.estimates.tables import table_names

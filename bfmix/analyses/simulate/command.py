@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from bfmix.analyses.simulate.contrasts import decided_lines, with_decided_contrasts
 from bfmix.analyses.simulate.crossing import Cell, check_size, cross_cells
 from bfmix.analyses.simulate.evidence import layout
 from bfmix.analyses.simulate.generator import generate
@@ -18,6 +19,7 @@ from bfmix.analyses.simulate.work import pieces, work
 from bfmix.errors import Place, SpecError, listing
 from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.audit import data_warnings
+from bfmix.inference.contrasts.placement import hypothesised_contrasts
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import require_identified_decisions
@@ -128,6 +130,8 @@ def prepare(plan: Plan) -> Experiment:
     settings = [replace(plan, scales=scales) for scales in sensitivity_settings(plan)] if plan.sensitivity else [plan]
     cells = cross_cells(simulation)
     check_size(plan, simulation, cells, len(settings))
+    if decided_lines(cells[0].study, plan):
+        hypothesised_contrasts(with_decided_contrasts(plan), Fitter(plan, layout(cells[0].study, plan)))
     return Experiment(plan, simulation, cells, settings)
 
 
@@ -172,10 +176,11 @@ def _finished(
     """Each piece in order: its cell's position, whether the journal had it, and its result."""
     simulation, settings = experiment.simulation, experiment.settings
     spec, models = journal_key(resolved_spec(experiment.plan)), len(settings) * len(experiment.plan.models)
+    has_contrasts = any(decision.contrast for decision in experiment.plan.decisions)
     every = [
         (position, f"{spec}:{position}:{piece.replications.start}", piece)
         for position, cell in enumerate(experiment.cells)
-        for piece in pieces(cell, simulation.replications, models)
+        for piece in pieces(cell, simulation.replications, models, has_contrasts)
     ]
     missing = [piece for _, key, piece in every if key not in journal]
     results = map_tasks(partial(work, settings, simulation.seed), missing, jobs=jobs, scheduler=scheduler)

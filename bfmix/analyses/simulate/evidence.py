@@ -1,12 +1,14 @@
 """The Bayes factors of many data sets with one layout, from the engine of `run`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from bfmix.analyses.simulate.generator import Study
 from bfmix.data.dataset import Dataset, Factor, RowAccount
+from bfmix.data.labels import canonical
 from bfmix.errors import DataError, SpecError
 from bfmix.inference.fitting import fit_responses
 from bfmix.spec.plan import Plan
@@ -16,7 +18,7 @@ def layout(study: Study, plan: Plan) -> Dataset:
     """The rows that the models are fitted to when none is lost, with a placeholder for the response."""
     if plan.recipe.aggregate:
         study = replace(study, trials=1)
-    factors = {name: Factor(c, tuple(map(str, range(1, int(c[-1]) + 2)))) for name, c in study.codes().items()}
+    factors = {name: _factor(name, codes, plan) for name, codes in study.codes().items()}
     between = {study.participant: tuple(study.between)} if study.participant else {}
     account = RowAccount(study.rows, study.rows)
     placeholder = np.arange(study.rows, dtype=float)
@@ -25,12 +27,29 @@ def layout(study: Study, plan: Plan) -> Dataset:
     return Dataset(placeholder, factors, {}, account, plan.source, "", between)
 
 
+def _factor(name: str, codes: np.ndarray, plan: Plan) -> Factor:
+    """A simulated column. Its levels have the spec's labels under `levels` if those are as many, or else numbers."""
+    count = int(codes[-1]) + 1
+    for levels in plan.recipe.levels:
+        labels = list(map(canonical, levels.labels))
+        if levels.column == name and len(set(labels)) == count:
+            return Factor(codes, tuple(dict.fromkeys(labels)), aliases=dict(zip(levels.codes, labels, strict=True)))
+    return Factor(codes, tuple(map(str, range(1, count + 1))))
+
+
 def log_bayes_factors(study: Study, y: np.ndarray, settings: Sequence[Plan]) -> tuple[np.ndarray, np.ndarray]:
     """Log Bayes factors and their errors, as (data sets, settings, models), for the generator's responses `y`."""
     plan = settings[0]
-    y = _aggregated(y, plan.recipe.aggregate).reshape(len(y), -1)
-    try:
+    y = aggregated(y, plan.recipe.aggregate).reshape(len(y), -1)
+    with blaming_design(study, plan):
         return fit_responses(settings, layout(study, plan), y)
+
+
+@contextmanager
+def blaming_design(study: Study, plan: Plan) -> Iterator[None]:
+    """Turn a complaint about simulated rows into one about the design that made them."""
+    try:
+        yield
     except DataError as error:
         assert plan.simulation is not None
         cause = f"a simulated data set with `participants: {study.participants}` and `trials: {study.trials}`"
@@ -38,7 +57,8 @@ def log_bayes_factors(study: Study, y: np.ndarray, settings: Sequence[Plan]) -> 
         raise SpecError(f"{cause} cannot be analysed: {detail}", plan.simulation.place) from None
 
 
-def _aggregated(y: np.ndarray, statistic: str | None) -> np.ndarray:
+def aggregated(y: np.ndarray, statistic: str | None) -> np.ndarray:
+    """The responses as the spec's `aggregate` leaves them."""
     if statistic is None:
         return y
     empty = np.isnan(y).all(axis=-1, keepdims=True)

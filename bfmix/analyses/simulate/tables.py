@@ -9,8 +9,9 @@ import pandas as pd
 from bfmix.analyses.simulate.crossing import Cell
 from bfmix.analyses.simulate.generator import EffectSize
 from bfmix.analyses.simulate.monte_carlo import mean, mean_probability, quantiles, rate
-from bfmix.analyses.simulate.truth import generating_terms, true_model, true_side
-from bfmix.inference.decisions import AGAINST, OUTCOMES, SUPPORT, outcome_codes
+from bfmix.analyses.simulate.truth import generating_terms, true_contrast_side, true_model, true_side
+from bfmix.analyses.simulate.work import decision_outcomes
+from bfmix.inference.decisions import AGAINST, OUTCOMES, SUPPORT
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.summary import tied_with
 from bfmix.inference.tables.plans import TIED_WITH
@@ -37,7 +38,7 @@ class Tables:
         if cell.looks:
             self._add_sequential(position, terms, results["outcome"], results["stop"])
         else:
-            self._add_fixed(position, terms, results["log_bf"])
+            self._add_fixed(position, terms, results["log_bf"], results["contrasts"])
 
     def frames(self) -> dict[str, pd.DataFrame]:
         design = design_frame(self._cells)
@@ -53,7 +54,7 @@ class Tables:
         frames["inclusion"]["tied_with"] = frames["inclusion"]["term"].map(tied)
         return frames
 
-    def _add_fixed(self, position: int, terms: frozenset[Term], log_bf: np.ndarray) -> None:
+    def _add_fixed(self, position: int, terms: frozenset[Term], log_bf: np.ndarray, contrasts: np.ndarray) -> None:
         plan, hypotheses = self._plan, self._hypotheses
         log_posterior = hypotheses.averaging.log_posterior(log_bf)
         names = [model.name for model in plan.models]
@@ -77,12 +78,11 @@ class Tables:
                 values, label = evidence(sides), {key: _texts(list(sides))}
                 self._append(table, position, **label, **mean("mean_log_bf", values), **quantiles(values))
         if plan.decisions:
-            values = np.moveaxis(evidence(hypotheses.decisions), 2, 0)
-            outcomes = np.stack(list(map(outcome_codes, plan.decisions, values)), axis=2)
-            self._append("decisions", position, **self._rates(terms, outcomes))
+            outcomes = decision_outcomes(plan, hypotheses, log_bf, contrasts)
+            self._append("decisions", position, **self._rates(position, terms, outcomes))
 
     def _add_sequential(self, position: int, terms: frozenset[Term], outcome: np.ndarray, stop: np.ndarray) -> None:
-        rates = self._rates(terms, outcome)
+        rates = self._rates(position, terms, outcome)
         self._append("sequential", position, **rates, **mean("mean_participants", stop), **quantiles(stop, True))
         looks = self._cells[position].looks
         shares = [
@@ -98,9 +98,15 @@ class Tables:
             **{key: values.reshape(self._settings, -1) for key, values in columns.items()},
         )
 
-    def _rates(self, terms: frozenset[Term], outcomes: np.ndarray) -> dict[str, np.ndarray]:
+    def _rates(self, position: int, terms: frozenset[Term], outcomes: np.ndarray) -> dict[str, np.ndarray]:
         decisions = self._plan.decisions
-        truths = [true_side(decision, self._plan, terms, self._tied) for decision in decisions]
+        study = self._cells[position].study
+        truths = [
+            true_contrast_side(rule.contrast, self._plan, study)
+            if rule.contrast
+            else true_side(rule, self._plan, terms, self._tied)
+            for rule in decisions
+        ]
         columns = {"decision": _texts([decision.name for decision in decisions]), "truth": _texts(truths)}
         for code, name in OUTCOMES.items():
             columns |= rate(name, outcomes == code)

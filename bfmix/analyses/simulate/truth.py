@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from bfmix.analyses.simulate.contrasts import decided_lines, true_value
 from bfmix.analyses.simulate.generator import Study
 from bfmix.models.terms import Model, Term
 from bfmix.spec.plan import Decision, Plan
@@ -53,6 +54,14 @@ def true_side(
     if names and names <= h0:
         return "h0"
     return "h1" if names and not names & h0 else None
+
+
+def true_contrast_side(name: str, plan: Plan, study: Study) -> Side:
+    """The side of a decision on a contrast that is true. An effect against its direction makes H1 false."""
+    line = decided_lines(study, plan)[name]
+    value = true_value(line, study)
+    size = value if line.contrast.direction else abs(value)
+    return "h1" if size > ROUNDING * np.abs(study.means).max() else "h0"
 
 
 def _smallest(models: Iterable[Model], terms: frozenset[Term]) -> list[Model]:

@@ -5,8 +5,7 @@ Start at `estimation.estimate_tables`, which takes a fit and returns every table
 What is estimated
     quantities      effects, means, individual effects and sources of variation, each a function of a draw
     binomial        the same in log odds, with odds ratios and probabilities
-    contrasts       the spec's contrasts, and their Bayes factors against zero
-    directions      which way round a difference between two levels is taken
+    contrasts       the spec's contrasts, beside the Bayes factors from `inference.contrasts`
     observed        the sample means and slopes that stand beside the estimates
 
 From which draws

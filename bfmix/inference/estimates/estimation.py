@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from bfmix.errors import listing
+from bfmix.inference.contrasts.evidence import contrast_warnings
+from bfmix.inference.contrasts.placement import place_contrasts
 from bfmix.inference.estimates.basis import AllModels, Basis, Scope, draw_count
 from bfmix.inference.estimates.binomial import BinomialQuantities
-from bfmix.inference.estimates.contrasts import contrast_tests, place_contrasts
+from bfmix.inference.estimates.contrasts import contrast_group, contrast_tests
 from bfmix.inference.estimates.model_average import ModelAverage, allot, needed_draws, sample
 from bfmix.inference.estimates.quantities import Quantities, QuantityGroup
 from bfmix.inference.estimates.residuals import Residuals, residuals
@@ -52,11 +54,13 @@ def estimate_tables(
     user has cut the plan down to one model, so that no term has a probability of inclusion.
     """
     basis = Basis(plan, fit)
-    contrasts = place_contrasts(basis, fitter)
+    contrasts = place_contrasts(plan, fitter, basis.ranking.tolist())
     tests = contrast_tests(basis, fitter, contrasts, jobs)
     binomial = plan.recipe.is_binomial
     quantities_type = BinomialQuantities if binomial else Quantities
-    quantities = quantities_type(plan, fitter, basis.terms, [contrast.group() for contrast in contrasts])
+    quantities = quantities_type(
+        plan, fitter, basis.terms, [contrast_group(contrast, fitter) for contrast in contrasts]
+    )
 
     scopes = [basis.scope(group, conditional) for group in quantities.groups]
     log_weights = {scope: basis.log_weights(scope) for scope in dict.fromkeys([AllModels(), *scopes])}
@@ -79,12 +83,10 @@ def estimate_tables(
     unidentified = unidentified_terms(plan, fitter.design)
     for name in "effects", "odds_ratios", "variation", "individuals":
         tables[name]["unidentified"] = tables[name]["term"].isin(unidentified)
-    for name in "means", "probabilities":
-        tables[name]["unidentified"] = tables[name]["term"].isin(unidentified) & (tables[name]["rows"] == 0)
     tables["contrasts"] = pd.concat([tables["contrasts"], tests], axis=1)
 
     counts, names = averages[AllModels()].counts, [model.name for model in plan.models]
-    warnings = list(basis.warnings())
+    warnings = [*basis.warnings(), *contrast_warnings(contrasts)]
     if quantities.omitted:
         warnings.append(f"Some estimates are left out, since they are too many: {listing(quantities.omitted)}.")
     return Estimates(

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from bfmix.codes import representatives
-from bfmix.inference.estimates.directions import reversed_factors
+from bfmix.inference.contrasts.directions import reversed_factors
 from bfmix.inference.estimates.observed import observed_cells
 from bfmix.inference.fitting import Fitter
 from bfmix.jzs.draws.posterior import Draws

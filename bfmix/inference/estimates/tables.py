@@ -1,6 +1,7 @@
 """The tables of estimates, and that of the draws."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,7 @@ def joined(table: str, groups: Sequence[pd.DataFrame], plan: Plan) -> pd.DataFra
     if groups:
         return pd.concat(groups, ignore_index=True)
     keys = ESTIMATES[table].keys()
-    keys = keys[: keys.index("model" if table == "contrasts" else "unidentified")]  # the rest are added later
+    keys = list(takewhile(lambda key: key not in ("model", "unidentified", "note"), keys))  # the rest are added later
     if plan.recipe.is_binomial:
         keys = [key for key in keys if not STANDARDISED.find(key) and (table, key) != ("individuals", "observed")]
     return pd.DataFrame(columns=keys)

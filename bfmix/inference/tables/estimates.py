@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bfmix.inference.tables.description import Field, Quantity, Record, renamed
 from bfmix.inference.tables.evidence import IMPRECISE
-from bfmix.inference.tables.plans import UNIDENTIFIED
+from bfmix.inference.tables.plans import DIRECTION, UNIDENTIFIED
 from bfmix.spec.release import Release
 
 LEVEL = 0.95  # of the central credible intervals
@@ -47,7 +47,6 @@ ESTIMATES = {
         *STANDARDISED,
         AVERAGE,
         INCLUDED,
-        UNIDENTIFIED,
         NOTE,
     ),
     "variation": Record(TERM, *STATISTICS, *STANDARDISED, AVERAGE, INCLUDED, UNIDENTIFIED, NOTE),
@@ -76,6 +75,7 @@ ESTIMATES = {
         Field("log_posterior_odds", Quantity.LOG_BF, "Posterior odds", error="log_bf_error", nullable=True),
         IMPRECISE,
         Field("remark", Quantity.PROSE, nullable=True),
+        DIRECTION,
         UNIDENTIFIED,
         NOTE,
     ),
@@ -89,7 +89,6 @@ ESTIMATES = {
         *STATISTICS,
         AVERAGE,
         INCLUDED,
-        UNIDENTIFIED,
         NOTE,
     ),
     "individual_probabilities": Record(

@@ -6,6 +6,7 @@ from bfmix.inference.tables.description import Field, Quantity, Record, bound_fi
 from bfmix.inference.tables.plans import (
     OUTCOMES,
     PLANNED_COMPARISONS,
+    PLANNED_CONTRASTS,
     PLANNED_DECISIONS,
     PLANNED_MODELS,
     TIED_WITH,
@@ -99,6 +100,14 @@ COMPARISONS = Record(
     UNIDENTIFIED,
 )
 
+CONTRASTS = Record(
+    *PLANNED_CONTRASTS,
+    replace(LOG_BF, meaning="For its model, on the side of any direction, against the contrast being 0."),
+    ERROR,
+    IMPRECISE,
+    BOUND,
+)
+
 DECISIONS = Record(
     *PLANNED_DECISIONS,
     LOG_BF,
@@ -109,7 +118,14 @@ DECISIONS = Record(
     BOUND,
 )
 
-EVIDENCE = {"models": MODELS, "inclusion": INCLUSION, "comparisons": COMPARISONS, "decisions": DECISIONS}
+EVIDENCE = {
+    "models": MODELS,
+    "inclusion": INCLUSION,
+    "comparisons": COMPARISONS,
+    "contrasts": CONTRASTS,
+    "decisions": DECISIONS,
+}
+ONLY_IF_ASKED = ("contrasts",)  # the tables that are written only for a spec that has rows for them
 
 
 @dataclass(frozen=True)
@@ -118,8 +134,8 @@ class BayesFactorColumns:
 
     table: str
     log_bf: str
-    prior: str
-    posterior: str
+    prior: str | None = None
+    posterior: str | None = None
 
     @property
     def record(self) -> Record:
@@ -139,6 +155,7 @@ BAYES_FACTORS = {
     "inclusion": BayesFactorColumns("inclusion", "log_bf", "prior", "posterior"),
     "matched": BayesFactorColumns("inclusion", "log_bf_matched", "prior_matched", "posterior_matched"),
     "comparison": BayesFactorColumns("comparisons", "log_bf", "prior_h1", "posterior_h1"),
+    "contrast": BayesFactorColumns("contrasts", "log_bf"),
 }
 """By the name that each has in the column `kind` of `batch` and `sensitivity`."""
 

@@ -30,11 +30,25 @@ PLANNED_COMPARISONS = Record(
     UNIDENTIFIED,
 )
 
+DIRECTION = Field(
+    "direction", Quantity.TEXT, "Direction", choices=("positive", "negative"), nullable=True, optional=True
+)
+PLANNED_CONTRASTS = Record(
+    Field("name", Quantity.TEXT, meaning="As in the spec.", traced=True),
+    Field("level", Quantity.TEXT, meaning="Which pair, and at which levels of other factors."),
+    Field("label", Quantity.TEXT, "Contrast", "With the level, if the name has several.", identifies=True, traced=True),
+    DIRECTION,
+    Field("model", Quantity.TEXT, "Tested in"),
+    UNIDENTIFIED,
+    Field("remark", Quantity.PROSE, nullable=True),
+)
+
 PLANNED_DECISIONS = Record(
     Field("name", Quantity.TEXT, "Decision", identifies=True, traced=True),
     Field("inclusion", Quantity.TEXT, nullable=True),
     Field("across", Quantity.TEXT, "Across", choices=("all", "matched"), nullable=True, optional=True),
     Field("comparison", Quantity.TEXT, nullable=True),
+    Field("contrast", Quantity.TEXT, nullable=True, optional=True),
     Field("support", Quantity.NUMBER, "Support"),
     Field("against", Quantity.NUMBER, "Against"),
     Field("require", Quantity.TEXT, "Required", choices=OUTCOMES, nullable=True),

@@ -65,7 +65,7 @@ class LogisticEngine(Engine):
     def null_evidence(self, model: Scales, weights: Weights, tolerance: float) -> Evidence:
         """By the Savage-Dickey ratio, with the posterior density at 0 as an integral of its own."""
         evidence = self._restricted(model, Restriction(weights, positive=False), tolerance)
-        return replace(evidence, log_bf=evidence.log_bf - log_prior_at_zero(model, weights))
+        return replace(evidence, log_bf=evidence.log_bf - log_prior_at_zero(self.design, model, weights))
 
     def half_evidence(self, model: Scales, weights: Weights, tolerance: float) -> Evidence:
         """The evidence for a model whose prior is cut to the half in which a contrast is positive."""

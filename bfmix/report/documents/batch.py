@@ -8,11 +8,12 @@ import pandas as pd
 
 from bfmix.analyses.batch.command import LABELS, BatchResult
 from bfmix.data.step_words import describe_rule
-from bfmix.inference.planned import planned_terms
+from bfmix.inference.planned import planned_contrasts, planned_terms
 from bfmix.inference.pointer import data_pointer
 from bfmix.inference.tables.series import BATCH_ANALYSES, BATCH_RESULTS, SCALES
 from bfmix.report import provenance
 from bfmix.report.columns import WRITTEN, column, columns, imprecision_note
+from bfmix.report.contrast_notes import series_notes
 from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.figures.batch import batch_figures
 from bfmix.report.kinds import ERROR, TEXT, counted, some
@@ -20,6 +21,7 @@ from bfmix.report.plan import scales_table, space_facts
 from bfmix.report.rows import percentage
 from bfmix.report.term_labels import decision_labels, label_notes, marked, relabelled, set_labels
 from bfmix.report.wording import wording
+from bfmix.spec.plan import Plan
 
 ANALYSIS = [*LABELS, "setting"]
 
@@ -35,7 +37,7 @@ def document(result: BatchResult) -> Document:
         *(Table(frame, name) for name, frame in exclusions.items()),
         scales_table(planned_terms(plan), "The spec's own prior scales" if job.sensitivity else "Prior scales"),
         _best_models_table(result, labels),
-        _bayes_factors_table(bayes_factors, labels),
+        _bayes_factors_table(bayes_factors, labels, result.plan),
     )
     body = {"by": job.by, "sensitivity": job.sensitivity, "analyses": result.analyses, "results": result.results}
     payload = provenance.payload("batch", plan, None, result.warnings, **body, **exclusions)
@@ -100,7 +102,7 @@ def _bayes_factor_rows(result: BatchResult) -> pd.DataFrame:
     # Identification differs between analyses, so the mark goes beside each value and not into the label.
     sets = relabelled(inclusion, set_labels(inclusion.drop(columns="unidentified"), "name"), "name")
     decisions = relabelled(result.decisions.assign(kind="decision"), decision_labels(result.plan), "name")
-    parts = [sets, result.comparisons.assign(kind="comparison"), decisions]
+    parts = [sets, result.comparisons.assign(kind="comparison"), result.contrasts.assign(kind="contrast"), decisions]
     return pd.concat([rows for rows in parts if len(rows)] or [sets], ignore_index=True)
 
 
@@ -125,7 +127,7 @@ def _best_models_table(result: BatchResult, labels: list[Column]) -> Table:
     return Table(best, None, "Most probable models", shown, imprecision_note(best), long=True)
 
 
-def _bayes_factors_table(rows: pd.DataFrame, labels: list[Column]) -> Table:
+def _bayes_factors_table(rows: pd.DataFrame, labels: list[Column], plan: Plan) -> Table:
     """One row an analysis, and one column for each inclusion Bayes factor, comparison and decision."""
     analyses = rows.groupby(ANALYSIS, sort=False, dropna=False)
     wide = rows.assign(error=analyses["error"].transform("max"), imprecise=analyses["imprecise"].transform("any"))
@@ -142,6 +144,7 @@ def _bayes_factors_table(rows: pd.DataFrame, labels: list[Column]) -> Table:
     shown += [Column("error", "Largest error", ERROR), column(BATCH_RESULTS, "imprecise")]
     notes = (
         "BF above 1 favours the models with the term, or a comparison's H1.",
+        *series_notes(planned_contrasts(plan)),
         *label_notes(rows),
         *imprecision_note(wide),
     )

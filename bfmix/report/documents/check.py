@@ -5,7 +5,7 @@ from bfmix.inference.tables.plans import BALANCE, CELL_COUNTS, CHECKED_MODELS, F
 from bfmix.report import provenance
 from bfmix.report.columns import column, columns, shown_columns
 from bfmix.report.document import Document, Table, document_of
-from bfmix.report.documents.run import decisions_table
+from bfmix.report.documents.run import contrasts_table, decisions_table
 from bfmix.report.kinds import Kind, counted, some
 from bfmix.report.plan import audit_frame, audit_table, reference_row
 from bfmix.report.rows import planned_step_facts, row_tables
@@ -37,6 +37,8 @@ def document(result: CheckResult) -> Document:
         _models_table(result),
         Table(result.comparisons, "comparisons"),
         Table(mark_unidentified(result.comparisons, "name"), None, "Comparisons", sides),
+        *([Table(result.contrasts, "contrasts")] if plan.contrasts else []),
+        contrasts_table(result.contrasts),
         Table(result.decisions, "decisions"),
         decisions_table(plan, result.decisions),
         audit_table(audit),
@@ -45,6 +47,8 @@ def document(result: CheckResult) -> Document:
     body = {name: getattr(result, name) for name in names}
     if steps:
         body["steps"] = [f"{label}: {words}" for label, words in steps]
+    if plan.contrasts:
+        body["contrasts"] = result.contrasts
     payload = provenance.payload("check", plan, dataset, result.warnings, **body, audit=audit)
     return Document(provenance.title(plan), facts, tables, payload, warnings=result.warnings)
 

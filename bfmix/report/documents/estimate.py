@@ -13,7 +13,8 @@ from bfmix.inference.estimates.tables import BLANK_REASONS, table_names
 from bfmix.inference.planned import planned_terms
 from bfmix.inference.tables.estimates import ESTIMATES, LEVEL, RESIDUALS, STANDARDISED, STATISTICS
 from bfmix.report import provenance
-from bfmix.report.columns import column, columns, imprecision_note, shown_columns
+from bfmix.report.columns import column, columns, shown_columns
+from bfmix.report.contrast_notes import contrast_notes
 from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.figures.estimate import estimate_figures
 from bfmix.report.kinds import PROBABILITY, Kind, counted, from_log, significant
@@ -85,9 +86,8 @@ def _with_marks(result: EstimateResult) -> EstimateResult:
     return replace(
         result,
         effects=mark_unidentified(result.effects),
-        means=mark_unidentified(result.means, "level"),
+        contrasts=mark_unidentified(result.contrasts, "name"),
         odds_ratios=mark_unidentified(result.odds_ratios),
-        probabilities=mark_unidentified(result.probabilities, "level"),
         variation=mark_unidentified(result.variation),
         individuals=mark_unidentified(result.individuals),
     )
@@ -248,18 +248,17 @@ def _units(result: EstimateResult) -> str:
 def _contrasts_tables(contrasts: pd.DataFrame, title: str, *more: Column) -> Iterator[Table]:
     names = columns(CONTRASTS, "name", "level")
     shown, numbers = _numbers(contrasts, USUAL)
-    notes: tuple[str, ...] = ("Each is under the one model named below.", *_blank_notes(contrasts, "mean"))
-    yield Table(shown, None, title, (*names, *numbers, *more), notes, long=True)
-    keys = ["model", "log_bf", "log_bf_error"]
-    notes = ("BF above 1 favours the model over the same model with the contrast at 0.",)
+    notes: tuple[str, ...] = (
+        "Each is under the one model named below, and free to take either sign.",
+        *_blank_notes(contrasts, "mean"),
+    )
+    yield Table(shown, None, title, (*names, *numbers, *more), notes)
+    keys = ["direction", "model", "log_bf", "log_bf_error"]
+    notes = contrast_notes(contrasts)
     if contrasts["prior_odds"].notna().any():
         keys += ["prior_odds", "log_posterior_odds"]
         notes += ("Westfall's prior odds allow for testing all pairs. They do not change BF.",)
-    remarks = contrasts[["name", "remark"]].dropna().drop_duplicates().to_numpy()
-    notes += (*(f"{name}: {remark}." for name, remark in remarks), *imprecision_note(contrasts))
-    yield Table(
-        contrasts, None, "Contrasts against zero", (*names, *columns(CONTRASTS, *keys, "imprecise")), notes, long=True
-    )
+    yield Table(contrasts, None, "Contrasts against zero", (*names, *columns(CONTRASTS, *keys, "imprecise")), notes)
 
 
 def _variation_table(result: EstimateResult, title: str, *more: Column) -> Table:

@@ -13,15 +13,16 @@ from bfmix.inference.tables.evidence import (
     COMPARISONS,
     CONSTRAINT,
     CONSTRAINT_COLUMNS,
+    CONTRASTS,
     CRITERIA,
     DECISIONS,
-    EVIDENCE,
     F_TESTS,
     INCLUSION,
     MODELS,
 )
 from bfmix.report import provenance
 from bfmix.report.columns import bound_note, column, columns, imprecision_note, shown_columns
+from bfmix.report.contrast_notes import contrast_notes, contrast_remarks
 from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.figures.run import run_figures
 from bfmix.report.formats.json_text import records
@@ -46,8 +47,6 @@ def document(result: RunResult) -> Document:
     ]
     body: dict[str, Any] = {**summary_payload(result), "terms": terms, "audit": audit}
     notes = audit_notes(audit)
-    if plan.contrasts:
-        notes = ("`bfmix estimate` gives the spec's contrasts, each with its interval and Bayes factor.", *notes)
     if result.criteria is not None:
         tables.append(_criteria_table(result.criteria, reference_row(plan)))
         body["criteria"] = result.criteria
@@ -77,14 +76,15 @@ def summary_tables(summary: Summary) -> list[Table]:
         constraints_table(full["models"]),
         inclusion_table(full["inclusion"]),
         comparisons_table(full["comparisons"]),
+        contrasts_table(full["contrasts"]),
         decisions_table(summary.plan, full["decisions"]),
-        *(Table(getattr(summary, name), name) for name in EVIDENCE),
+        *(Table(frame, name) for name, frame in summary.written_tables.items()),
     ]
 
 
 def summary_payload(summary: Summary) -> dict[str, pd.DataFrame]:
     """The tables as they stand in the JSON, where the columns of a model's constraint are nested."""
-    tables = {name: getattr(summary, name) for name in EVIDENCE}
+    tables = summary.written_tables
     models = summary.full["models"]
     if models["order"].notna().any():
         flat = CONSTRAINT_COLUMNS.keys()
@@ -136,9 +136,17 @@ def comparisons_table(comparisons: pd.DataFrame) -> Table:
     return Table(mark_unidentified(comparisons, "name"), None, "Comparisons", shown, notes)
 
 
+def contrasts_table(contrasts: pd.DataFrame) -> Table:
+    """The contrasts and their models, with their Bayes factors if there are any yet. None is ever cut."""
+    shown = tuple(each for each in shown_columns(CONTRASTS) if each.key in contrasts)
+    notes = contrast_notes(contrasts) if "log_bf" in contrasts else contrast_remarks(contrasts)
+    return Table(mark_unidentified(contrasts, "label"), None, "Contrasts", shown, notes)
+
+
 def decisions_table(plan: Plan, decisions: pd.DataFrame) -> Table:
     """The rules, with their outcomes if there are any yet."""
-    shown = decisions.assign(on=decisions["inclusion"].where(decisions["inclusion"].notna(), decisions["comparison"]))
+    subjects = [rule.comparison or f"contrast {rule.contrast}" for rule in plan.decisions]
+    shown = decisions.assign(on=decisions["inclusion"].where(decisions["inclusion"].notna(), subjects))
     sets, across = decided_sets(plan), decided_across(plan)
     shown["on"] = [
         f"{sets[name]} together" if name in sets else on for name, on in zip(shown["name"], shown["on"], strict=True)

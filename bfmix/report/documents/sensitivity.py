@@ -10,10 +10,10 @@ from bfmix.inference.planned import planned_terms
 from bfmix.inference.scale_grid import SensitivityResult
 from bfmix.inference.status import Status
 from bfmix.inference.summary import Summary
-from bfmix.inference.tables.evidence import EVIDENCE
 from bfmix.inference.tables.series import RANGES, SCALES, SETTINGS
 from bfmix.report import provenance
 from bfmix.report.columns import bayes_factor_columns, column, columns, imprecision_note, shown_columns
+from bfmix.report.contrast_notes import series_notes
 from bfmix.report.document import Document, Table, document_of
 from bfmix.report.documents.run import summary_payload, summary_tables
 from bfmix.report.figures.sensitivity import sensitivity_figures
@@ -53,7 +53,7 @@ def document(result: SensitivityResult) -> Document:
         _ranges_table(result),
         _settings_table(result, settings, varied),
         Table(settings, "settings"),
-        *(Table(getattr(result, name), name) for name in EVIDENCE),
+        *(Table(frame, name) for name, frame in result.written_tables.items()),
     )
     summary = {"bayes_factors": result.summary, "best_models": dict(best), "best_model_changes": len(best) > 1}
     body = {"settings": [_setting_payload(setting) for setting in result.settings], "summary": summary}
@@ -107,11 +107,12 @@ def _decision_facts(result: SensitivityResult) -> Iterator[tuple[str, str]]:
 
 
 def _ranges_table(result: SensitivityResult) -> Table:
-    of_terms = result.summary["kind"] != "comparison"
+    of_terms = result.summary["kind"].isin(["inclusion", "matched"])
     terms = relabelled(result.summary[of_terms], set_labels(result.inclusion), "name")
     summary = pd.concat([terms, mark_unidentified(result.summary[~of_terms], "name")], ignore_index=True)
     notes = (
         "Above 1 favours the models with the term, or a comparison's H1.",
+        *series_notes(result.settings[0].full["contrasts"]),
         *label_notes(terms),
         *imprecision_note(summary),
     )

@@ -7,9 +7,10 @@ import numpy as np
 
 from bfmix.analyses.sequential import MOST_MODELS, SequentialResult
 from bfmix.inference.planned import planned_terms
-from bfmix.inference.tables.series import CROSSINGS, LOOKS, TRACES
+from bfmix.inference.tables.series import CROSSINGS, LOOKS
 from bfmix.report import provenance
 from bfmix.report.columns import bayes_factor_columns, column, imprecision_note, shown_columns
+from bfmix.report.contrast_notes import series_notes
 from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.documents.run import summary_payload
 from bfmix.report.figures.sequential import sequential_figures
@@ -18,7 +19,6 @@ from bfmix.report.plan import scales_table
 from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import decision_labels, label_notes
 
-RESULT_TABLES = ("looks", "skipped", *TRACES, "crossings")
 SHOWN_LOOKS = 15
 
 
@@ -32,7 +32,7 @@ def document(result: SequentialResult) -> Document:
         ("Accrual", f"{accrual.unit or 'rows'} {order}"),
         ("Looks", f"{len(sizes):,}, from {sizes.iloc[0]:,} to {sizes.iloc[-1]:,}"),
     )
-    frames = {name: getattr(result, name) for name in RESULT_TABLES}
+    frames = {"looks": result.looks, "skipped": result.skipped, **result.written_tables, "crossings": result.crossings}
     tables = (
         *row_tables(dataset),
         scales_table(planned_terms(plan)),
@@ -72,6 +72,7 @@ def _trace_table(result: SequentialResult) -> Table:
 
     notes = (
         "BF above 1 favours the models with the term, or a comparison's H1.",
+        *series_notes(result.final.full["contrasts"]),
         *label_notes(result.inclusion),
         *imprecision_note(looks),
     )

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MOST_FIGURES = 12
 MOST_NAMED = 40  # analyses; more are ranked without their names
-TITLES = {"inclusion": "Inclusion of {}", "comparison": "Comparison {}"}
+TITLES = {"inclusion": "Inclusion of {}", "comparison": "Comparison {}", "contrast": "Contrast {}"}
 
 
 def batch_figures(results: pd.DataFrame, labels: Sequence[Column]) -> list[Figure]:

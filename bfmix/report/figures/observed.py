@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.data.dataset import Dataset
-from bfmix.inference.estimates.directions import reversed_factors
+from bfmix.inference.contrasts.directions import reversed_factors
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.wording import Wording, wording

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.inference.scale_grid import SensitivityResult
-from bfmix.inference.tables.evidence import COMPARISONS, INCLUSION
+from bfmix.inference.tables.evidence import COMPARISONS, CONTRASTS, INCLUSION
 from bfmix.inference.tables.series import SCALES
 from bfmix.report.columns import without_bounds
 from bfmix.report.document import Figure
@@ -73,7 +73,11 @@ def _scale_name(key: str) -> str:
 def _bayes_factors(result: SensitivityResult) -> dict[str, np.ndarray]:
     curves = {}
     inclusion, comparisons = by_set(result.full["inclusion"]), mark_unidentified(result.full["comparisons"], "name")
-    for frame, table, kind in (inclusion, INCLUSION, "Inclusion of"), (comparisons, COMPARISONS, "Comparison:"):
+    for frame, table, kind in (
+        (inclusion, INCLUSION, "Inclusion of"),
+        (comparisons, COMPARISONS, "Comparison:"),
+        (mark_unidentified(result.full["contrasts"], "label"), CONTRASTS, "Contrast:"),
+    ):
         for name, rows in frame.groupby(table.label, sort=False):
             log_bf = without_bounds(rows, table, "log_bf")
             if log_bf.notna().any():

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bfmix.analyses.sequential import SequentialResult
-from bfmix.inference.tables.evidence import COMPARISONS, DECISIONS, INCLUSION, MODELS
+from bfmix.inference.tables.evidence import COMPARISONS, CONTRASTS, DECISIONS, INCLUSION, MODELS
 from bfmix.report.columns import without_bounds
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
@@ -39,10 +39,12 @@ def _bayes_factor_figures(result: SequentialResult) -> Iterator[Figure]:
     matched = [rule.name for rule in plan.decisions if rule.across == "matched"]
     on_matched = {name: on_terms.pop(name) for name in matched}
     on_pairs = {rule.name: rule.comparison for rule in plan.decisions if rule.comparison}
+    on_contrasts = {rule.name: rule.contrast for rule in plan.decisions if rule.contrast}
     for name, title, table, frame, subjects in (
         ("inclusion", "Inclusion Bayes factors", INCLUSION, by_set(full["inclusion"]), on_terms),
         ("matched", "Matched Bayes factors", DECISIONS, _traces_of(full["decisions"], on_matched), on_matched),
         ("comparisons", "Comparisons", COMPARISONS, mark_unidentified(full["comparisons"], "name"), on_pairs),
+        ("contrasts", "Contrasts", CONTRASTS, mark_unidentified(full["contrasts"], "label"), on_contrasts),
     ):
         defined = frame.dropna(subset="log_bf")
         groups = defined.assign(log_bf=without_bounds(defined, table, "log_bf")).groupby(table.label, sort=False)

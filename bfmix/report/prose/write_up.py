@@ -43,6 +43,7 @@ def run_write_up(result: RunResult) -> tuple[str, str]:
         *_constraints(result.full["models"]),
         *_inclusion(result),
         *_comparisons(result),
+        *_contrasts(result),
         *_decisions(result),
     ]
     return " ".join(methods(result.plan, result.dataset, [result])), " ".join([*results, _error(result.plan, [result])])
@@ -188,8 +189,23 @@ def _comparisons(result: Summary) -> Iterator[str]:
         )
 
 
+def _contrasts(result: Summary) -> Iterator[str]:
+    for row in result.full["contrasts"].dropna(subset="log_bf").to_dict("records"):
+        caveat = f"; {row['remark']}" if row["remark"] else ""
+        yield f"{_contrast_subject(row)} was {marked(number(row['log_bf']), row['unidentified'])}{caveat}."
+
+
+def _contrast_subject(row: Row) -> str:
+    return (
+        f"In the model “{row['model']}”, the Bayes factor for the contrast “{row['label']}” being "
+        f"{row['direction'] or 'non-zero'} rather than zero"
+    )
+
+
 def _rule(plan: Plan, rule: Decision) -> str:
     subject = f"the inclusion of {plan.variables.label(rule.inclusion)}" if rule.inclusion else f"“{rule.comparison}”"
+    if rule.contrast:
+        subject = f"the contrast “{rule.contrast}”"
     if tied := decided_sets(plan).get(rule.name):
         subject = f"the inclusion of {tied} together"
     if across := decided_across(plan).get(rule.name):
@@ -212,6 +228,7 @@ def _error(plan: Plan, fits: Sequence[Summary]) -> str:
     keys = [("models", "error"), *((columns.table, columns.error) for columns in BAYES_FACTORS.values())]
     largest = max(np.nanmax(fit.full[table][key].to_numpy(float), initial=1e-9) for fit in fits for table, key in keys)
     exact = all((fit.models["method"] == "exact").all() for fit in fits) and not any(m.order for m in plan.models)
+    exact = exact and fits[0].full["contrasts"].empty
     size = _in_words(relative_error(largest)) + ("" if exact else " (one standard error, for sampled values)")
     missed = ""
     if any(fit.imprecise for fit in fits):
@@ -242,6 +259,8 @@ def _ranges(result: SensitivityResult) -> Iterator[str]:
             subjects["matched", term] = phrase.matched
     subjects |= {("inclusion", term): phrase.inclusion for term, phrase in phrases.items()}
     subjects |= {("comparison", pair.name): f"“{pair.name}”" for pair in result.plan.comparisons}
+    contrasts = result.settings[0].full["contrasts"].to_dict("records")
+    subjects |= {("contrast", line["label"]): f"the contrast “{line['label']}”" for line in contrasts}
     bounded_keys = _bounded_ranges(result)
     known = {key: ranges[key] for key in subjects if key in ranges and key not in bounded_keys}
 
@@ -253,6 +272,9 @@ def _ranges(result: SensitivityResult) -> Iterator[str]:
         if row := known.get(("comparison", pair.name)):
             sides, span = f"{_side(pair.h1)} over {_side(pair.h0)}", marked(_span(row), row["unidentified"])
             yield f"In the comparison “{pair.name}”, the Bayes factor for {sides} ranged {span}."
+    for line in contrasts:
+        if row := known.get(("contrast", line["label"])):
+            yield f"{_contrast_subject(line)} ranged {marked(_span(row), row['unidentified'])}."
     if changing := dict.fromkeys(subjects[key] for key, row in known.items() if row["direction_changes"]):
         yield f"The direction of the evidence depended on the scales for {series(changing)}."
     elif known:
