@@ -77,7 +77,9 @@ class Screening:
 
     def _lacks_value(self, rule: Rule, name: str, rows: np.ndarray) -> np.ndarray:
         if isinstance(rule, RowRule) and name in (test.column for test in rule.tests if test.test in ("in", "not")):
-            return self._cells.missing_labels(name, rows)
+            missing = self._cells.missing_labels(name, rows)
+            is_flag = missing.mean() > 0.5  # such a column is filled in only where it applies
+            return np.zeros_like(missing) if is_flag else missing
         if isinstance(rule, RowRule) or name not in (rule.within if isinstance(rule, OutlierRule) else rule.each):
             return self._cells.kinds(name, rows) == CellType.MISSING
         return self._cells.missing_labels(name, rows)

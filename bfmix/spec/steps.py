@@ -8,6 +8,7 @@ from typing import Literal
 from bfmix.data.file_names import field_names
 from bfmix.data.header import fold
 from bfmix.data.labels import canonical
+from bfmix.data.level_labels import amount_of
 from bfmix.data.recipe import Recipe
 from bfmix.data.steps import CellRule, Derivation, Filter, Levels, MeanRule, OutlierRule, Previous, RowRule, Rule, Same
 from bfmix.data.wide import wide_factors
@@ -156,3 +157,26 @@ def check_steps(recipe: Recipe, document: SpecDocument) -> None:
         if isinstance(rule, OutlierRule) and recipe.is_binomial and rule.column == recipe.response:
             message = "a binomial response has no outliers: the rule would remove the rarer outcome. Remove it."
             raise SpecError(message, rule.place)
+
+
+def rule_order_warnings(recipe: Recipe) -> Iterator[str]:
+    """Warn of a mean that is taken after the errors are gone, when everyone's accuracy is 1."""
+    flattened = {test.column: "`where`" for test in recipe.where if _leaves_one_value(test, keeps=True)}
+    for number, rule in enumerate(recipe.exclude, 1):
+        if isinstance(rule, RowRule) and len(rule.tests) == 1 and _leaves_one_value(rule.tests[0], keeps=False):
+            flattened.setdefault(rule.tests[0].column, f"exclusion {number}")
+        for test in rule.tests if isinstance(rule, MeanRule) else ():
+            if step := flattened.get(test.column):
+                yield (
+                    f'Exclusion {number} takes the mean of "{test.column}" after {step} has removed rows by that '
+                    "column, so everyone may have the same mean. Remove those rows with a rule under `exclude` that "
+                    "comes after it."
+                )
+
+
+def _leaves_one_value(test: Filter, keeps: bool) -> bool:
+    """Whether a filter, which `keeps` or removes its rows, leaves a single value in a column of 0 and 1."""
+    if test.test not in ("in", "not") or len(test.values) > 1:
+        return False
+    names_the_kept = (test.test == "in") == keeps
+    return names_the_kept or amount_of(test.values[0], truth=True) in (0, 1)

@@ -196,3 +196,8 @@ def test_a_rule_that_removes_everything_is_named():
         DataError, match="no rows are left: 12 went with the participants whose mean of ok was below 75"
     ):
         load(ACCURACY, {"each": "id", "mean": {"ok": {"below": 75}}}, {"outliers": "rt", "sd": 3})
+
+
+def test_a_column_that_only_flags_some_rows_draws_no_warning():
+    dataset = load(table("id,cond,note,rt 1,a,,1 1,b,,2 2,a,,3 2,b,cough,4"), {"rows": {"note": "cough"}})
+    assert dataset.account.excluded == 1 and not dataset.warnings

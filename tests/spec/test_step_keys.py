@@ -80,3 +80,18 @@ def test_a_plan_of_the_first_release_ignores_the_order_that_the_data_store():
 def test_a_wrong_step_is_explained(text, message):
     with pytest.raises(SpecError, match=message):
         plan(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [
+        ("{where: {ok: 1}, exclude: [%s]}", True),
+        ("{where: {ok: {not: false}}, exclude: [%s]}", True),
+        ("exclude: [{rows: {ok: 0}}, %s]", True),
+        ("exclude: [%s, {rows: {ok: 0}}]", False),
+        ("exclude: [{rows: {ok: -1}}, %s]", False),
+    ],
+)
+def test_accuracy_that_is_judged_after_the_errors_are_gone_is_warned_of(text, warned):
+    warnings = plan(text % "{each: id, mean: {ok: {below: 0.75}}}").warnings
+    assert any("everyone may have the same mean" in warning for warning in warnings) == warned
