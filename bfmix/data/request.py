@@ -11,7 +11,7 @@ from bfmix.data.cell_reader import CellReader
 from bfmix.data.derive import with_derived
 from bfmix.data.header import find_column, fold
 from bfmix.data.numbers import is_number
-from bfmix.data.read import Reading, Source, read_table
+from bfmix.data.read import FILE_COLUMN, Reading, Source, read_table
 from bfmix.data.recipe import Recipe
 from bfmix.data.steps import Derivation, Filter, Levels, Rule
 from bfmix.data.table import compact
@@ -43,6 +43,8 @@ class _Request:
                 raise self._no_column(name, header, place)
         if isinstance(self.recipe.wide, str):
             free = [name for position, name in enumerate(header) if name and position not in positions.values()]
+            if free[-1:] == [FILE_COLUMN]:  # the column that a glob adds holds no measurements
+                free.pop()
             for name in wide.pattern_layout(self.recipe.wide, free, place):
                 position = find_column(name, header, place)
                 assert position is not None

@@ -26,6 +26,7 @@ from bfmix.spec.scales import (
     with_scales,
 )
 from bfmix.spec.simulation import read_simulation
+from bfmix.spec.steps import rule_order_warnings
 from bfmix.spec.validate import validate
 
 
@@ -78,7 +79,9 @@ def build_plan(
         file=None if isinstance(spec, Mapping) else user_path(spec),
     )
     require_decidable_contrasts(plan)
-    return replace(plan, warnings=(*_unused_factor_warnings(plan), *unused_scale_warnings(plan)))
+    return replace(
+        plan, warnings=(*_unused_factor_warnings(plan), *unused_scale_warnings(plan), *rule_order_warnings(plan.recipe))
+    )
 
 
 def _data_path(data: str | None, spec: str | Path | Mapping) -> Path | None:

@@ -71,9 +71,9 @@ def test_a_frame_holds_the_fields_as_columns():
 
 
 def test_file_names_go_with_wide_files(save):
-    save("rt_a,rt_b\n1,2\n", "w/P1_s1.csv")
-    save("rt_a,rt_b\n3,4\n", "w/P2_s1.csv")
-    assert labels(load("w/*.csv", read=BY_NAME, wide="rt_{cond}"), "id") == ["1", "1", "2", "2"]
+    save("a,b\n1,2\n", "w/P1_s1.csv")
+    save("a,b\n3,4\n", "w/P2_s1.csv")
+    assert labels(load("w/*.csv", read=BY_NAME, wide="{cond}"), "id") == ["1", "1", "2", "2"]
 
 
 def previous(sessions, within):
