@@ -164,7 +164,7 @@ def test_the_roster_says_which_step_took_each_person():
     assert [member.lost_at for member in members] == [None, "exclude", "missing", "where", None]
 
 
-WIDE = table("age,pre_rt,mid_rt,post_rt 20,1,2,3 17,4,5,6 30,7,,9 40,10,11,12 50,13,14,99")
+WIDE = table("age,pre_rt,mid_rt,post_rt 20,1,2,3 17,4,5,6 30,7,,9 40,10,11,12 50,13,14,15")
 
 
 def test_rules_apply_to_wide_data_once_they_are_stacked():
