@@ -8,6 +8,7 @@ import pandas as pd
 from bfmix.errors import BfmixError, Place
 from bfmix.inference.fitting import Fitter, effect_label, model_scales
 from bfmix.spec.plan import Plan
+from bfmix.spec.release import TYPE_THREE_TESTS
 
 TEST_COLUMNS = ["term", "f", "df", "error_df", "p", "error_term"]
 
@@ -16,6 +17,7 @@ TEST_COLUMNS = ["term", "f", "df", "error_df", "p", "error_term"]
 class Classical:
     tests: pd.DataFrame
     reason: str | None = None  # why there are no tests
+    sums_of_squares: str | None = None  # their type, "II" or "III", unless the design is balanced
 
 
 def require_applicable(plan: Plan, *, criteria: bool, classical: bool) -> None:
@@ -55,7 +57,9 @@ def classical_tests(plan: Plan, fitter: Fitter) -> Classical:
 
     try:
         with fitter.explaining(plan, ()):
-            tests = f_tests(fitter.design, list(plan.effects.values()))
+            tests, sums_of_squares = f_tests(fitter.design, list(plan.effects.values()))
+        if sums_of_squares == "III" and plan.release < TYPE_THREE_TESTS:
+            raise NoFTest("with a random factor they are exact only in a balanced design without covariates.")
     except NoFTest as refusal:
         return Classical(pd.DataFrame(columns=TEST_COLUMNS), str(refusal))
     rows = [
@@ -66,4 +70,4 @@ def classical_tests(plan: Plan, fitter: Fitter) -> Classical:
         )
         for test in tests
     ]
-    return Classical(pd.DataFrame(rows, columns=TEST_COLUMNS))
+    return Classical(pd.DataFrame(rows, columns=TEST_COLUMNS), sums_of_squares=sums_of_squares)

@@ -81,7 +81,11 @@ _RUN = Record(
     Field("criteria", Rows(evidence.CRITERIA), optional=True),
     Field(
         "classical",
-        Record(Field("tests", Rows(evidence.F_TESTS)), Field("reason", Quantity.PROSE, nullable=True)),
+        Record(
+            Field("tests", Rows(evidence.F_TESTS)),
+            Field("reason", Quantity.PROSE, nullable=True),
+            Field("sums_of_squares", Quantity.TEXT, nullable=True, optional=True),
+        ),
         optional=True,
     ),
 )

@@ -31,6 +31,7 @@ ACROSS_REQUIRED = Release(0, 2)  # a decision on a term with a higher-order rela
 UNIDENTIFIED_REFUSED = Release(0, 2)  # a decision on a term that the design cannot identify is an error
 EFFECTS_FOLLOW_CONTRASTS = Release(0, 2)  # a difference between two levels is taken as the spec's contrast takes it
 STORED_ORDER = Release(0, 2)  # levels are shown in the order of an ordered Categorical, or of SPSS's codes
+TYPE_THREE_TESTS = Release(0, 2)  # a mixed design with unequal groups has F tests
 FAMILY_REQUIRED = Release(0, 2)  # a response with two values needs `family`
 CONTRASTS_ARE_HYPOTHESES = Release(0, 2)  # every analysis tests them, in the fullest model and not the most probable
 UNIDENTIFIED_LOOKS_SKIPPED = Release(0, 2)  # `sequential` waits until the data identify every term

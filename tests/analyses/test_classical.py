@@ -1,8 +1,12 @@
+import json
+from pathlib import Path
+
 import numpy as np
 from pytest import approx
 from scipy import stats
 
 import bfmix
+from tests.analyses.test_shared_errors import unequal_groups
 
 
 def test_criteria_of_fixed_models_follow_from_least_squares(trials):
@@ -30,3 +34,18 @@ def test_an_unbalanced_mixed_design_says_why_it_has_no_f_tests(write_study, cli,
     assert result["classical"]["tests"] == [] and len(result["criteria"]) == 4
     text = " ".join(cli("run", "spec.yaml", "--classical").out.split())
     assert f"There are no F tests: {result['classical']['reason']}" in text
+
+
+def test_unequal_groups_have_type_three_tests_except_in_a_result_of_the_first_release(write_study, cli):
+    spec = "data: data.csv\nresponse: y\nfactors: [group, time]\nrandom: [id]\nmodels: {full: group*time + id}\n"
+    Path("spec.yaml").write_text(spec)
+    unequal_groups().to_csv("data.csv", index=False)
+    assert "F tests (Type III)" in cli("run", "spec.yaml", "--classical", "--json", "result.json").out
+    result = json.loads(Path("result.json").read_text())
+    assert result["classical"]["sums_of_squares"] == "III"
+    tests = {test["term"]: (test["df"], test["error_df"], test["error_term"]) for test in result["classical"]["tests"]}
+    assert tests["group"] == (2, 12, "id") and tests["group:time"] == (2, 42, "residual")
+
+    result["provenance"]["bfmix"], result["classical"] = "0.1.0", {"tests": [], "reason": "They are not exact."}
+    Path("result.json").write_text(json.dumps(result))
+    assert cli("verify", "result.json").status == 0

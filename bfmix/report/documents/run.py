@@ -50,11 +50,15 @@ def document(result: RunResult) -> Document:
     if result.criteria is not None:
         tables.append(_criteria_table(result.criteria, reference_row(plan)))
         body["criteria"] = result.criteria
-    if result.classical is not None:
-        tables.append(_classical_table(result.classical))
-        body["classical"] = {"tests": result.classical.tests, "reason": result.classical.reason}
-        if result.classical.reason:
-            notes = (f"There are no F tests: {result.classical.reason.rstrip('.')}.", *notes)
+    if (classical := result.classical) is not None:
+        tables.append(_classical_table(classical))
+        body["classical"] = {
+            "tests": classical.tests,
+            "reason": classical.reason,
+            "sums_of_squares": classical.sums_of_squares,
+        }
+        if classical.reason:
+            notes = (f"There are no F tests: {classical.reason.rstrip('.')}.", *notes)
     return Document(
         provenance.title(plan),
         provenance.facts(plan, dataset),
@@ -180,4 +184,5 @@ def _criteria_table(criteria: pd.DataFrame, reference: int) -> Table:
 
 
 def _classical_table(classical: Classical) -> Table:
-    return Table(classical.tests, "classical", "F tests", shown_columns(F_TESTS))
+    title = f"F tests (Type {classical.sums_of_squares})" if classical.sums_of_squares else "F tests"
+    return Table(classical.tests, "classical", title, shown_columns(F_TESTS))
