@@ -2,7 +2,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -41,11 +41,13 @@ def init(
     example: Annotated[
         str | None, typer.Option("--example", metavar="NAME", help="Copy a worked example and its data here instead.")
     ] = None,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only errors.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")] = False,
 ) -> None:
     """Write a commented first spec for a data file."""
     from bfmix.analyses.init.examples import example_files, example_names
 
+    summary: Sequence[str] = ()
+    doubts: Sequence[str] = ()
     if example is not None:
         if any((data, output, response, random, factors, covariates, wide, read)):
             raise SpecError("--example copies into the current folder, and takes no data file or other option.")
@@ -58,21 +60,24 @@ def init(
     elif data is None:
         raise SpecError(f"name a data file, or copy an example with --example: {', '.join(example_names())}.")
     else:
-        from bfmix.analyses.init.command import init as draft
+        from bfmix.analyses.init.command import draft_spec
+        from bfmix.analyses.init.roles import Choices
         from bfmix.paths import user_path
 
         spec = user_path(output) if output else _spec_name(data)
-        roles = {"random": _split(random), "factors": _split(factors), "covariates": _split(covariates)}
-        text = draft(data, response=response, wide=wide, read=_read_keys(read), folder=spec.parent, **roles)
-        files = {spec: text.encode()}
+        choices = Choices(response, _split(random), _split(factors), _split(covariates))
+        draft = draft_spec(data, choices, wide, _read_keys(read), spec.parent)
+        files, summary, doubts = {spec: draft.text.encode()}, draft.summary, draft.doubts
         remedy, advice = "Choose another path with --output.", " Check the lines marked GUESS."
     _write_new(files, remedy)
-    if not quiet and str(spec) != "-":
+    is_reported = not quiet and str(spec) != "-"
+    if is_reported:
+        tell("\n".join([f"Wrote {', '.join(map(str, files))}.{advice}", *summary]))
+    for doubt in doubts:
+        tell(f"warning: {doubt}")
+    if is_reported:
         command = "run" if data or b"\ndata:" in files[spec] else "simulate"
-        next_step = f"bfmix {command} {_quoted(str(spec))}"
-        if data == "-":
-            next_step += " DATA"
-        tell(f"Wrote {', '.join(map(str, files))}.{advice}\nNext: {next_step}")
+        tell(f"Next: bfmix {command} {_quoted(str(spec))}{' DATA' if data == '-' else ''}")
 
 
 def _quoted(path: str) -> str:

@@ -11,7 +11,7 @@ from bfmix.spec.candidates import read_models, read_space
 from bfmix.spec.comparisons import ModelFinder, read_comparisons, read_decisions
 from bfmix.spec.contrast_models import require_decidable_contrasts
 from bfmix.spec.contrasts import read_contrasts
-from bfmix.spec.document import read_document
+from bfmix.spec.document import read_document, spec_file
 from bfmix.spec.family import stated_tolerance
 from bfmix.spec.formulas import read_effects, read_formulas, read_response, read_variables
 from bfmix.spec.plan import Plan
@@ -76,7 +76,7 @@ def build_plan(
         simulation=read_simulation(keys, variables, document),
         release=release,
         scale_overrides=tuple(overrides),
-        file=None if isinstance(spec, Mapping) else user_path(spec),
+        file=spec_file(spec),
     )
     require_decidable_contrasts(plan)
     return replace(
@@ -89,8 +89,8 @@ def _data_path(data: str | None, spec: str | Path | Mapping) -> Path | None:
         return None
     if data == "-":
         return Path(data)
-    path = user_path(data)
-    return path if isinstance(spec, Mapping) else user_path(spec).parent / path
+    file = spec_file(spec)
+    return user_path(data) if file is None else file.parent / user_path(data)
 
 
 def _unused_factor_warnings(plan: Plan) -> Iterator[str]:

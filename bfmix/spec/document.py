@@ -37,7 +37,7 @@ class SpecDocument:
 
     source: str
     content: object
-    lines: Mapping[KeyPath, int] | None = None  # None when the spec is not a file
+    lines: Mapping[KeyPath, int] | None = None  # None when the spec is a mapping
     release: Release = CURRENT_RELEASE  # whose rules it is read by
 
     def place(self, *path: str | int) -> Place:
@@ -57,12 +57,21 @@ class SpecDocument:
             raise SpecError(error.message, error.place or self.place(*path)) from None
 
 
+def spec_file(spec: str | Path | Mapping) -> Path | None:
+    """The file that a spec is in. A mapping has none, nor has YAML text, which its line breaks tell from a path."""
+    if isinstance(spec, Mapping) or (isinstance(spec, str) and "\n" in spec.strip()):
+        return None
+    return user_path(spec)
+
+
 def read_document(spec: str | Path | Mapping) -> SpecDocument:
     if isinstance(spec, Mapping):
         return SpecDocument("spec", as_text(spec))
-    source = str(spec)
+    source, path = str(spec), spec_file(spec)
+    if path is None:
+        return _Reader("spec", source).document()
     try:
-        with user_path(spec).open("rb") as file:
+        with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise SpecError(

@@ -47,7 +47,7 @@ def test_trials():
     spec, dataset = drafted(trials())
     assert (spec["response"], spec["random"], spec["between"]) == ("rt", ["subject"], ["group"])
     assert spec["space"] == {"full": "group*cue + subject + cue:subject", "rule": "separate"}
-    assert dataset.account.filtered == {"correct is 1": 16}
+    assert (spec["exclude"], dataset.account.used) == ([{"rows": {"correct": 0}}], 80)
 
 
 def test_no_slope_without_replicates():
@@ -113,13 +113,13 @@ def test_similar_labels_are_a_marked_guess():
     ("options", "message"),
     [
         ({"response": "rtt"}, 'Did you mean "rt"'),
-        ({"response": "cue"}, "is not a number"),
+        ({"response": "label"}, "is not a number"),
         ({"random": "cue", "factors": "cue"}, "given twice"),
     ],
 )
 def test_wrong_options(options, message):
     with pytest.raises(BfmixError, match=message):
-        drafted(trials(), **options)
+        drafted(trials().assign(label=list("abc") * 32), **options)
 
 
 def test_the_command_never_overwrites():

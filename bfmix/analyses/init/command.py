@@ -1,29 +1,39 @@
 """A first spec for a data file."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from bfmix.analyses.init import survey
+from bfmix.analyses.init import survey, units
 from bfmix.analyses.init.layout import Wide, guess_wide
+from bfmix.analyses.init.reading import read_everything, read_options
 from bfmix.analyses.init.roles import Choices, Roles, guess_roles
+from bfmix.analyses.init.survey import Profile
 from bfmix.analyses.init.terms import propose_space
-from bfmix.analyses.init.text import spec_text
+from bfmix.analyses.init.text import spec_text, summary_lines
 from bfmix.data.cell_reader import CellReader
 from bfmix.data.load import build_dataset
 from bfmix.data.read import Source
-from bfmix.data.recipe import Filter, ReadOptions, Recipe
-from bfmix.data.table import RawTable
 from bfmix.data.wide import number_rows, pattern_layout, stack, wide_factors
 from bfmix.errors import Place, SpecError, listing, nearest
-from bfmix.models.terms import Variables
+from bfmix.inference.watcher import default_float_errors
 from bfmix.paths import STANDARD_INPUT, user_path
 from bfmix.spec.load import load_plan
 
 Names = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A spec, and what its user should be told about it."""
+
+    text: str
+    summary: Sequence[str]  # the roles, a line each
+    doubts: Sequence[str]
 
 
 def init(
@@ -37,80 +47,92 @@ def init(
     read: Mapping[str, object] | None = None,
     folder: str | Path = ".",
 ) -> str:
-    """The text of a commented spec that runs on `data` as it is, when saved in `folder`.
+    """The text of a commented spec that runs on `data` as it is: give it to `run`, or save it in `folder`.
 
     The other arguments are the spec's keys of the same names. What is not given is guessed, and marked as a guess.
+    A choice that the data leave open also gives a warning.
     """
-    given = [_as_list(names) for names in (random, factors, covariates)]
-    expected = [name for names in ([response] if response else [], *given) for name in names or ()]
-    if repeated := sorted({name for name in expected if expected.count(name) > 1}):
+    choices = Choices(response, _as_list(random), _as_list(factors), _as_list(covariates))
+    with default_float_errors():
+        draft = draft_spec(data, choices, wide, read, Path(folder))
+    for doubt in draft.doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return draft.text
+
+
+def draft_spec(
+    data: Source, choices: Choices, wide_pattern: str | None, read: Mapping[str, object] | None, folder: Path
+) -> Draft:
+    """Read the data, stack them if they are wide, guess the roles that `choices` leaves open, and write the spec."""
+    given = choices.taken
+    if repeated := sorted({name for name in given if given.count(name) > 1}):
         raise SpecError(f"{listing(repeated)} is given twice. A column has one role.")
-    reading, options = survey.read_everything(data, _read_options(read), expected)
-    cells = CellReader(reading.table, options)
-    profiles = survey.survey(cells)
+    stated_options = read_options(read)
+    reading, cells, profiles = read_everything(data, stated_options, given)
+    doubts: list[str] = []
 
-    layout = None
+    wide = row_names = None
+    if wide_pattern is not None:
+        wide_factors(wide_pattern, Place("--wide"))
+        unnamed = [name for name in profiles if name not in given]
+        wide = Wide(pattern_layout(wide_pattern, unnamed, Place(reading.source)), wide_pattern)
+    elif choices.response is None and not _has_repeated_units(choices, profiles):
+        wide = guess_wide([column for column in profiles.values() if column.name not in given], list(profiles), doubts)
     if wide is not None:
-        wide_factors(wide, Place("--wide"))
-        unnamed = [name for name in profiles if name not in expected]
-        layout = Wide(pattern_layout(wide, unnamed, Place(reading.source)), wide)
-    elif response is None:
-        layout = guess_wide([each for each in profiles.values() if each.name not in expected])
-    if layout is not None:
-        response = response or _unused(layout.measure or "value", reading.table)
-        table = _with_row_factor(reading.table, profiles, given[0])
-        cells = CellReader(
-            stack(table, layout.layout, response, reading.source), options, (response, tuple(layout.layout))
-        )
-        profiles = survey.survey(cells)
+        response = choices.response or survey.unused_name(wide.measure or "value", [*profiles, *wide.factors])
+        cells, row_names = _with_row_names(cells, profiles, wide, choices.random)
+        table = stack(cells.table, wide.layout, response, reading.source)
+        cells = CellReader(table, cells.options, (response, tuple(wide.layout)))
+        profiles, choices = survey.survey(cells), replace(choices, response=response)
 
-    def resolved(names: Sequence[str] | None) -> list[survey.Profile] | None:
-        return None if names is None else [survey.resolve(name, profiles, reading.source) for name in names]
+    choices = choices.resolved(profiles, reading.source)
+    roles = guess_roles(cells, profiles, choices, wide.factors if wide else [], row_names, reading.source, doubts)
+    if cells.options.similar_labels is None and _has_similar_labels(cells, roles):
+        cells = replace(cells, options=replace(cells.options, similar_labels="merge"))
+    space = propose_space(roles)
+    text = spec_text(_data_entry(data, folder), cells.options, stated_options, wide, roles, choices, space, doubts)
 
-    choices = Choices(survey.resolve(response, profiles, reading.source) if response else None, *map(resolved, given))
-    made = list(next(iter(layout.layout.values()))) if layout else []
-    roles = guess_roles(list(profiles.values()), choices, made, cells, reading.source)
-    if options.similar_labels is None and _has_similar_labels(cells, roles):
-        options = replace(options, similar_labels="merge")
-    build_dataset(reading, replace(cells, options=options), _recipe(roles))  # so that any fault shows now
-    return spec_text(_data_entry(data, Path(folder)), options, layout, roles, choices, propose_space(roles))
+    recipe = load_plan(text).recipe  # and its rows, so that any fault shows now
+    build_dataset(reading, replace(cells, levels={each.column: each for each in recipe.levels}), recipe)
+    return Draft(text, summary_lines(wide, roles), doubts)
 
 
 def _as_list(names: Names) -> list[str] | None:
     return None if names is None else [names] if isinstance(names, str) else list(names)
 
 
-def _read_options(read: Mapping[str, object] | None) -> ReadOptions:
-    """Checked as the `read` key of a spec is."""
-    return load_plan({"read": dict(read or {}), "response": "y", "factors": ["x"], "space": {"full": "x"}}).recipe.read
+def _has_repeated_units(choices: Choices, profiles: Mapping[str, Profile]) -> bool:
+    """Whether the user's random factors all repeat, so that the file is long already."""
+    columns = [profiles[name] for name in choices.random or () if name in profiles]
+    return bool(columns) and all(column.distinct <= column.filled / 2 for column in columns)
 
 
-def _unused(name: str, table: RawTable) -> str:
-    return _unused(f"{name}_", table) if name.casefold() in map(str.casefold, table.columns) else name
-
-
-def _with_row_factor(table: RawTable, profiles: Mapping[str, survey.Profile], random: Sequence[str] | None) -> RawTable:
-    """Number the rows of a wide file that has no column to name them. A name near a column's counts as misspelt."""
-    if random is None and any(each.names_people and each.distinct == each.filled for each in profiles.values()):
-        return table
-    names = ("participant", "person", "id", "row_id") if random is None else random if len(random) == 1 else ()
-    name = next((name for name in names if not nearest(name, table.columns)), None)
-    return table if name is None else number_rows(table, name)
+def _with_row_names(
+    cells: CellReader, profiles: Mapping[str, Profile], wide: Wide, random: Sequence[str] | None
+) -> tuple[CellReader, str | None]:
+    """The column that names the people of a wide file. If there is none, the rows are numbered."""
+    if random is None:
+        others = [column for column in profiles.values() if column.name not in wide.layout]
+        people = units.find_participants([column for column in others if units.names_people(column)])
+        if column := people or units.find_row_names(others):
+            return cells, column.name
+        names: Sequence[str] = ("participant", "person", "id", "row_id")
+    else:
+        names = random if len(random) == 1 else ()
+    # A name near a column's counts as misspelt.
+    name = next((name for name in names if not nearest(name, cells.table.columns)), None)
+    return (cells, None) if name is None else (replace(cells, table=number_rows(cells.table, name)), name)
 
 
 def _has_similar_labels(cells: CellReader, roles: Roles) -> bool:
     rows = np.arange(cells.table.size)
     merged, distinct = (
-        CellReader(cells.table, replace(cells.options, similar_labels=way)) for way in ("merge", "distinct")
+        replace(cells, options=replace(cells.options, similar_labels=way)) for way in ("merge", "distinct")
     )
-    names = [*(each.name for each in (*roles.factors, *roles.random)), *roles.where]
+    names = survey.names_of([*roles.factors, *roles.random]) + [row_filter.column for row_filter in roles.filters]
+    if roles.accuracy:
+        names.append(roles.accuracy.column)
     return any(len(merged.factor(name, rows).levels) < len(distinct.factor(name, rows).levels) for name in names)
-
-
-def _recipe(roles: Roles) -> Recipe:
-    names = (tuple(each.name for each in group) for group in (roles.factors, roles.random, roles.covariates))
-    where = tuple(Filter(column, "in", (value,)) for column, value in roles.where.items())
-    return Recipe(roles.response.name, Variables(*names), where=where)
 
 
 def _data_entry(data: Source, folder: Path) -> str | None:

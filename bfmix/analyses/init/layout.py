@@ -1,97 +1,155 @@
 """Recognising a wide file: several columns of one measure, and one row a participant."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bfmix.analyses.init import vocabulary
-from bfmix.analyses.init.survey import Profile
-from bfmix.data.wide import Layout, is_crossed, match_pattern, stray_columns
+from bfmix.analyses.init import units, vocabulary
+from bfmix.analyses.init.families import Family, families_of, whole_names
+from bfmix.analyses.init.level_order import evident_order, time_order
+from bfmix.analyses.init.survey import Profile, names_of, unused_name
+from bfmix.data.wide import Layout, is_crossed, match_pattern
+from bfmix.errors import listing
 
-_SEPARATORS = "_.- "
+_NO_MEASURE = vocabulary.LOGISTICS | vocabulary.BACKGROUND
 
 
 @dataclass(frozen=True)
 class Wide:
+    """The spec's `wide`."""
+
     layout: Layout
     pattern: str | None  # if one picks exactly these columns
     measure: str | None = None  # the part that their names share, such as "rt"
 
+    @property
+    def factors(self) -> list[str]:
+        return list(next(iter(self.layout.values())))
 
-def guess_wide(profiles: Sequence[Profile]) -> Wide | None:
-    if any((each.names_people or each.name == "file") and each.distinct <= each.filled / 2 for each in profiles):
+
+def guess_wide(columns: Sequence[Profile], all_names: Sequence[str], doubts: list[str]) -> Wide | None:
+    """The largest family of columns that have like names and a like scale, unless the rows are trials."""
+    row_names = units.find_row_names(columns)
+    if not (row_names and units.names_people(row_names)) and _has_repeated_people(columns):
         return None
-    measures = [each for each in profiles if each.numbers is not None and each.distinct > 2 and not each.names_people]
-    candidates = [wide for separator in _SEPARATORS for wide in _crossings(measures, separator)]
-    candidates += _one_factor(measures)
-    by_name = {each.name: each for each in measures}
-    candidates = [wide for wide in candidates if _one_measure([by_name[name] for name in wide.layout], len(measures))]
+    measures = {
+        column.name: column
+        for column in columns
+        if column.numbers is not None and column.distinct > 2 and not _has_other_role(column)
+    }
+    candidates = []
+    for family in families_of(list(measures)):
+        wide = _layout_of(family, all_names)
+        if wide is not None and _is_one_measure(wide, measures):
+            candidates.append(wide)
     if not candidates:
+        return _unlike_names(list(measures.values()), row_names, all_names, doubts)
+
+    def evidence(wide: Wide) -> tuple[bool, int, bool]:
+        is_latency = any(measures[name].called(vocabulary.LATENCY) for name in wide.layout)
+        return _names_conditions(wide), len(wide.layout), is_latency
+
+    wide = max(candidates, key=evidence)
+    others = [other for other in candidates if other.layout.keys().isdisjoint(wide.layout)]
+    if others:
+        rival = max(others, key=evidence)
+        doubts.append(
+            f"{listing(wide.layout, 4)} were stacked as the response, but {listing(rival.layout, 4)} "
+            "look like repeated measures too. Choose with --wide."
+        )
+    return wide
+
+
+def _has_repeated_people(columns: Sequence[Profile]) -> bool:
+    """A site or a town may repeat in a wide file too, but it is not named like a person and has no trial numbers."""
+    people = units.find_participants(columns)
+    if people is None or people.distinct > people.filled / 2:
+        return False
+    has_trials = any(column.called({"trial"}) for column in columns if column.counts_up)
+    return units.names_identifiers(people) or has_trials or people.runs == people.distinct
+
+
+def _has_other_role(column: Profile) -> bool:
+    is_row_number = column.counts_up and column.distinct == column.filled
+    # "hand_left" may well be a measure, but "age_years" and "viewport_width" are none.
+    is_background = column.called(_NO_MEASURE - {"hand", "order", "list", "rate", "width", "attention"})
+    return is_row_number or is_background or units.names_identifiers(column)
+
+
+def _layout_of(family: Family, all_names: Sequence[str]) -> Wide | None:
+    """The family as a layout, if the parts of its names cross completely."""
+    places = list(zip(*family.parts.values(), strict=True))
+    varying = [place for place, parts in enumerate(places) if len(set(parts)) > 1]
+    factors: dict[int, str] = {}
+    for rank, place in enumerate(varying, start=1):
+        name = "condition" if len(varying) == 1 else f"factor{rank}"
+        name = "time" if time_order(sorted(set(places[place]))) else name
+        factors[place] = unused_name(name, [*all_names, *factors.values()])
+    layout = {column: {factors[place]: parts[place] for place in varying} for column, parts in family.parts.items()}
+    if not varying or not is_crossed(layout):
         return None
-    wide = max(candidates, key=lambda each: len(each.layout))
-    others = [each.name for each in profiles]
-    exact = wide.pattern is not None and match_pattern(wide.pattern, others) == wide.layout
-    return wide if exact else Wide(wide.layout, None, wide.measure)
+    shared = [parts[0] for place, parts in enumerate(places) if place not in factors]
+    pattern = None
+    if family.separator is not None:
+        pieces = [f"{{{factors[place]}}}" if place in factors else parts[0] for place, parts in enumerate(places)]
+        pattern = family.separator.join(pieces)
+    is_exact = pattern is not None and match_pattern(pattern, all_names) == layout
+    measure = "_".join(shared)
+    return Wide(layout, pattern if is_exact else None, measure if len(measure) > 1 else None)
 
 
-def _crossings(measures: Sequence[Profile], separator: str) -> list[Wide]:
-    """Names with equally many parts, such as congruent_sit, whose parts cross completely."""
-    families: dict[tuple[object, ...], dict[str, list[str]]] = {}
-    for each in measures:
-        parts = each.name.split(separator)
-        if len(parts) > 1 and all(parts) and not {"{", "}"}.intersection(each.name):
-            for key in ((len(parts),), (len(parts), parts[0])):
-                families.setdefault(key, {})[each.name] = parts
-    found = []
-    for family in families.values():
-        for stray in stray_columns(family):
-            del family[stray]
-        columns = list(zip(*family.values(), strict=True))
-        varying = [position for position, parts in enumerate(columns) if len(set(parts)) > 1]
-        names = {
-            position: f"factor{rank + 1}" if len(varying) > 1 else "condition" for rank, position in enumerate(varying)
-        }
-        layout = {
-            column: {names[position]: parts[position] for position in varying} for column, parts in family.items()
-        }
-        if varying and is_crossed(layout):
-            pieces = [f"{{{names[at]}}}" if at in names else parts[0] for at, parts in enumerate(columns)]
-            shared = [parts[0] for position, parts in enumerate(columns) if position not in names]
-            found.append(Wide(layout, separator.join(pieces), "_".join(shared) or None))
-    return found
+def _names_conditions(wide: Wide) -> bool:
+    """Whether some factor's levels are evidently times, amounts or conditions."""
+    for factor in wide.factors:
+        levels = sorted({levels[factor] for levels in wide.layout.values()})
+        words = frozenset().union(*map(vocabulary.words_in, levels))
+        if evident_order(levels) or not words.isdisjoint(vocabulary.CONDITION | vocabulary.CONDITION_LABELS):
+            return True
+    return False
 
 
-def _one_factor(measures: Sequence[Profile]) -> list[Wide]:
-    """Names of one family: t1 and t2, pre and post, congruent and incongruent, or codes such as LDLF."""
-    families: dict[str, list[str]] = {}
-    for each in measures:
-        name = each.name
-        if each.called(vocabulary.OCCASION):
-            family = "occasions"
-        elif re.search(r"\d", name):
-            family = re.sub(r"\d+", "0", name)
-        elif name.isupper() and len(name) > 2:
-            family = f"codes of {len(name)}"
-        else:
-            family = re.sub(r"^(in|un|non)", "", name.lower())
-        families.setdefault(family, []).append(name)
-    return [Wide({name: {"condition": name} for name in names}, None) for names in families.values() if len(names) > 1]
-
-
-def _one_measure(profiles: Sequence[Profile], measures: int) -> bool:
+def _is_one_measure(wide: Wide, measures: dict[str, Profile]) -> bool:
+    if not _share_a_scale([measures[name] for name in wide.layout]):
+        return False
+    if _names_conditions(wide):
+        return True
+    # x1, x2 and x3 beside y are predictors.
+    if any(
+        column.words <= vocabulary.OUTCOME and column.words
+        for name, column in measures.items()
+        if name not in wide.layout
+    ):
+        return any(measures[name].called(vocabulary.OUTCOME | vocabulary.LATENCY) for name in wide.layout)
     # Two like names among many, such as bill_length and bill_depth, are weak evidence.
-    hinted = any(
-        each.called(vocabulary.OCCASION | vocabulary.CONDITION) or each.name[-1].isdigit() for each in profiles
+    is_numbered = all(name[-1].isdigit() for name in wide.layout)
+    return is_numbered or len(wide.layout) > 2 or 2 * len(wide.layout) > len(measures)
+
+
+def _unlike_names(
+    measures: Sequence[Profile], row_names: Profile | None, all_names: Sequence[str], doubts: list[str]
+) -> Wide | None:
+    """Columns such as placebo and caffeine have only their scale in common. They are stacked if there are no others."""
+    has_outcome = any(column.called(vocabulary.OUTCOME) for column in measures)
+    if len(measures) < 2 or has_outcome or not _share_a_scale(measures, closely=True):
+        return None
+    names = names_of(measures)
+    wide = _layout_of(whole_names(names), all_names)
+    if wide is None or (row_names is None and not _names_conditions(wide)):
+        doubts.append(f'{listing(names)} share a scale. If they are repeated measures, use --wide "{{condition}}".')
+        return None
+    doubts.append(
+        f"{listing(names)} share a scale, and were taken for one measure under {len(names)} conditions. If they are "
+        "different measures, name one with --response."
     )
-    return (hinted or len(profiles) > 2 or 2 * len(profiles) > measures) and _share_a_scale(profiles)
+    return wide
 
 
-def _share_a_scale(profiles: Sequence[Profile]) -> bool:
-    """Whether the columns' spreads are alike, and their centres no further apart than conditions plausibly are."""
-    values = [each.numbers[~np.isnan(each.numbers)] for each in profiles if each.numbers is not None]
+def _share_a_scale(columns: Sequence[Profile], closely: bool = False) -> bool:
+    """Whether the columns' ranges are alike, and their medians no further apart than conditions plausibly are."""
+    values = [column.numbers[~np.isnan(column.numbers)] for column in columns if column.numbers is not None]
     if min(map(len, values)) < 2:
         return False
-    centres, spreads = np.array([(np.median(each), np.ptp(each)) for each in values]).T
-    return bool(spreads.max() <= 10 * spreads.min() and np.ptp(centres) <= 5 * spreads.max())
+    medians, ranges = np.array([(np.median(each), np.ptp(each)) for each in values]).T
+    range_ratio, median_gap = (2.5, 0.75) if closely else (10, 5)
+    return bool(ranges.max() <= range_ratio * ranges.min() and np.ptp(medians) <= median_gap * ranges.max())

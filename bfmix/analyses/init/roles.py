@@ -1,173 +1,209 @@
-"""Guessing the response, the random factors and the predictors."""
+"""The role of every column: used as the response, a unit, a predictor or a filter, or left out for a reason."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from bfmix.analyses.init import trials, units
 from bfmix.analyses.init import vocabulary as words
-from bfmix.analyses.init.survey import Profile, cell_count, complete_rows, determines
+from bfmix.analyses.init.predictors import Predictors
+from bfmix.analyses.init.response import Binomial, guess_binomial, guess_response
+from bfmix.analyses.init.survey import MOST_LEVELS, Profile, complete, names_of, resolve, survey
 from bfmix.data.cell_reader import CellReader
 from bfmix.errors import DataError, Place
-
-MOST_FACTORS = 3  # more would make a first run slow and its tables long
-_MOST_LEVELS = 8
-_MOST_CODES = 4  # a column with more distinct numbers is more likely a measure than a factor
 
 
 @dataclass(frozen=True)
 class Choices:
-    """The roles that the user gave. None leaves one to be guessed."""
+    """The columns whose roles the user gave. None leaves a role to be guessed."""
 
-    response: Profile | None
-    random: Sequence[Profile] | None
-    factors: Sequence[Profile] | None
-    covariates: Sequence[Profile] | None
+    response: str | None
+    random: Sequence[str] | None
+    factors: Sequence[str] | None
+    covariates: Sequence[str] | None
 
     @property
-    def taken(self) -> list[Profile]:
+    def taken(self) -> list[str]:
         response = [self.response] if self.response else []
         return [*response, *(self.random or ()), *(self.factors or ()), *(self.covariates or ())]
+
+    def resolved(self, profiles: Mapping[str, Profile], source: str) -> "Choices":
+        """The same choices, with each name spelt as its column is."""
+        random, factors, covariates = (
+            None if names is None else [resolve(name, profiles, source) for name in names]
+            for names in (self.random, self.factors, self.covariates)
+        )
+        return Choices(resolve(self.response, profiles, source) if self.response else None, random, factors, covariates)
 
 
 @dataclass(frozen=True)
 class Roles:
+    """The variables of a draft, in the rows that the spec would use. The first random factor is the participant."""
+
     response: Profile
+    binomial: Binomial | None
     random: Sequence[Profile]
+    restarts_in: str | None  # the column of groups in which the participants' ids restart
     factors: Sequence[Profile]
     covariates: Sequence[Profile]
-    where: Mapping[str, str]
-    rows: np.ndarray  # those that the spec would use
-    spare_factors: Sequence[Profile]
-    spare_covariates: Sequence[Profile]
+    filters: Sequence[trials.RowFilter]
+    accuracy: trials.Accuracy | None  # if only right answers are kept
+    left_out: Mapping[str, str]  # column -> reason
+
+
+class _Pool:
+    """The columns in the rows that are left so far, and which of them have a role."""
+
+    def __init__(self, cells: CellReader, profiles: Mapping[str, Profile], taken: Sequence[str]) -> None:
+        self.cells = cells
+        self.profiles = dict(profiles)
+        self.rows = np.arange(cells.table.size)
+        self.taken = set(taken)
+
+    def named(self, names: Sequence[str]) -> list[Profile]:
+        return [self.profiles[name] for name in names]
+
+    def free(self) -> list[Profile]:
+        return [profile for name, profile in self.profiles.items() if name not in self.taken]
+
+    def usable(self) -> list[Profile]:
+        """The free columns that vary, and that a formula can spell."""
+        return [profile for profile in self.free() if profile.distinct > 1 and "`" not in profile.name]
+
+    def take(self, profiles: Sequence[Profile]) -> list[str]:
+        self.taken.update(names_of(profiles))
+        return names_of(profiles)
+
+    def keep(self, passes: np.ndarray) -> None:
+        """Go on with some rows. If there would be none, reading the data with the finished spec will say why."""
+        if passes.any() and not passes.all():
+            self.rows = self.rows[passes]
+            self.profiles = survey(self.cells, self.rows)
 
 
 def guess_roles(
-    profiles: Sequence[Profile], choices: Choices, stacked: Sequence[str], cells: CellReader, source: str
+    cells: CellReader,
+    profiles: Mapping[str, Profile],
+    choices: Choices,
+    stacked: Sequence[str],
+    row_names: str | None,
+    source: str,
+    doubts: list[str],
 ) -> Roles:
-    """`stacked` names the factors that `wide` made."""
+    """After `wide`, `stacked` names the factors that it made, and `row_names` the column that names the old rows."""
+    pool = _Pool(cells, profiles, choices.taken)
+    if choices.random is not None:
+        random = list(choices.random)
+    else:
+        participants = profiles[row_names] if row_names else _guess_participants(pool, doubts)
+        random = pool.take([participants] if participants else [])
 
-    def without(pool: Sequence[Profile], used: Sequence[Profile]) -> list[Profile]:
-        names = {each.name for each in used}
-        return [each for each in pool if each.name not in names]
+    def other_units() -> list[Profile]:
+        if choices.random is not None or not random:
+            return []
+        candidates = [column for column in pool.usable() if column.name not in stacked]
+        return units.find_other_units(pool.profiles[random[0]], candidates)
 
-    # A formula cannot spell a name with a backtick.
-    free = [each for each in without(profiles, choices.taken) if each.distinct > 1 and "`" not in each.name]
-    random = _guess_random(free) if choices.random is None else choices.random
-    free = without(free, random)
-    response = choices.response or _guess_response(free, random, source)
-    free = without(free, [response])
-    where, rows = _guess_filter(free, response, cells)
-    rows = complete_rows([response, *random, *choices.taken], rows)
-    free = [each for each in free if len(complete_rows([each], rows)) >= 0.8 * len(rows) and each.name not in where]
+    response = choices.response
+    if response is None:
+        others = other_units()
+        candidates = [column for column in pool.usable() if column not in others] or others
+        (response,) = pool.take([guess_response(candidates, [*pool.named(random), *others], source, doubts)])
 
-    others = [each for each in free if each.name not in stacked and _could_be_factor(each)]
-    possible = [each for each in free if each.name in stacked]
-    possible += sorted(others, key=lambda each: _factor_rank(each, random, rows))
-    factors = _pick_factors(possible, random, rows) if choices.factors is None else choices.factors
-    rows = complete_rows(factors, rows)
-    measures = [each for each in without(free, possible) if each.numbers is not None and not each.labelled]
-    measures = [
-        each for each in measures if not each.called(words.NO_MEASURE - {"age"} | words.ANSWER | words.ACCURACY)
-    ]
-    covariates = choices.covariates
-    if covariates is None:
-        covariates = [] if factors else [each for each in measures if _varies(each, rows)][:1]
-    if not (factors or covariates or random):
-        raise DataError("found no predictor. Name one with --factors, --covariates or --random.", Place(source))
-    rows = complete_rows(covariates, rows)
-    return Roles(
-        response, random, factors, covariates, where, rows, without(possible, factors), without(measures, covariates)
-    )
+    filters = _filter_rows(pool, response, random, stacked)
+    pool.keep(complete(pool.named([response, *random, *choices.taken])))
+    binomial = guess_binomial(pool.profiles[response], pool.free(), doubts)
+    if binomial and binomial.out_of:
+        pool.taken.add(binomial.out_of)
+    accuracy = None if binomial else trials.find_accuracy(pool.free(), pool.profiles[response])
+    if accuracy:
+        pool.taken.add(accuracy.column)
+        pool.keep(accuracy.passes)
+    random += pool.take(other_units())
 
-
-def _varies(profile: Profile, rows: np.ndarray) -> bool:
-    return cell_count([profile], complete_rows([profile], rows)) > 1
-
-
-def _guess_random(free: Sequence[Profile]) -> list[Profile]:
-    """The participants, and one more column of items or clusters. Each must have levels that repeat."""
-    repeated = [
-        each
-        for each in free
-        if 3 <= each.distinct <= each.filled / 1.5
-        and each.filled >= len(each.codes) / 2
-        and (each.labelled or each.whole)
-    ]
-    many = [each for each in repeated if each.distinct > _MOST_LEVELS]
-    people = sorted(
-        (each for each in repeated if each.names_people), key=lambda each: not each.called(words.PARTICIPANT)
-    )
-    people += [each for each in repeated if each.name == "file"]
-    items = [
-        each
-        for each in many
-        if each.called(words.ITEM) and (each.labelled or each.words <= words.ITEM | words.QUALIFIERS)
-    ]
-    items += [each for each in many if each.called(words.CLUSTER) and each.words <= words.CLUSTER | words.QUALIFIERS]
-    unnamed = [each for each in many if each.labelled and not each.called(words.BOOKKEEPING | words.ANSWER)]
-    found = (people or items or unnamed)[:1]
-    for item in items:
-        rows = complete_rows([*found, item], np.arange(len(item.codes)))
-        if not (determines(item, found[0], rows) and determines(found[0], item, rows)):
-            return [*found, item]
-    return found
-
-
-def _guess_response(free: Sequence[Profile], random: Sequence[Profile], source: str) -> Profile:
-    def rank(position: int) -> tuple[int, ...]:
-        each = numeric[position]
-        rows = complete_rows([each, *random], np.arange(len(each.codes)))
-        return (
-            not any(determines(unit, each, rows) for unit in random),
-            each.called(words.LATENCY) and each.distinct > _MOST_LEVELS,
-            not each.called(words.NO_MEASURE),
-            each.distinct > 2,
-            each.called(words.OUTCOME | words.ANSWER),
-            each.distinct > _MOST_LEVELS,
-            -len(each.name) if each.called(words.LATENCY) else position,  # rt before log_rt; else outcomes come last
+    restart = units.find_restart(pool.profiles[random[0]], pool.usable()) if random and not stacked else None
+    if restart:
+        doubts.append(
+            f'The same "{random[0]}" has another age or sex in each "{restart.name}", so the ids were taken to '
+            "restart in each. If they name the same people, delete `nested`."
         )
 
-    numeric = [each for each in free if each.numbers is not None]
-    if not numeric:
-        raise DataError("found no column of numbers to analyse. Name it with --response.", Place(source))
-    return numeric[max(range(len(numeric)), key=rank)]
+    def random_factors() -> list[Profile]:
+        plain = pool.named(random)
+        return [units.nested_in(plain[0], pool.profiles[restart.name]), *plain[1:]] if restart else plain
+
+    factors, covariates, left_out = _guess_predictors(
+        pool, choices, stacked, pool.profiles[response], random_factors(), doubts
+    )
+    if not (factors or covariates or random):
+        raise DataError("found no predictor. Name one with --factors, --covariates or --random.", Place(source))
+    if not random and choices.random is None:
+        _doubt_pooling(list(profiles.values()), profiles[response], doubts)
+    pool.keep(complete(pool.named([response, *factors, *covariates])))
+    for name in [row_filter.column for row_filter in filters] + ([restart.name] if restart else []):
+        left_out.pop(name, None)
+    return Roles(
+        pool.profiles[response],
+        binomial,
+        random_factors(),
+        restart.name if restart else None,
+        pool.named(factors),
+        pool.named(covariates),
+        filters,
+        accuracy,
+        left_out,
+    )
 
 
-def _guess_filter(free: Sequence[Profile], response: Profile, cells: CellReader) -> tuple[dict[str, str], np.ndarray]:
-    """Response times are usually analysed for right answers only."""
-    rows = np.arange(len(response.codes))
-    for each in free:
-        if response.called(words.LATENCY) and each.called(words.ACCURACY) and each.distinct == 2:
-            usual = np.flatnonzero(each.codes == np.bincount(each.codes[each.codes >= 0]).argmax())
-            label = cells.table.columns[each.name].text(int(usual[0])).removesuffix(".0")
-            if label.lower() in words.RIGHT_ANSWERS:
-                return {each.name: label}, usual
-    return {}, rows
+def _guess_participants(pool: _Pool, doubts: list[str]) -> Profile | None:
+    column = units.find_participants(pool.usable())
+    if column is None or units.names_people(column) or column.called(words.CLUSTER):
+        return column
+    if column.distinct <= MOST_LEVELS or column.runs > column.distinct or column.called(words.LOGISTICS | words.ITEM):
+        doubts.append(
+            f'"{column.name}" was taken for the participants, since its {column.distinct:,} values group the rows. '
+            "If that is wrong, choose with --random."
+        )
+    return column
 
 
-def _could_be_factor(profile: Profile) -> bool:
-    if profile.called(words.ACCURACY | words.ANSWER | words.BOOKKEEPING) and not profile.called(
-        words.CONDITION | {"type"}
-    ):
-        return False
-    plain_codes = not profile.labelled and not profile.called(words.CONDITION)
-    return profile.distinct <= min(_MOST_CODES if plain_codes else _MOST_LEVELS, profile.filled / 2)
+def _filter_rows(pool: _Pool, response: str, random: Sequence[str], stacked: Sequence[str]) -> list[trials.RowFilter]:
+    """Apply one filter after another, each on a column of its own, until only trials are left."""
+    filters: list[trials.RowFilter] = []
+    while True:
+        used = {*stacked, *(row_filter.column for row_filter in filters)}
+        columns = [column for column in pool.free() if column.name not in used]
+        participants = pool.profiles[random[0]] if random else None
+        row_filter = trials.next_filter(columns, pool.profiles[response], participants)
+        if row_filter is None:
+            return filters
+        filters.append(row_filter)
+        pool.keep(row_filter.passes)
 
 
-def _factor_rank(profile: Profile, random: Sequence[Profile], rows: np.ndarray) -> tuple[bool, ...]:
-    between = bool(random) and determines(random[0], profile, complete_rows([profile], rows))
-    return not profile.called(words.CONDITION), not profile.labelled, between
+def _guess_predictors(
+    pool: _Pool,
+    choices: Choices,
+    stacked: Sequence[str],
+    response: Profile,
+    random: Sequence[Profile],
+    doubts: list[str],
+) -> tuple[list[str], list[str], dict[str, str]]:
+    """The factors, the covariates, and the reason for leaving out each other column."""
+    predictors = Predictors(pool.free(), response, random, doubts)
+    factors, covariates = choices.factors, choices.covariates
+    if factors is None:
+        factors = pool.take(predictors.guess_factors([column for column in pool.free() if column.name in stacked]))
+    if covariates is None:
+        is_complete = bool(choices.factors)  # whoever names the factors would name a covariate too
+        covariates = [] if is_complete else pool.take(predictors.guess_covariates(pool.named(factors)))
+    return list(factors), list(covariates), {column.name: predictors.reason(column) for column in pool.free()}
 
 
-def _pick_factors(possible: Sequence[Profile], random: Sequence[Profile], rows: np.ndarray) -> list[Profile]:
-    """Factors that cross completely: with an empty cell, one would partly stand for another."""
-    chosen: list[Profile] = []
-    for candidate in possible:
-        left = complete_rows([candidate], rows)
-        together = [*chosen, candidate]
-        levels = [cell_count([each], left) for each in together]
-        crossed = min(levels) > 1 and cell_count(together, left) == np.prod(levels) < len(left)
-        if len(chosen) < MOST_FACTORS and crossed and not any(determines(candidate, unit, left) for unit in random):
-            chosen, rows = together, left
-    return chosen
+def _doubt_pooling(columns: Sequence[Profile], response: Profile, doubts: list[str]) -> None:
+    if sign := units.sign_of_repeats(columns, response):
+        doubts.append(
+            f"No participant column was found, but the rows look repeated: {sign}. The draft treats each row as "
+            "another person, which can greatly overstate the evidence. Name the column with --random."
+        )

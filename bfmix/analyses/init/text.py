@@ -1,4 +1,4 @@
-"""A draft as commented YAML."""
+"""A draft as commented YAML, and in a few lines for the terminal."""
 
 import dataclasses
 import re
@@ -7,13 +7,26 @@ from collections.abc import Iterable, Sequence
 
 import yaml
 
+from bfmix.analyses.init import vocabulary
 from bfmix.analyses.init.layout import Wide
+from bfmix.analyses.init.level_order import evident_order
 from bfmix.analyses.init.roles import Choices, Roles
-from bfmix.analyses.init.survey import Profile, cell_count, determines
+from bfmix.analyses.init.survey import Profile, cell_count, determines, names_of
 from bfmix.analyses.init.terms import DraftSpace
+from bfmix.analyses.init.trials import RowFilter
+from bfmix.data.labels import in_order
 from bfmix.data.recipe import ReadOptions
+from bfmix.errors import listing
+from bfmix.streams import printable
 
 _PLAIN = re.compile(r"(?!(?:true|false|yes|no|on|off|null)$)[A-Za-z_][\w./-]*", re.IGNORECASE | re.ASCII)
+_WHOLE_NUMBER = re.compile(r"0|[1-9]\d{0,8}")
+_READ_GUESSES = {
+    "file_name": "columns taken from each file's name",
+    "missing": "the values that mark a missing cell",
+    "similar_labels": "labels that differ only in case or spelling are one level; else `distinct`",
+}
+_FEWEST_TRIALS = 10  # in a participant's cell, for its SD to be worth trimming by
 _RULES = {
     "separate": "Models with and without each slope are averaged.",
     "maximal": "Every model has all the slopes; `separate` tests them too, with many more models.",
@@ -28,14 +41,23 @@ def scalar(text: str) -> str:
 
 
 def spec_text(
-    data: str | None, read: ReadOptions, wide: Wide | None, roles: Roles, choices: Choices, space: DraftSpace
+    data: str | None,
+    read: ReadOptions,
+    stated_read: ReadOptions,
+    wide: Wide | None,
+    roles: Roles,
+    choices: Choices,
+    space: DraftSpace,
+    doubts: Sequence[str],
 ) -> str:
     sections = [
         _comment("A first spec, written by `bfmix init`. Check each GUESS against your design before you rely on it."),
-        [f"data: {scalar(data)}" if data else "# data: FILE", *_read_lines(read)],
+        [line for doubt in doubts for line in _comment(f"CHECK: {printable(doubt)}")],
+        [f"data: {scalar(data)}" if data else "# data: FILE", *_read_lines(read, stated_read)],
         _wide_lines(wide, roles),
-        _variable_lines(roles, choices, space, wide),
-        _filter_lines(roles),
+        [*_response_lines(roles, choices), *_variable_lines(roles, choices, space, wide)],
+        _left_out_lines(roles),
+        [*_level_lines(roles), *_filter_lines(roles.filters), *_exclusion_lines(roles)],
         _space_lines(space, bool(roles.random)),
         [
             *_comment("The default prior scales. `bfmix sensitivity` shows how much they matter."),
@@ -45,22 +67,48 @@ def spec_text(
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def _comment(text: str) -> list[str]:
-    return textwrap.wrap(text, 100, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
+def summary_lines(wide: Wide | None, roles: Roles) -> list[str]:
+    """Which analysis was drafted."""
+    response = roles.response.name
+    if wide:
+        response += f", stacked from {len(wide.layout)} columns"
+    if roles.binomial:
+        response += f", out of {roles.binomial.out_of}" if roles.binomial.out_of else ", binomial"
+    dropped = [f"{row_filter.reason} ({row_filter.column})" for row_filter in roles.filters]
+    if roles.accuracy:
+        dropped.append(f"wrong answers ({roles.accuracy.column})")
+    entries = {
+        "response": [response],
+        "random": [f"{unit.name} ({unit.distinct:,} levels)" for unit in roles.random],
+        "factors": [f"{factor.name} ({_described(factor, roles.random[:1])})" for factor in roles.factors],
+        "covariates": names_of(roles.covariates),
+        "dropped": dropped,
+        "not used": [listing(roles.left_out, 8)] if roles.left_out else [],
+    }
+    return [f"  {key:<11} {', '.join(values)}" for key, values in entries.items() if values]
+
+
+def _comment(text: str, first: str = "# ", later: str = "# ") -> list[str]:
+    return textwrap.wrap(
+        text, 100, initial_indent=first, subsequent_indent=later, break_on_hyphens=False, break_long_words=False
+    )
+
+
+def _value(text: str) -> str:
+    """A value of a column. A spec reads every value as text, so a number needs no quotes."""
+    return text if _WHOLE_NUMBER.fullmatch(text) else scalar(text)
 
 
 def _names(names: Iterable[str]) -> str:
     return f"[{', '.join(map(scalar, names))}]"
 
 
-def _read_lines(read: ReadOptions) -> list[str]:
-    lines = [
-        f"  {key}: {scalar(value) if isinstance(value, str) else _names(value)}"
-        for key, value in dataclasses.asdict(read).items()
-        if value is not None
-    ]
-    if read.similar_labels == "merge":
-        lines[-1] += "  # GUESS: labels that differ only in case or spelling are one level; else `distinct`"
+def _read_lines(read: ReadOptions, stated: ReadOptions) -> list[str]:
+    lines = []
+    for key, value in dataclasses.asdict(read).items():
+        if value is not None:
+            guess = f"  # GUESS: {_READ_GUESSES[key]}" if key in _READ_GUESSES and getattr(stated, key) != value else ""
+            lines.append(f"  {key}: {scalar(value) if isinstance(value, str) else _names(value)}{guess}")
     return ["read:", *lines] if lines else []
 
 
@@ -80,46 +128,106 @@ def _wide_lines(wide: Wide | None, roles: Roles) -> list[str]:
     return lines
 
 
-def _variable_lines(roles: Roles, choices: Choices, space: DraftSpace, wide: Wide | None) -> list[str]:
-    def declare(key: str, profiles: Sequence[Profile], guessed: bool, meaning: str) -> list[str]:
-        notes = [f"#   {scalar(each.name)}: {_described(each, roles, key)}" for each in profiles]
-        line = f"{key}: {_names(each.name for each in profiles)}"
-        return [f"{line}  # {'GUESS: ' if guessed else ''}{meaning}", *notes] if profiles else []
-
-    def offer(key: str, profiles: Sequence[Profile]) -> list[str]:
-        names = ", ".join(scalar(each.name) for each in profiles[:20])
-        return _comment(f"Not used, but possible {key}: {names}.") if profiles else []
-
-    guess = "GUESS: " if choices.response is None and wide is None else ""
+def _response_lines(roles: Roles, choices: Choices) -> list[str]:
+    guess = "GUESS: " if choices.response is None else ""
     lines = [f"response: {scalar(roles.response.name)}  # {guess}the measure to explain"]
-    lines += declare("random", roles.random, choices.random is None, "participants, items or other sampled units")
-    lines += declare("factors", roles.factors, choices.factors is None, "fixed factors")
-    lines += declare("covariates", roles.covariates, choices.covariates is None, "numeric predictors")
+    if binomial := roles.binomial:
+        reason = "a count of successes" if binomial.out_of else "the response has two values"
+        lines.append(f"family: binomial  # {reason}, so the model is logistic")
+        if binomial.success is not None:
+            lines.append(f"success: {_value(binomial.success)}  # GUESS: the value whose probability is modelled")
+        if binomial.out_of:
+            lines.append(f"out_of: {scalar(binomial.out_of)}  # GUESS: the number of trials in each row")
+    return lines
+
+
+def _variable_lines(roles: Roles, choices: Choices, space: DraftSpace, wide: Wide | None) -> list[str]:
+    lines = []
+    for key, columns, given, meaning in (
+        ("random", roles.random, choices.random, "participants, items or other sampled units"),
+        ("factors", roles.factors, choices.factors, "fixed factors"),
+        ("covariates", roles.covariates, choices.covariates, "numeric predictors"),
+    ):
+        if columns:
+            lines.append(f"{key}: {_names(names_of(columns))}  # {'GUESS: ' if given is None else ''}{meaning}")
+        for column in columns:
+            units = () if key == "random" else roles.random
+            noun = "values" if key == "covariates" else "levels"
+            lines.append(f"#   {scalar(column.name)}: {_described(column, units, noun)}")
     if space.between:
         lines.append(f"between: {_names(space.between)}  # checked against the data on every run")
-    if wide is None and roles.random and len(space.between) < len(roles.factors):
+    if roles.restarts_in:
+        nesting = f"{scalar(roles.random[0].name)}: {scalar(roles.restarts_in)}"
+        lines.append(f"nested: {{{nesting}}}  # GUESS: the ids restart in each group")
+    elif wide is None and roles.random and len(space.between) < len(roles.factors):
         lines += [
             "# If a factor shown as within is really between, the ids restart in each group. Then remove",
             f"# its slopes and add `nested: {{{scalar(roles.random[0].name)}: FACTOR}}`.",
         ]
-    return lines + offer("factors", roles.spare_factors) + offer("covariates", roles.spare_covariates)
+    return lines
 
 
-def _described(profile: Profile, roles: Roles, key: str) -> str:
-    facts = [f"{cell_count([profile], roles.rows):,} {'values' if key == 'covariates' else 'levels'}"]
-    if key != "random":
-        facts += [
-            f"{'between' if determines(unit, profile, roles.rows) else 'within'} {scalar(unit.name)}"
-            for unit in roles.random
-        ]
-    return ", ".join(facts)
+def _described(column: Profile, units: Sequence[Profile], noun: str = "levels") -> str:
+    facts = [f"{'between' if determines(unit, column) else 'within'} {scalar(unit.name)}" for unit in units]
+    return ", ".join([f"{column.distinct:,} {noun}", *facts])
 
 
-def _filter_lines(roles: Roles) -> list[str]:
-    return [
-        f"where: {{{scalar(column)}: {scalar(value)}}}  # GUESS: right answers only; delete to keep all trials"
-        for column, value in roles.where.items()
-    ]
+def _left_out_lines(roles: Roles) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in roles.left_out.items():
+        by_reason.setdefault(reason, []).append(scalar(name))
+    lines = ["# The columns that are left out, and why:"] if by_reason else []
+    for reason, names in by_reason.items():
+        lines += _comment(f"{', '.join(names)}: {printable(reason)}.", "#   ", "#     ")
+    return lines
+
+
+def _level_lines(roles: Roles) -> list[str]:
+    orders = {factor.name: evident_order(factor.labels) for factor in roles.factors}
+    lines = [f"  {scalar(name)}: {_names(order)}" for name, order in orders.items() if order]
+    return ["levels:  # GUESS: the order in tables and figures; it changes no Bayes factor", *lines] if lines else []
+
+
+def _filter_lines(filters: Sequence[RowFilter]) -> list[str]:
+    lines = ["where:"] if filters else []
+    for row_filter in filters:
+        values = ", ".join(map(_value, in_order(row_filter.labels)))
+        test = values if len(row_filter.labels) == 1 else f"[{values}]"
+        lines.append(
+            f"  {scalar(row_filter.column)}: {test if row_filter.keeps else f'{{not: {test}}}'}"
+            f"  # GUESS: leaves out {row_filter.reason} ({row_filter.removed:,})"
+        )
+    return lines
+
+
+def _exclusion_lines(roles: Roles) -> list[str]:
+    """Wrong answers are excluded. Other rules are the researcher's choice, and so are only offered as comments.
+
+    Wrong answers are not left to `where`, since the rule for inaccurate participants would then see none.
+    """
+    accuracy, response = roles.accuracy, roles.response
+    first, rule, last = [], [], []
+    if accuracy:
+        wrong = f"{{not: {_value(accuracy.right)}}}" if accuracy.wrong is None else _value(accuracy.wrong)
+        rule = [f"  - {{rows: {{{scalar(accuracy.column)}: {wrong}}}}}  # GUESS: wrong answers; delete to keep them"]
+    if roles.random:
+        person = scalar(roles.random[0].name)
+        cell = [roles.random[0], *(factor for factor in roles.factors if not determines(roles.random[0], factor))]
+        if accuracy and accuracy.has_mean:
+            bound = f"{{{scalar(accuracy.column)}: {{below: 0.75}}}}"
+            first = [f"  # - {{each: {person}, mean: {bound}}}  # inaccurate participants"]
+        is_time = response.called(vocabulary.LATENCY | vocabulary.DURATION) and not roles.binomial
+        if is_time and response.filled >= _FEWEST_TRIALS * cell_count(cell):
+            last = [
+                f"  # - {{outliers: {scalar(response.name)}, sd: 2.5, within: {_names(names_of(cell))}}}",
+                f"  # - {{each: {person}, rows_per_cell: {{below: {_FEWEST_TRIALS // 2}}}}}  # too few trials left",
+            ]
+    lines = [f"{'exclude' if rule else '# exclude'}:", *first, *rule, *last] if rule or last else []
+    if first or last:
+        lines[0] += "  # in this order; remove the # before each rule that you planned, and set its bound"
+    if accuracy:
+        lines += _comment(f"To analyse accuracy, draft another spec with --response {scalar(accuracy.column)}.")
+    return lines
 
 
 def _space_lines(space: DraftSpace, has_random: bool) -> list[str]:

@@ -1,22 +1,75 @@
-"""The words in column names that hint at a column's role."""
+"""The words in column names and labels that hint at a role. They settle what the data's structure leaves open."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-PARTICIPANT = _words("participant participants subject subjects subj sub sid pid pno pp ppt person patient")
-IDENTIFIER = _words("id s vp")
-QUALIFIERS = _words("id nr no num number code name")
-ITEM = _words("item items word stimulus stim sentence statement picture image face scene")
-CLUSTER = _words("school schoolid classid classroom site lab batch plot family dyad")
-LATENCY = _words("rt reaction latency dur duration")
+# Units
+PARTICIPANT = _words(
+    "participant participants subject subjects subj sub sid pid pno pp ppt person patient worker respondent user "
+    "child student animal"
+)
+IDENTIFIER = _words("id uid s vp")
+QUALIFIERS = _words("id nr no num number code name file private public")
+ITEM = _words("item items word stimulus stimuli stim sentence statement picture image face scene target")
+CLUSTER = _words("school class classroom site lab batch plot family dyad")
+
+# Measures
+LATENCY = _words("rt reaction latency")
+DURATION = _words("dur duration")
 OUTCOME = _words("rating score y dv outcome yield gain recall value")
 ACCURACY = _words("acc accuracy correct corr")
-ANSWER = _words("response responses resp key keys choice answer")
-BOOKKEEPING = _words("trial trials block order date year index row this seed version onset timestamp elapsed file age")
-CONDITION = _words("condition cond group treatment congruency congruent")
-OCCASION = _words("pre post pretest posttest before after baseline followup")
-RIGHT_ANSWERS = _words("1 true correct yes")
+ERROR = _words("error errors err incorrect")
+ANSWER = _words("response responses resp cresp key keys choice answer ans button")
+TOTAL = _words("n total trials ntrials size attempts of")
 
-NO_MEASURE = PARTICIPANT | IDENTIFIER | ITEM | CLUSTER | BOOKKEEPING
+# Predictors
+CONDITION = _words("condition cond group grp arm treatment trt manipulation congruency congruent")
+CONDITION_LABELS = _words("control ctrl placebo sham waitlist treatment experimental intervention")
+TIME = _words("time hour day days week month wave visit period phase")
+SEX = _words("sex gender")
+BACKGROUND = SEX | _words("age hand handedness handed education region country nationality ethnicity vision")
+
+# What an experiment's software or its staff record beside the design
+COUNTER = _words("trial trials index row rownames this rep repeat event")
+SITTING = _words("block session run")
+LOGISTICS = _words(
+    "order date year seed version list counterbalance onset offset timestamp elapsed started stopped file prev "
+    "previous experimenter tester assistant ra room computer browser os platform device agent monitor viewport "
+    "width rate ip latitude longitude status progress finished consent channel attention timed timeout"
+)
+BOOKKEEPING = COUNTER | SITTING | LOGISTICS
+SCREEN = _words("task type zone screen display phase part event procedure running sender routine")
+
+# Labels
+PRACTICE = _words("practice practise prac pract training train warmup warm demo example übung")
+NO_TRIAL = _words(
+    "instruction instructions instr fixation feedback welcome consent debrief break iti blank preload fullscreen "
+    "continue preview"
+)
+YES = _words("1 true yes y correct right")
+NO = _words("0 false no n")
+
+_KNOWN = PARTICIPANT | ITEM | CLUSTER | LATENCY | OUTCOME | ACCURACY | CONDITION | BOOKKEEPING
+
+
+def words_in(name: str) -> frozenset[str]:
+    """The words of a name in lower case: "workerId", "WORKER_ID" and "workerid" all give worker and id."""
+    words: set[str] = set()
+    for word in map(str.lower, _WORD.findall(name)):
+        words.update(_joined_words(word))
+    return frozenset(words)
+
+
+def _joined_words(word: str) -> tuple[str, ...]:
+    """A word cut in two where its end is a word of its own, as in "schoolid" and "mathscore", but not in "valid"."""
+    for length in range(1, len(word) - 1) if word not in _KNOWN else ():
+        start, end = word[:length], word[length:]
+        if (start in _KNOWN and end in QUALIFIERS) or (len(end) > 3 and end in OUTCOME):
+            return start, end
+    return (word,)

@@ -1,0 +1,136 @@
+"""Guessing which rows are to be analysed: no screens of instructions, no practice, and for times no errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bfmix.analyses.init import vocabulary as words
+from bfmix.analyses.init.survey import Profile, determines
+from bfmix.data.labels import likeness
+
+_MOST_SCREENS = 30  # kinds of row that a column may name
+_NEARLY_ALL = 0.9
+_NEARLY_NONE = 0.05
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """One entry of `where`."""
+
+    column: str
+    labels: Sequence[str]
+    keeps: bool  # whether the labels are those of the rows to keep, or of those to leave out
+    reason: str  # what the rows that are left out seem to be
+    passes: np.ndarray  # for each row that was left before this filter
+
+    @property
+    def removed(self) -> int:
+        return int(np.count_nonzero(~self.passes))
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The column that says whether each answer was right."""
+
+    column: str
+    right: str
+    wrong: str | None  # unless there are several other values, or gaps
+    has_mean: bool  # whether its mean is the share of right answers
+    passes: np.ndarray
+
+
+def next_filter(columns: Sequence[Profile], response: Profile, participants: Profile | None) -> RowFilter | None:
+    """The filter that removes the most rows that are not trials of the experiment itself."""
+    filters = []
+    for column in columns:
+        is_answer = column.called(words.ANSWER | words.ACCURACY) and not column.called(words.SCREEN)
+        if column.distinct == 0 or column.distinct > _MOST_SCREENS or is_answer:
+            continue
+        # A group of people called "training" is no practice block. The preview of a survey is no person, though.
+        if participants is not None and column.filled_share == 1 and determines(participants, column):
+            row_filter = _filter(column, np.append(column.levels_called({"preview"}), False), "previews")
+        else:
+            row_filter = _screens(column, columns, response, participants) or _practice(column, participants)
+        if row_filter is not None and (response.codes[row_filter.passes] >= 0).any():
+            filters.append((row_filter.removed, column.called(words.SCREEN), -column.distinct, row_filter))
+    return max(filters, key=lambda ranked: ranked[:-1])[-1] if filters else None
+
+
+def find_accuracy(columns: Sequence[Profile], response: Profile) -> Accuracy | None:
+    """Response times are usually analysed for right answers only."""
+    if not response.called(words.LATENCY):
+        return None
+    # Of "practice.corr" and "key_resp.corr", the second belongs to "key_resp.rt".
+    for column in sorted(columns, key=lambda column: -len(column.words & response.words)):
+        if not column.called(words.ACCURACY | words.ERROR) or not 2 <= column.distinct <= 3:
+            continue
+        labels = [label.removesuffix(".0") for label in column.labels]
+        usual = int(column.counts.argmax())
+        counts_errors = not column.called(words.ACCURACY)
+        if labels[usual].lower() in (words.NO if counts_errors else words.YES) and column.filled_share > 0.5:
+            wrong = labels[1 - usual] if column.distinct == 2 and column.filled_share == 1 else None
+            has_mean = not counts_errors and set(map(likeness, labels)) in ({0, 1}, {"true", "false"})
+            return Accuracy(column.name, labels[usual], wrong, has_mean, column.codes == usual)
+    return None
+
+
+def _screens(
+    column: Profile, columns: Sequence[Profile], response: Profile, participants: Profile | None
+) -> RowFilter | None:
+    """Leaves out the kinds of row that lack what trials have: a response, or a value in some other column."""
+    if not column.labelled or (column.called(words.CONDITION) and not column.levels_called(words.NO_TRIAL).any()):
+        return None
+    named = np.append(column.levels_called(words.NO_TRIAL), False)
+    is_screen_column = named.any() or column.called(words.SCREEN)
+    if participants is None and not named.any():
+        return None
+    kind = np.where(column.codes < 0, column.distinct, column.codes)  # an empty cell is the last kind
+    sizes = np.bincount(kind, minlength=len(named))
+
+    def filled_shares(other: Profile) -> np.ndarray:
+        return np.bincount(kind[other.codes >= 0], minlength=len(named)) / np.maximum(sizes, 1)
+
+    dropped = named | (filled_shares(response) <= _NEARLY_NONE)
+    shares = np.array([filled_shares(other) for other in columns if 0 < other.filled_share < 1 and other is not column])
+    if len(shares) and not dropped.all():
+        trial_kind = np.argmax(np.where(dropped, 0, sizes * (1 + shares.sum(axis=0))))
+        lacking = (shares[shares[:, trial_kind] >= _NEARLY_ALL] <= _NEARLY_NONE).any(axis=0)
+        # A neutral condition may lack a value too, but then several other conditions have it.
+        stands_alone = np.count_nonzero(~dropped & ~lacking) == 1
+        if named.any() or (stands_alone and (is_screen_column or column.filled_share == 1)):
+            dropped |= lacking
+    if not is_screen_column and np.count_nonzero(~dropped) > 1:
+        return None
+    return _filter(column, dropped, "rows that are not trials")
+
+
+def _practice(column: Profile, participants: Profile | None) -> RowFilter | None:
+    """Leaves out rows that are called practice, if they come early or are few. Else practice is a condition."""
+    dropped = column.levels_called(words.PRACTICE)
+    is_flag = {label.lower() for label in column.labels} <= words.YES | words.NO
+    if is_flag and column.called(words.PRACTICE):
+        dropped = np.array([label.lower() in words.YES for label in column.labels])
+    row_filter = _filter(column, np.append(dropped, False), "practice trials")
+    if row_filter is None:
+        return None
+    share = row_filter.removed / len(column.codes)
+    if participants is None:
+        return row_filter if share < 0.25 and not column.called(words.CONDITION) else None
+    by_person = pd.Series(participants.codes).groupby(participants.codes)
+    position = ((by_person.cumcount() + 0.5) / by_person.transform("size")).to_numpy()
+    return row_filter if share < 0.2 or position[~row_filter.passes].mean() < 0.35 else None
+
+
+def _filter(column: Profile, dropped: np.ndarray, reason: str) -> RowFilter | None:
+    """The filter that drops some values of a column. The last place of `dropped` stands for its empty cells."""
+    passes = ~dropped[column.codes]
+    if passes.all() or not passes.any():
+        return None
+    if column.filled_share == 1:
+        keeps = bool(np.count_nonzero(~dropped[:-1]) <= np.count_nonzero(dropped[:-1]))
+    else:
+        keeps = bool(dropped[-1])  # an empty cell passes only a filter that lists what to leave out
+    labels = [label for label, drop in zip(column.labels, dropped[:-1], strict=True) if drop != keeps]
+    return RowFilter(column.name, labels, keeps, reason, passes)

@@ -1,0 +1,232 @@
+"""Which analysis `init` drafts for files that are not tidy."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+import bfmix
+from bfmix.analyses.init.command import draft_spec
+from bfmix.analyses.init.file_names import guess_pattern
+from bfmix.analyses.init.level_order import evident_order
+from bfmix.analyses.init.roles import Choices
+from bfmix.data.load import load_dataset
+from bfmix.errors import BfmixError
+from bfmix.spec.load import load_plan
+from tests.analyses import simulated_exports as exports
+from tests.analyses.simulated_exports import crossing, experiment, renamed
+
+RIGHT_ANSWERS = int(experiment().right.sum())
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+class Drafted:
+    """The draft for a table or a glob, its keys, and the data as it reads them."""
+
+    def __init__(self, data, read=None):
+        if isinstance(data, pd.DataFrame):
+            data.to_csv("d.csv", index=False)
+            data = "d.csv"
+        draft = draft_spec(data, Choices(None, None, None, None), None, read, Path())
+        self.text, self.doubts = draft.text, " ".join(draft.doubts)
+        self.spec = yaml.safe_load(draft.text)
+        self.dataset = load_dataset(data, load_plan(draft.text).recipe)
+        self.roles = self.spec["response"], self.spec.get("random"), self.spec.get("factors")
+
+
+def noise(*shape):
+    return np.random.default_rng(1).normal(600, 80, shape).round(1)
+
+
+@pytest.mark.parametrize("people", [8, 24])
+@pytest.mark.parametrize("name", ["PROLIFIC_PID", "workerId", "Participant Private ID", "Versuchsperson", "tag"])
+def test_participants_are_found_whatever_they_are_called(name, people):
+    draft = Drafted(exports.plain(name, people))
+    assert draft.roles == ("rt", [name], ["strategy", "prime"])
+
+
+@pytest.mark.parametrize(
+    ("export", "roles", "rows"),
+    [
+        (exports.mturk, ("rt", ["workerId"], ["strategy", "prime"]), len(experiment())),
+        (exports.jspsych, ("rt", ["PROLIFIC_PID", "stimulus"], ["strategy", "prime"]), RIGHT_ANSWERS),
+        (exports.gorilla, ("Reaction Time", ["Participant Private ID"], ["randomiser-x7k2", "prime"]), RIGHT_ANSWERS),
+        (exports.psychopy, ("key_resp.rt", ["participant"], ["strategy", "prime"]), RIGHT_ANSWERS),
+        (exports.eprime, ("Stim.RT", ["Subject"], ["strategy", "prime"]), RIGHT_ANSWERS),
+        (lambda: exports.qualtrics("Q1_pre", "Q1_post"), ("Q1", ["ResponseId"], ["FL_4_DO", "time"]), 116),
+        (lambda: exports.qualtrics("liking"), ("liking", None, ["FL_4_DO"]), 58),
+    ],
+)
+def test_exports(export, roles, rows):
+    frame = export()
+    draft = Drafted(frame)
+    assert (draft.roles, draft.dataset.account.used) == (roles, rows)
+    unwrapped = draft.text.replace("\n#     ", " ")
+    stacked = draft.dataset.account.wide_columns
+    assert [name for name in frame.columns if name not in unwrapped and name not in stacked] == []
+
+
+def test_an_unclear_manipulation_is_a_doubt():
+    frame = exports.plain("id").rename(columns={"browser": "setting"})
+    draft = Drafted(frame)
+    assert draft.spec["factors"] == ["strategy", "prime"]
+    assert 'Taken: "strategy". Left out: "setting"' in draft.doubts
+    assert Drafted(exports.plain("id")).doubts == ""
+    with pytest.warns(UserWarning, match="manipulated between participants"):
+        bfmix.init(frame)
+
+
+def test_the_manipulation_between_people_outlasts_three_factors_within():
+    frame = crossing(id=range(8), a="xy", b="xy", c="xy")
+    draft = Drafted(frame.assign(score=noise(64), drug=np.where(frame.id < 5, "placebo", "caffeine")))
+    assert draft.spec["factors"] == ["drug", "a", "b", "c"]
+
+
+def test_repeated_rows_without_participants_are_a_doubt(cli):
+    renamed(experiment(), position="trial", prime="prime", time="rt").to_csv("d.csv", index=False)
+    outcome = cli("init", "d.csv", "--quiet")
+    assert outcome.status == 0
+    assert "No participant column was found, but the rows look repeated" in outcome.err
+    assert Drafted(crossing(method="ab", copy=range(30)).assign(score=noise(60)).drop(columns="copy")).doubts == ""
+
+
+def test_ids_that_restart_in_each_group():
+    frame = renamed(experiment(), person="id", age="age", prime="prime", time="rt")
+    draft = Drafted(frame.assign(id=frame.id % 12, group=np.where(frame.id < 12, "a", "b")))
+    assert (draft.spec["nested"], len(draft.dataset.factors["id"].levels)) == ({"id": "group"}, 24)
+
+
+@pytest.mark.parametrize(("practice", "main"), [("practice", "main"), ("Training", None), (1, 0), (True, False)])
+def test_practice_trials_are_left_out(practice, main):
+    frame = exports.with_practice(experiment(), "part", practice, main)
+    name = "part" if isinstance(practice, str) else "is_practice"
+    draft = Drafted(renamed(frame, person="id", part=name, prime="prime", time="rt"))
+    assert (draft.spec["factors"], draft.dataset.account.used) == (["prime"], len(experiment()))
+
+
+@pytest.mark.parametrize("column", ["prime", "strategy"])
+def test_a_condition_called_practice_is_kept(column):
+    frame = renamed(experiment(), person="id", prime="prime", strategy="strategy", time="rt")
+    frame[column] = frame[column].replace({"related": "practice", "rote": "practice"})
+    assert Drafted(frame).dataset.account.used == len(frame)
+
+
+@pytest.mark.parametrize("name", ["cue", "trial_type"])
+def test_a_neutral_condition_that_lacks_a_value_is_kept(name):
+    frame = crossing(id=range(10), kind=["valid", "invalid", "neutral"], side=["left", "right"], trial=range(4))
+    frame = frame.assign(side=frame.side.where(frame.kind != "neutral"), rt=noise(240)).rename(columns={"kind": name})
+    draft = Drafted(frame)
+    assert (draft.spec["factors"], draft.dataset.account.used) == ([name], 240)
+
+
+def test_the_offered_exclusions_run_when_their_comments_are_removed():
+    frame = renamed(experiment(repeats=20), person="id", prime="prime", time="rt", right="acc")
+    frame.loc[frame.id == 0, "acc"] = np.resize([0, 1], 40)
+    recipe = load_plan(Drafted(frame).text.replace("  # - {", "  - {")).recipe
+    assert len(recipe.exclude) == 4
+    assert "0" not in load_dataset(frame, recipe).factors["id"].levels
+
+
+def test_two_sessions_are_one_person():
+    frame = renamed(experiment(), person="person", position="trial", prime="prime", time="rt")
+    for (person, session), rows in frame.groupby(["person", frame.trial > 12]):
+        rows.drop(columns="person").to_csv(f"Study1_P{person}Stroop{session + 1}.csv", index=False, header=False)
+    with pytest.raises(BfmixError, match=r"columns=c1,c2,c3$"):
+        Drafted("*.csv")
+    draft = Drafted("*.csv", read={"columns": ["trial", "prime", "rt"]})
+    assert draft.spec["read"]["file_name"] == "Study1_P{id}Stroop{session}.csv"
+    assert (draft.roles, len(draft.dataset.factors["id"].levels)) == (("rt", ["id"], ["prime"]), 24)
+
+
+def test_file_names_do_not_repeat_a_column():
+    for person, rows in renamed(experiment(), person="subject", prime="prime", time="rt").groupby("subject"):
+        rows.to_csv(f"s{person}.csv", index=False)
+    draft = Drafted("*.csv")
+    assert ("read" in draft.spec, draft.spec["random"]) == (False, ["subject"])
+
+
+@pytest.mark.parametrize(
+    ("names", "pattern"),
+    [
+        ("1.csv 2.csv 10.csv", "{id}.csv"),
+        ("sub-1/ses-1.csv sub-1/ses-2.csv sub-2/ses-1.csv sub-2/ses-2.csv", "sub-{id}/ses-{session}.csv"),
+        ("ab_task_2024-01-31_10h22.13.123.csv c7_task_2024-02-01_09h01.55.002.csv", "{id}_task_*.csv"),
+        ("1_pre.csv 1_post.csv 2_pre.csv 2_post.csv 3_pre.csv 3_post.csv", "{id}_{time}.csv"),
+        ("old_1.csv old_2.csv young_3.csv young_4.csv", "{group}_{id}.csv"),
+        ("5f3a_data.csv 77b1c_data.csv", "{id}_data.csv"),
+        ("an_b_task.csv c_task.csv", "{id}_task.csv"),
+    ],
+)
+def test_patterns_of_file_names(names, pattern):
+    assert guess_pattern([Path(name) for name in names.split()], []) == pattern
+
+
+@pytest.mark.parametrize(
+    ("names", "levels"),
+    [
+        ("beerpos beerneg winepos wineneg waterpos waterneg", [{"beer", "wine", "water"}, {"pos", "neg"}]),
+        ("lowpre lowpost highpre highpost", [{"low", "high"}, {"pre", "post"}]),
+        ("A1B1 A1B2 A2B1 A2B2", [{"1", "2"}, {"1", "2"}]),
+        ("rtSit rtStand", [{"Sit", "Stand"}]),
+        ("moodhappy moodsad moodneutral", [{"happy", "sad", "neutral"}]),
+        ("prescore postscore", [{"pre", "post"}]),
+        ("placebo caffeine", [{"placebo", "caffeine"}]),
+    ],
+)
+def test_repeated_measures_without_a_separator(names, levels):
+    frame = pd.DataFrame(noise(20, len(names.split())), columns=names.split())
+    draft = Drafted(frame.assign(id=range(20), age=20 + frame.index % 7))
+    assert [set(draft.dataset.factors[name].levels) for name in draft.spec["factors"]] == levels
+    assert draft.dataset.account.used == frame.size
+
+
+def test_numbered_predictors_are_not_stacked():
+    draft = Drafted(pd.DataFrame(noise(30, 3), columns=["x1", "x2", "y"]))
+    assert (draft.spec["response"], "wide" in draft.spec) == ("y", False)
+
+
+@pytest.mark.parametrize(
+    "order", ["pre post follow-up", "pre 2m 4m 12m", "Baseline 3d 2weeks 1y", "pretest posttest", "low medium high"]
+)
+def test_evident_orders(order):
+    assert evident_order(sorted(order.split())) == order.split()
+
+
+@pytest.mark.parametrize("labels", ["pre red", "a b", "5m 1h", "1 2"])
+def test_no_evident_order(labels):
+    assert evident_order(labels.split()) is None
+
+
+def test_levels_are_drafted_in_their_order():
+    draft = Drafted(pd.DataFrame(noise(10, 3), columns=["bdi.2m", "bdi.4m", "bdi.pre"]))
+    assert list(draft.dataset.factors["time"].shown_levels) == ["pre", "2m", "4m"]
+
+
+@pytest.mark.parametrize(("values", "success"), [((0, 1), None), (("no", "yes"), "yes"), (("miss", "hit"), "hit")])
+def test_a_response_with_two_values(values, success):
+    frame = renamed(experiment(), person="id", right="outcome", position="trial", prime="prime")
+    draft = Drafted(frame.assign(outcome=np.array(values)[frame.outcome]))
+    assert (draft.spec["family"], draft.spec.get("success"), draft.spec["factors"]) == ("binomial", success, ["prime"])
+    assert draft.dataset.response.mean() == frame.outcome.mean()
+
+
+def test_a_count_of_trials():
+    frame = experiment().groupby(["person", "prime"]).right.agg(n_correct="sum", n_trials="size").reset_index()
+    draft = Drafted(frame)
+    assert (draft.spec["response"], draft.spec["out_of"]) == ("n_correct", "n_trials")
+
+
+def test_a_draft_runs_as_text():
+    frame = renamed(experiment(), person="id", prime="prime", time="rt")
+    text = bfmix.init(frame)
+    Path("d.yaml").write_text(text, encoding="utf-8")
+    pd.testing.assert_frame_equal(bfmix.run(text, frame).models, bfmix.run("d.yaml", frame).models)
+    with pytest.raises(BfmixError, match=re.escape("Save the spec as a .yaml file")):
+        bfmix.lock(text)
