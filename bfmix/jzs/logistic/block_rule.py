@@ -40,14 +40,15 @@ def nodes(
     integral of f over the scores, divided by (2 pi)^(width / 2).
     """
     radii, log_probabilities, edge = _shells(width, count)
-    radii = radii.astype(dtype)
+    radii, choice = radii.astype(dtype), rng.integers(RADII, size=shape)
     direction = np.ones((1, *shape), dtype)
     if width > 1:
         direction = rng.standard_normal((width, *shape), dtype)
         direction /= np.sqrt(np.square(direction).sum(axis=0) + np.finfo(dtype).tiny)
     for shell in range(count):
         if shell < count - 1:
-            radius = radii[shell].take(rng.integers(RADII, size=shape, dtype=np.uint16))
+            # One choice serves all shells. It counts from the other end in every second one, so that errors cancel.
+            radius = radii[shell, :: -1 if shell % 2 else 1].take(choice)
             log_weight = radius * radius / 2 + float(log_probabilities[shell])
         else:
             exponential = rng.standard_exponential(shape, dtype)

@@ -16,7 +16,7 @@ from scipy.special import ndtri
 from bfmix.jzs.evaluators import Values
 from bfmix.jzs.logistic import block_rule
 from bfmix.jzs.logistic.chart import Chart
-from bfmix.jzs.logistic.regression import CELL_COST, Regression, softplus
+from bfmix.jzs.logistic.regression import Regression, softplus
 from bfmix.jzs.logistic.sites import Shape
 from bfmix.jzs.logistic.stand_in import StandIn
 from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES, Sobol
@@ -35,7 +35,11 @@ TAILS = 0.03  # c is at least this over sqrt(axes): tails heavier than any poste
 FEWEST_SHELLS = 4  # with fewer, the outermost holds too much of the probability
 MAX_PAIRS = 8  # of dense draws at one point
 SOBOL_AXES = 32  # dense scores beyond these are plain random numbers
-POINT_OVERHEAD = 4000  # rough nanoseconds that a point costs however small the model is
+
+# Rough nanoseconds.
+POINT_OVERHEAD = 4000  # that a point costs however small the model is
+CELL_COST = 7  # of one cell's likelihood, at a draw and at its mirror image
+BLOCK_COST = 7  # of one coefficient of a block at one node
 
 # Single precision doubles the speed of the blocks' sums. It is used up to these numbers of trials.
 SINGLE_BLOCK_TRIALS = 5000  # in a block, whose log weight then has a random error under 0.003
@@ -46,6 +50,7 @@ SINGLE_BIAS = 1e-9  # in the log likelihood, for each trial
 CACHED_ENTRIES = 60_000  # numbers in a working array that stays in the cache
 FEWEST_DRAWS = 64  # they lie along the innermost axis, and numpy is slow on short ones
 MAX_ENTRIES = 4_000_000  # numbers in a working array, whatever the above
+REUSED_BYTES = 30 * 2**20  # just under the largest allocation that glibc will learn to keep
 
 
 class Weighted(NamedTuple):
@@ -63,6 +68,9 @@ class Likelihood:
         self.regression, self.charts, self.axes = regression, charts, regression.axes
         self.set_shells(FEWEST_SHELLS)
         self._rng = rng
+        # After one large array has been freed, glibc keeps freed memory. Otherwise it would hand every batch's arrays
+        # back to the system, and a quarter of the time would go on page faults.
+        np.empty(REUSED_BYTES, np.uint8)
         self._stream, self._streamed = Sobol(min(regression.dense, SOBOL_AXES), rng), 0
 
         trials, cells = regression.trials, np.arange(len(regression.trials))
@@ -80,7 +88,9 @@ class Likelihood:
     def set_shells(self, shells: int) -> None:
         """Give each block's rule this many shells, and each point as many dense draws as cost about as much as it."""
         model = self.regression
-        pair_cost = CELL_COST * len(model.trials) * (2 * shells if model.width else 1)
+        pair_cost = CELL_COST * len(model.trials)
+        if model.width:
+            pair_cost = 2 * shells * (pair_cost + BLOCK_COST * model.width * model.levels)
         self.shells = shells
         self.pairs = min(max(int(model.size.stand_in_cost / pair_cost), 1), MAX_PAIRS)
         self.cost = POINT_OVERHEAD + model.size.stand_in_cost + self.pairs * pair_cost  # rough nanoseconds a point

@@ -31,7 +31,6 @@ SITE_COST = 20  # to interpolate one cell's site
 PRODUCT_COST = 0.4  # of one entry of the tables of products
 COUPLING_COST = 6  # to whiten one entry of X'WZ
 FLOP_COST = 0.02  # within a matrix product
-CELL_COST = 7  # of one cell's likelihood, at a draw and at its mirror image
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
