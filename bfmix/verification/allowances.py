@@ -24,6 +24,7 @@ OPTIMISER_SLACK = 1e-4
 TOLERANCES_CREDITED = 1.5  # an error that combines two within the tolerance is under this many tolerances
 MOST_CREDITED = 0.05  # where the tolerance was missed, or does not apply because of an order constraint
 UNDERSTATEMENT = 3  # a saved error is itself an estimate, and among thousands some are this much too small
+BOUND_ERROR = 0.25  # a bound states no error, but moves with the number of draws and with the few that kept the order
 
 # Between two sets of posterior draws.
 QUANTILE_ERROR = 2  # times a quantile's distance from the median, over the root of the draws: 1.4 for a normal
@@ -126,6 +127,8 @@ class Allowances:
 
     def _error(self, field: Field, pair: RowPair) -> float:
         """The standard error of a log, or of the log odds of a probability."""
+        if not self._same_release and _is_bound(field, pair):
+            return BOUND_ERROR
         if field.error not in pair.fresh:
             return self._unstated_error
         return self._credited(pair.saved.get(field.error), pair.fresh[field.error] or 0.0)
@@ -201,6 +204,14 @@ def is_number(value: Any) -> bool:
 
 def _largest(values: Iterable[Any]) -> float:
     return max((value for value in values if is_number(value) and math.isfinite(value)), default=0.0)
+
+
+def _is_bound(field: Field, pair: RowPair) -> bool:
+    """Whether either computation gives only a bound. If its own flag is nested elsewhere, any in the row counts."""
+    if field.bound is None:
+        return False
+    flags = [field.bound] if field.bound in pair.fresh else pair.record.keys(Quantity.BOUND)
+    return any(row.get(flag) for row in (pair.saved, pair.fresh) for flag in flags)
 
 
 def _decided_only_once(pair: RowPair) -> bool:

@@ -28,7 +28,7 @@ SMALLEST = 1e-2  # g times the rate, below which derivatives are taken further u
 
 # Whether other random terms can stand in for one. They are raised by this much in x, and then ...
 TAKEOVER = 5
-MIN_KEPT = 0.6  # ... it must keep this share of its degrees of freedom, and ...
+MIN_KEPT = 0.6  # ... it must keep this share of its degrees of freedom, to the power sqrt(other terms), and ...
 MAX_RELIEF = 3  # ... its log density may not gain more than this ...
 MAX_MOVE = 0.5  # ... by moving further than this in x
 MAX_FALL = 0.5  # in log Q_0 as all raised g's grow by a factor of e; it is 1 without a residual and 0 with one
@@ -167,5 +167,6 @@ def _require_distinct_terms(
     t = np.array([part.t_of(x), strata.peak(part, scales, variance)])
     before, after = strata.log_density(part, t, scales, variance)
     relieved = (after - before > MAX_RELIEF) & (np.abs(part.x_of(t[1]) - x) > MAX_MOVE)
-    if np.log(vectors[0, 1] / vectors[1, 1]) > MAX_FALL or (relieved | (strata.df < MIN_KEPT * df)).any():
+    overlapped = strata.df < MIN_KEPT ** np.sqrt(max(len(x) - 1, 1)) * df
+    if np.log(vectors[0, 1] / vectors[1, 1]) > MAX_FALL or (relieved | overlapped).any():
         raise Unsuitable
