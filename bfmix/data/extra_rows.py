@@ -41,7 +41,7 @@ class ExtraRows:
         descriptions = body[: _description_count(header, body)]
         self.description_count = len(descriptions)
         self._descriptions = [set(row) - {""} for row in descriptions]
-        # Every extra row begins with one of these in its first or second cell. That finds them quickly.
+        # Extra rows consist mostly of these cells, which is how they are found quickly.
         self.known_cells = {CLOSING_TEXT, *header}.union(*self._descriptions) - {""}
 
     def kind(self, row: Sequence[str]) -> ExtraRow | None:

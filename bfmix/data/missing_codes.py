@@ -4,7 +4,7 @@ A conventional code is taken for one only if it stands apart from the other valu
 real value, the further apart it must stand.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,7 @@ _CODES = np.array(sorted(_STRONG | _WEAK | _ONLY_WARNED))
 
 _NEIGHBOURS = 10  # the distinct values beside a code whose spacing is measured
 _STEPS_APART = 5  # a gap of so many times that spacing is no accident
+_LEAST_GAP = 0.25  # of the code itself, so that 99 is a value among percentages close to it
 _WEAK_SPREADS = 3  # a weak code lies this many times the others' spread from them; a strong one only once
 _TRIMMED = 0.02  # of the distinct values at each end, which are left out of their spread
 _RARE = 0.2  # a value in a larger share of the rows is more probably a point of the scale
@@ -60,10 +61,13 @@ class _Suspect:
         return self.value < 0 <= self.others[0]
 
     def is_code(self) -> bool:
-        if self.value in _ONLY_WARNED:
+        if self.value in _ONLY_WARNED or self.gap < _LEAST_GAP * abs(self.value):
             return False
-        if self.is_only_negative and (self.value in _STRONG or self.steps_apart > _STEPS_APART):
-            return True
+        if self.is_only_negative:
+            # One small negative number may be the lowest of some gains.
+            steps_needed = 2 * _STEPS_APART if self.count == 1 and self.value > -9 else _STEPS_APART
+            if self.value in _STRONG or self.steps_apart > steps_needed:
+                return True
         if self.value not in _STRONG:
             return self.gap > _WEAK_SPREADS * self.spread
         # A long tail of times may come near 9999, but does not hit it again and again.
@@ -81,13 +85,22 @@ class _Suspect:
         return self.is_only_negative and self.others[0] > 0 and self.steps_apart >= 2
 
 
+def markers_for(cells: CellReader, names: Iterable[str], rows: np.ndarray) -> list[str]:
+    """What `read.missing` should list if these numeric columns hold codes, and otherwise nothing.
+
+    Stating the key replaces the default markers, so those that the table uses are listed too.
+    """
+    codes = {each.value for name in names for each in _codes(_suspects(cells, name, rows))}
+    return [*_default_markers_in_use(cells), *map(cell_text, sorted(codes))] if codes else []
+
+
 def check_column(reading: Reading, cells: CellReader, name: str, rows: np.ndarray) -> Iterator[str]:
     """Refuse a code among these rows of a numeric column, and warn of a value that may be one."""
     suspects = _suspects(cells, name, rows)
-    if codes := [suspect for suspect in suspects if suspect.is_code()]:
-        row = _first_row(cells, name, rows, codes[0])
+    if codes := _codes(suspects):
+        row = min(_first_row(cells, name, rows, code) for code in codes)
         spelt = [cell_text(code.value) for code in codes]
-        markers = [*_default_markers_in_use(cells), *spelt]
+        markers = [f'"{each}"' if each.lower() in ("null", ".") else each for each in markers_for(cells, [name], rows)]
         raise DataError(
             f'column "{cells.heading(name, row)}" has {" and ".join(spelt)} in {_rows(codes)}, first here, far from '
             f"its other values ({_span(codes[0])}). If that marks a missing value, list it in read.missing: "
@@ -127,15 +140,21 @@ def _suspects(cells: CellReader, name: str, rows: np.ndarray) -> list[_Suspect]:
     return suspects
 
 
+def _codes(suspects: list[_Suspect]) -> list[_Suspect]:
+    """The suspects that are codes, with their close relatives, as -8 is to -9."""
+    certain = [suspect.value for suspect in suspects if suspect.is_code()]
+    return [each for each in suspects if any(abs(each.value - code) <= min(2, each.gap / 2) for code in certain)]
+
+
 def _default_markers_in_use(cells: CellReader) -> list[str]:
-    """The default markers that the table has. Stating read.missing replaces them, so the advice repeats them."""
+    """The default markers that the table has."""
     spellings = [spelling for marker in MISSING_NUMBERS for spelling in (marker, marker.lower(), marker.upper())]
     in_use: dict[str, str] = {}
     for column in cells.table.columns.values():
         if column.texts is not None:
             texts = set((column.texts if column.stored is None else column.texts[column.stored == ""]).tolist())
             in_use |= {spelling.casefold(): spelling for spelling in reversed(spellings) if spelling in texts}
-    return [f'"{marker}"' if marker.casefold() in ("null", ".") else marker for marker in in_use.values()]
+    return list(in_use.values())
 
 
 def _first_row(cells: CellReader, name: str, rows: np.ndarray, suspect: _Suspect) -> int:

@@ -55,7 +55,8 @@ class Records:
     def rows_resembling(self, sketches: np.ndarray) -> np.ndarray:
         """The rows that may consist of the cells that were given to `cell_sketches`. Most others are ruled out.
 
-        Such a row has a known cell in its first or second place, and unless that is all it holds, another one too.
+        Such a row has a known cell in its first or second place, or another width than the row above. It also has
+        two known cells, unless it holds only one.
         """
         octets = np.frombuffer(self.data, dtype=np.uint8)
 
@@ -63,7 +64,8 @@ class Records:
             starts, ends = self.starts[cells], self.ends[cells]
             return sketches[_sketch(octets[starts], octets[ends - 1], ends - starts)]
 
-        rows = np.flatnonzero(is_known(self.first) | is_known(self.first + (self.widths > 1)))
+        changes_width = np.diff(self.widths, prepend=0) != 0
+        rows = np.flatnonzero(is_known(self.first) | is_known(self.first + (self.widths > 1)) | changes_width)
         if not len(rows):
             return rows
         first, after = self.first[rows], self.first[rows] + self.widths[rows]

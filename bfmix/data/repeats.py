@@ -36,6 +36,7 @@ class _Copy:
     other: int
     rows: np.ndarray  # indices into the table
     is_whole_file: bool
+    rows_each: float = 0  # the rows for each person among them
 
 
 def refuse_repeats(reading: Reading, cells: CellReader, recipe: Recipe, rows: np.ndarray) -> None:
@@ -130,7 +131,9 @@ def _copied_groups(keys: np.ndarray, files: np.ndarray, groups: np.ndarray, rows
     file_sizes = np.bincount(files)
     for pair, members in pd.Series(positions).groupby(files[positions] * file_count + others).indices.items():
         file, other = divmod(int(str(pair)), file_count)
-        yield _Copy(file, other, np.sort(rows[positions[members]]), len(members) >= _NEARLY_ALL * file_sizes[file])
+        matched = np.sort(positions[members])
+        is_whole_file = len(matched) >= _NEARLY_ALL * file_sizes[file]
+        yield _Copy(file, other, rows[matched], is_whole_file, len(matched) / len(np.unique(groups[matched])))
 
 
 def _copied_runs(keys: np.ndarray, files: np.ndarray, groups: np.ndarray, rows: np.ndarray) -> Iterator[_Copy]:
@@ -142,7 +145,7 @@ def _copied_runs(keys: np.ndarray, files: np.ndarray, groups: np.ndarray, rows: 
     for offset in range(1, _RUN):
         runs *= np.uint64(0x9E3779B97F4A7C15)
         runs += keys[offset : offset + count]
-    starts = np.flatnonzero(files[:count] == files[_RUN - 1 :])
+    starts = np.flatnonzero((files[:count] == files[_RUN - 1 :]) & (groups[:count] == groups[_RUN - 1 :]))
     if len(starts):
         yield from _copied_groups(runs[starts], files[starts], groups[starts], rows[starts])
 
@@ -178,9 +181,11 @@ class _Judge:
 
     def _suffices(self, copies: Sequence[_Copy]) -> bool:
         whole = [copy for copy in copies if copy.is_whole_file]
-        if not whole:  # among many people who answer twice, some give the same answers
-            return False
-        return self._has_ids or self._variety(whole) + self._precision(whole) >= _BEYOND_CHANCE
+        if whole and self._has_ids:
+            return True
+        # Parts of files do not add up: among many people who answer twice, some give the same answers.
+        tried = [whole] if whole else [[copy] for copy in copies if copy.rows_each >= _RUN]
+        return any(self._variety(each) + self._precision(each) >= _BEYOND_CHANCE for each in tried)
 
     def _rows(self, copies: Sequence[_Copy]) -> np.ndarray:
         return np.concatenate([copy.rows for copy in copies])

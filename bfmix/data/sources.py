@@ -1,14 +1,24 @@
-"""Reading a file or standard input into bytes, and unpacking gzip, within the limit on size."""
+"""Reading a file or standard input into bytes, and unpacking them, within the limit on size."""
 
+import bz2
 import gzip
 import io
+import lzma
 import sys
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
 from bfmix.data import limits
 from bfmix.errors import DataError, Place, nearest
+
+# By their first bytes. R packs its .rds files in any of these.
+_PACKINGS: dict[bytes, tuple[str, Callable]] = {
+    b"\x1f\x8b": ("gzip", gzip.open),
+    b"BZh91AY&SY": ("bzip2", bz2.open),
+    b"\xfd7zXZ\x00": ("xz", lzma.open),
+}
 
 
 def read_bytes(path: Path | None, name: str) -> bytes:
@@ -43,15 +53,17 @@ def _read_to_limit(stream: IO[bytes], name: str) -> bytes:
 
 
 def unpacked(raw: bytes, name: str) -> bytes:
-    if not raw.startswith(b"\x1f\x8b"):
+    packing = next((packing for start, packing in _PACKINGS.items() if raw.startswith(start)), None)
+    if packing is None:
         return raw
+    kind, open_packed = packing
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(raw)) as stream:
+        with open_packed(io.BytesIO(raw)) as stream:
             size = 0
             while block := stream.read(1 << 20):  # measured first, so that a refusal takes no memory
                 size += len(block)
                 limits.check_bytes(size, name)
-            stream.rewind()
+            stream.seek(0)
             return stream.read(size)
-    except (OSError, EOFError, zlib.error):
-        raise DataError("the gzip file is damaged or cut short. Copy or compress it again.", Place(name)) from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        raise DataError(f"the {kind} file is damaged or cut short. Copy or compress it again.", Place(name)) from None

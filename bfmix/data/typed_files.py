@@ -33,6 +33,8 @@ def reader_for(raw: bytes) -> Reader | None:
         return _read_parquet
     if raw.startswith(b"X\n\x00\x00\x00"):
         return _read_rds
+    if raw.startswith((b"RDX2\n", b"RDX3\n")):
+        return _refuse_workspace
     return None
 
 
@@ -128,6 +130,10 @@ def _read_rds(raw: bytes, source: str, options: ReadOptions, select: Select) -> 
     positions = select(list(map(cell_text, frame.columns)), Place(source))
     columns = {name: _in_order_of_levels(frame.iloc[:, position]) for name, position in positions.items()}
     return _table_of(columns, len(frame), source)
+
+
+def _refuse_workspace(raw: bytes, source: str, options: ReadOptions, select: Select) -> RawTable:
+    raise DataError("this is an R workspace, which may hold many things. Save the data with saveRDS.", Place(source))
 
 
 def _in_order_of_levels(series: pd.Series) -> pd.Series:
