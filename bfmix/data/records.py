@@ -7,6 +7,7 @@ a row's line. So the cells are located here, with array operations on the bytes.
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _NEWLINE, _QUOTE, _SPACE = b'\n" '
 _WORD, _MOST_WORDS = 8, 8
 _LOW_BYTES = np.array([256**count - 1 for count in range(_WORD + 1)], dtype="<u8")
+_FOLDED = np.array([octet & 0x1F | (octet & 0x40) >> 1 for octet in range(256)])  # six bits, the same for a and A
 
 
 @dataclass(frozen=True)
@@ -60,17 +62,26 @@ class Records:
         """
         octets = np.frombuffer(self.data, dtype=np.uint8)
 
-        def is_known(cells: np.ndarray | slice) -> np.ndarray:
+        def is_known(cells: np.ndarray) -> np.ndarray:
             starts, ends = self.starts[cells], self.ends[cells]
-            return sketches[_sketch(octets[starts], octets[ends - 1], ends - starts)]
+            return sketches[_FOLDED[octets[starts]], _sketch(octets[ends - 1], ends - starts)]
 
-        changes_width = np.diff(self.widths, prepend=0) != 0
-        rows = np.flatnonzero(is_known(self.first) | is_known(self.first + (self.widths > 1)) | changes_width)
-        if not len(rows):
-            return rows
-        first, after = self.first[rows], self.first[rows] + self.widths[rows]
-        known, filled = (np.append(0, np.cumsum(cells)) for cells in (is_known(slice(None)), self.ends > self.starts))
-        return rows[known[after] - known[first] >= np.minimum(2, filled[after] - filled[first])]
+        suspect = np.diff(self.widths, prepend=0) != 0
+        begins_known = np.take(sketches.any(axis=1), _FOLDED)  # by itself, this rules out every number
+        for cells in self.first, self.first + (self.widths > 1):
+            rows = np.flatnonzero(begins_known.take(octets.take(self.starts.take(cells))))
+            suspect[rows] |= is_known(cells[rows])
+        rows = np.flatnonzero(suspect)
+        widths = self.widths[rows]
+        row_of_cell = np.repeat(np.arange(len(rows)), widths)
+        cells = np.arange(len(row_of_cell)) + (self.first[rows] - np.cumsum(widths) + widths)[row_of_cell]
+        known = np.bincount(row_of_cell, is_known(cells))
+        filled = np.bincount(row_of_cell, self.ends[cells] > self.starts[cells])
+        return rows[known >= np.minimum(2, filled)]
+
+    @cached_property
+    def _has_doubled_quotes(self) -> bool:
+        return b'"' in self.data and b'""' in self.data  # one byte is found much faster than two
 
     def column(self, position: np.ndarray | int, rows: np.ndarray) -> RawColumn:
         cells = self.first[rows] + position
@@ -81,24 +92,23 @@ class Records:
             pieces = [self.data[start:end].decode() for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
             codes, distinct = pd.factorize(np.array(pieces, dtype=object))
             texts = distinct.astype(TEXT)
-        if b'""' in self.data:
+        if self._has_doubled_quotes:
             texts = np.strings.replace(texts, '""', '"')
         return RawColumn(compact(codes, len(texts)), np.strings.strip(texts))
 
 
 def cell_sketches(cells: Collection[str]) -> np.ndarray:
-    """A table that is true at the `_sketch` of each of these cells, also with a space beside it."""
+    """A table that is true at the first byte and `_sketch` of each of these cells, also with a space beside it."""
     spellings = [spelling.replace('"', '""').encode() for cell in cells for spelling in (cell, f" {cell}", f"{cell} ")]
-    parts = np.array([(text[0], text[-1], len(text)) for text in spellings], dtype=np.intp).reshape(-1, 3)
-    table = np.zeros(1 << 16, dtype=bool)
-    table[_sketch(*parts.T)] = True
+    first, last, length = np.array([(text[0], text[-1], len(text)) for text in spellings], np.intp).reshape(-1, 3).T
+    table = np.zeros((1 << 6, 1 << 10), dtype=bool)
+    table[_FOLDED[first], _sketch(last, length)] = True
     return table
 
 
-def _sketch(first: np.ndarray, last: np.ndarray, length: np.ndarray) -> np.ndarray:
-    """Sixteen bits from a cell's first byte, last byte and length. They ignore the bit that tells a letter's case."""
-    first, last = ((octet & 0x1F | (octet & 0x40) >> 1).astype(np.uint16) for octet in (first, last))
-    return first << 10 | last << 4 | length.astype(np.uint16) & 0xF
+def _sketch(last: np.ndarray, length: np.ndarray) -> np.ndarray:
+    """Ten bits from a cell's last byte and its length."""
+    return _FOLDED[last] << 4 | length & 0xF
 
 
 def _distinct_short_cells(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

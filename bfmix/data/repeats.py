@@ -22,6 +22,7 @@ from bfmix.paths import short_names
 
 _MOST_FILES = 3  # a row that more files have is a common answer
 _RUN = 8  # common answers are told apart by comparing so many rows in a row
+_SAMPLE = 200  # rows of each file, or of each person, that are compared
 _NEARLY_ALL = 0.9
 _BEYOND_CHANCE = 20.0  # minus the log of the chance that two people's answers agree
 _MOST_DIGITS = 5  # that one value counts for
@@ -123,6 +124,13 @@ def _partners(keys: np.ndarray, files: np.ndarray) -> Iterator[tuple[np.ndarray,
 
 def _copied_groups(keys: np.ndarray, files: np.ndarray, groups: np.ndarray, rows: np.ndarray) -> Iterator[_Copy]:
     """The groups, which are files or one person's rows in a file, whose keys are nearly all in one other file."""
+    # Of large groups a sample will do. It is chosen by key, and so is the same in a copy.
+    group_sizes = np.bincount(groups)
+    if (one_in := int(group_sizes[group_sizes > 0].min()) // _SAMPLE) > 1:
+        sampled = np.flatnonzero(keys <= np.iinfo(np.uint64).max // one_in)
+        keys, files, groups, rows = keys[sampled], files[sampled], groups[sampled], rows[sampled]
+        if not len(sampled):
+            return
     positions, others = map(np.concatenate, zip(*_partners(keys, files), strict=True))
     file_count = int(files.max()) + 1
     pair_codes, pairs = pd.factorize(groups[positions] * file_count + others)
@@ -181,7 +189,7 @@ class _Judge:
 
     def _suffices(self, copies: Sequence[_Copy]) -> bool:
         whole = [copy for copy in copies if copy.is_whole_file]
-        if whole and self._has_ids:
+        if whole and self._has_ids and self._variety(whole) > 0:
             return True
         # Parts of files do not add up: among many people who answer twice, some give the same answers.
         tried = [whole] if whole else [[copy] for copy in copies if copy.rows_each >= _RUN]
@@ -213,7 +221,14 @@ class _Judge:
         keys, other_keys = (_row_keys(cells, names, np.arange(cells.table.size)) for cells in (first, second))
         stacked = len(self._cells.stacked[1]) if self._cells.stacked else 1
         positions = copy.rows // stacked - sum(self._reading.file_sizes[: copy.file])
-        return bool(np.isin(keys[positions[positions < len(keys)]], other_keys).sum() >= _NEARLY_ALL * len(positions))
+        if positions[-1] >= len(keys) or not np.isin(keys[positions], other_keys).all():
+            return False
+        span = keys[positions[0] : positions[-1] + 1]
+        if len(np.unique(span)) == len(span):  # some column, such as the trial's number, tells the rows apart
+            return True
+        # Otherwise only the counts of the answers are known to agree, as they often do. Their order must too.
+        span = span[np.isin(span, other_keys)]
+        return span.tobytes() in other_keys[np.isin(other_keys, span)].tobytes()
 
     def _whole_file(self, file: int) -> CellReader:
         def named_columns(header: Sequence[str], place: Place) -> dict[str, int]:

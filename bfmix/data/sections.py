@@ -11,8 +11,6 @@ from bfmix.data.recipe import ReadOptions
 from bfmix.data.table import Asides, Select
 from bfmix.errors import DataError, Place
 
-_FIRST_CELLS = 8  # an extra row has a known cell among these
-
 
 class Sections:
     """Follows a table's rows in order. It skips the extra rows, and knows where each header puts the columns.
@@ -39,16 +37,12 @@ class Sections:
             return body
         data = []
         for row in body:
-            kind = self._extra.kind(row) if self.may_be_extra(row) else None
+            kind = None if self.known_cells.isdisjoint(map(str.casefold, row)) else self._extra.kind(row)
             if kind is ExtraRow.REARRANGED_HEADER:
                 break
             if kind is None:
                 data.append(row)
         return data
-
-    def may_be_extra(self, row: Sequence[object]) -> bool:
-        """A quick test, which rules out most rows of data."""
-        return any(isinstance(cell, str) and cell.strip().casefold() in self.known_cells for cell in row[:_FIRST_CELLS])
 
     def follow(self, lines: np.ndarray, candidates: Mapping[int, Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
         """Which of the next rows are data, and the layout of each of those.

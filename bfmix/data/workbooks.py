@@ -48,7 +48,9 @@ def read_workbook(raw: bytes, source: str, options: ReadOptions, expected: Colle
     below = sheets[sheet][header.index + 1 :]
     lines = np.array([line for line, _ in below], dtype=np.int32)
     candidates = {
-        index: list(map(cell_text, row)) for index, (_, row) in enumerate(below) if sections.may_be_extra(row)
+        index: list(map(cell_text, row))
+        for index, (_, row) in enumerate(below)
+        if not sections.known_cells.isdisjoint([cell.strip().casefold() for cell in row if isinstance(cell, str)])
     }
     kept, layouts = sections.follow(lines, candidates)
     body, lines = [below[index][1] for index in kept.tolist()], lines[kept]

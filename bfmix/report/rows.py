@@ -138,6 +138,8 @@ def row_payload(recipe: Recipe, account: RowAccount) -> dict[str, Any]:
         "missing": account.missing,
         "rows_aggregated": account.aggregated,
     }
+    if account.skipped:
+        payload["rows_skipped"] = dict(account.skipped)
     if steps := [words for _, words in column_steps(recipe)]:
         payload["steps"] = steps
     if account.exclusions:

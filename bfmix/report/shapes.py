@@ -13,6 +13,9 @@ NEGLIGIBLE_WEIGHT = 0.01  # a model with less may get no draws in an estimate
 
 _DATA = Record(
     Field("rows_read", Quantity.COUNT),
+    Field(
+        "rows_skipped", ByName(Quantity.COUNT), meaning="Rows that are not data, nor among those read.", optional=True
+    ),
     Field("rows_used", Quantity.COUNT),
     Field("rows_stacked", Quantity.COUNT, nullable=True),
     Field("wide_columns", Quantity.TEXTS),

@@ -10,7 +10,7 @@ from bfmix.models.terms import Variables
 from bfmix.spec.document import SpecDocument
 from bfmix.spec.family import read_family
 from bfmix.spec.names import check_among, undeclared
-from bfmix.spec.release import STORED_ORDER
+from bfmix.spec.release import EXPORTS_KNOWN, STORED_ORDER
 from bfmix.spec.schema import ReadSection, Spec
 from bfmix.spec.steps import check_file_name, check_steps, read_derivations, read_filters, read_levels, read_rules
 
@@ -76,7 +76,7 @@ def _options(section: ReadSection, document: SpecDocument) -> ReadOptions:
     if section.file_name is not None:
         with document.at("read", "file_name"):
             check_file_name(section.file_name)
-    options_type = ReadOptions if document.release >= STORED_ORDER else FirstReadOptions
+    options_type = ReadOptions if document.release >= EXPORTS_KNOWN else FirstReadOptions
     return options_type(
         columns=None if section.columns is None else tuple(section.columns),
         sheet=section.sheet,

@@ -35,3 +35,4 @@ TYPE_THREE_TESTS = Release(0, 2)  # a mixed design with unequal groups has F tes
 FAMILY_REQUIRED = Release(0, 2)  # a response with two values needs `family`
 CONTRASTS_ARE_HYPOTHESES = Release(0, 2)  # every analysis tests them, in the fullest model and not the most probable
 UNIDENTIFIED_LOOKS_SKIPPED = Release(0, 2)  # `sequential` waits until the data identify every term
+EXPORTS_KNOWN = Release(0, 2)  # rows that are not data are skipped; missing codes and repeated rows are refused

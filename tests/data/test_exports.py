@@ -144,7 +144,7 @@ def test_a_file_may_lack_a_column_that_is_not_used(save, recipe):
     table = read_table("raw/*.csv", ReadOptions(), (), every_column).table
     assert list(table.columns) == ["a", "y", "file"]
     assert table.asides.lacking["note"].source.endswith("2.csv")
-    with pytest.raises(DataError, match='2.csv:1: no column "note"'):
+    with pytest.raises(DataError, match=r'2.csv:1: no column "note"'):
         load_dataset("raw/*.csv", recipe(factors=("a", "note")))
 
 

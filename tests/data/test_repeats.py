@@ -114,3 +114,18 @@ def test_people_who_are_always_right(folder):
 def test_two_sessions_of_the_same_people(folder, kind, count, rows):
     sessions = [pd.concat(people(kind, count, rows, seed)) for seed in (1, 2)]
     assert folder(sessions, random=("id",)).account.used == 2 * count * rows
+
+
+def test_two_sessions_with_equally_many_errors(folder):
+    first = people("ratings", count=2, rows=100)
+    first = [part.drop(columns="trial").assign(y=(part["y"] > 1).astype(int)) for part in first]
+    second = [part.sample(frac=1, random_state=1) for part in first]
+    assert folder([*first, *second], random=("id",), family="binomial").account.used == 400
+
+
+@pytest.mark.parametrize("kind", ANSWERS)
+def test_large_files_of_which_a_sample_is_compared(folder, kind):
+    parts = people(kind, count=4, rows=1000)
+    assert folder(parts, random=("file",)).account.used == 4000
+    with pytest.raises(DataError, match="would count twice"):
+        folder([*parts, parts[1]], random=("file",))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def document(result: BatchResult) -> Document:
 
 def _data_paths(result: BatchResult) -> dict[str, str]:
     """Where `verify` finds each file again."""
-    files = {name: source for name, source in result.job.sources.items() if not isinstance(source, pd.DataFrame)}
+    files = {name: source for name, source in result.job.sources.items() if isinstance(source, str | Path)}
     return {name: pointer for name, file in files.items() if (pointer := data_pointer(result.plan, file))}
 
 
