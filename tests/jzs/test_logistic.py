@@ -84,6 +84,13 @@ def test_a_covariate_is_scaled_over_trials():
     assert_agrees(fit(engine(successes, trials, "x", x=x), "x", 0.003), special.logsumexp(logs), 0.003)
 
 
+def test_a_product_of_covariates_is_centred_again():
+    successes, x, z = [20, 19, 20, 14], np.array([0.0, 1, 2, 7]), np.array([1.0, 0, 3, 9])
+    product = (x - x.mean()) * (z - z.mean())
+    logs = one_coefficient(successes, 20, (product - product.mean()) / product.std(), math.sqrt(2) / 4)[2]
+    assert_agrees(fit(engine(successes, 20, "x:z", x=x, z=z), "x:z"), special.logsumexp(logs))
+
+
 PEOPLE = [10, 10, 10, 9, 7, 10, 4, 10]  # successes in 10 trials
 
 

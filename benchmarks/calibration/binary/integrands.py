@@ -117,12 +117,13 @@ class BySampling:
 
     The proposal is a multivariate Student t around the normal distribution that is closest to their posterior by the
     Kullback-Leibler divergence. That is too narrow where a cell has only one outcome and wide log odds, so such cells
-    lose much of their weight.
+    lose much of their weight. Some draws come from the prior, which bounds the weights under separation.
     """
 
     MAX_STEPS = 40
     REMEMBERED = 1500
     DRAWS = 64  # and as many mirror images
+    PRIOR_DRAWS = 16
     DF = 8
     NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
     points = 4096
@@ -203,17 +204,25 @@ class BySampling:
         root = np.linalg.cholesky(precision)
         df = self.DF + size // 2
         scores = rng.standard_normal((len(t), self.DRAWS, size))
-        scores *= np.sqrt(df / rng.chisquare(df, (len(t), self.DRAWS, 1)))
-        log_proposal = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
-        log_proposal = log_proposal - (df + size) / 2 * np.log1p((scores**2).sum(axis=2) / df)
-        offsets = scores @ np.linalg.inv(root)
-        draws = mean[:, None] + np.concatenate([offsets, -offsets], axis=1)
-        logs = draws @ (self.successes @ self.columns) - np.tile(log_proposal, 2)
+        offsets = scores * np.sqrt(df / rng.chisquare(df, (len(t), self.DRAWS, 1))) @ np.linalg.inv(root)
+        from_prior = rng.standard_normal((len(t), self.PRIOR_DRAWS, size))
+        from_prior[:, :, :-1] *= np.exp(t[:, None, self.owner] / 2)
+        from_prior[:, :, -1] = rng.logistic(size=from_prior.shape[:2])
+        draws = np.concatenate([mean[:, None] + offsets, mean[:, None] - offsets, from_prior], axis=1)
+
+        white = (draws - mean[:, None]) @ root
+        log_student = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
+        log_student = log_student + np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
+        log_student = log_student - (df + size) / 2 * np.log1p(np.einsum("ndk,ndk->nd", white, white) / df)
+        log_prior = (
+            draws[:, :, -1] - 2 * softplus(draws[:, :, -1]) - (draws**2 @ prior_precision[..., None])[..., 0] / 2
+        )
+        log_prior -= (t[:, self.owner] + np.log(2 * np.pi)).sum(axis=1, keepdims=True) / 2
+        logs = log_prior - np.logaddexp(np.log(2 * self.DRAWS) + log_student, np.log(self.PRIOR_DRAWS) + log_prior)
+        logs += draws @ (self.model.successes @ self.columns[:-1])
         for k in range(0, len(t), 8):
-            logs[k : k + 8] -= softplus(draws[k : k + 8] @ self.columns.T) @ self.trials
-        logs -= (draws**2 @ prior_precision[:, :, None])[:, :, 0] / 2
-        constant = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1) + np.log(2 * self.DRAWS)
-        return log_sum(logs.T) - constant - (t[:, self.owner] + np.log(2 * np.pi)).sum(axis=1) / 2
+            logs[k : k + 8] -= softplus(draws[k : k + 8] @ self.columns[:-1].T) @ self.model.trials
+        return log_sum(logs.T)
 
 
 def integrand_for(case: Case) -> ByQuadrature | BySampling:

@@ -182,6 +182,10 @@ def _rows(design: Design, effects: Sequence[Effect]) -> sparse.csr_array:
         values.append(matrix.data)
         rows.append(_row_numbers(matrix))
         positions.append(design.columns[effect][matrix.indices])
+        if effect.pooled:  # the prior is that of the intercept with these columns centred, the log odds at their means
+            values.append(design.cells.counts @ matrix / design.cells.rows)
+            rows.append(np.full(matrix.shape[1], cells))
+            positions.append(design.columns[effect])
     entries = np.concatenate(values), (np.concatenate(rows), np.concatenate(positions))
     return sparse.csr_array(entries, (cells + 1, columns))
 
