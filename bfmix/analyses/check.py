@@ -73,8 +73,8 @@ def check(
     fitter = Fitter(plan, dataset) if dataset else None
     unidentified: tuple[str, ...] = ()
     if fitter:
-        require_identified_decisions(plan, fitter.design)
-        unidentified = unidentified_terms(plan, fitter.design)
+        require_identified_decisions(plan, fitter)
+        unidentified = unidentified_terms(plan, fitter)
         models["method"] = fitter.methods(plan)
     contrasts = hypothesised_contrasts(plan, fitter) if fitter else []
     # Over the total, so that a term of every model gets exactly 1.

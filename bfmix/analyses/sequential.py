@@ -190,7 +190,7 @@ def _look(
         dataset = sample.first(size)
         fitter = Fitter(plan, dataset, jobs=1)
         if plan.release >= UNIDENTIFIED_LOOKS_SKIPPED:  # or a prior alone could cross a threshold
-            for term in unidentified_terms(plan, fitter.design):
+            for term in unidentified_terms(plan, fitter):
                 if term in hypotheses.inclusion and term not in unidentified:
                     return f'"{term}" is not yet identified'
         contrasts = place_contrasts(plan, fitter) if plan.release >= CONTRASTS_ARE_HYPOTHESES else []

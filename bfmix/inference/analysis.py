@@ -42,12 +42,12 @@ def analyse(
     require_applicable(plan, criteria=criteria, classical=classical)
     hypotheses = Hypotheses(plan)
     fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
-    require_identified_decisions(plan, fitter.design)
+    require_identified_decisions(plan, fitter)
     contrasts = hypothesised_contrasts(plan, fitter)
     fit = fitter.fit(plan)
     tests = contrast_table(plan, fitter, contrasts, fit, jobs)
     fit = settle(plan, hypotheses, fit, fitter)
-    summary = summarise(plan, hypotheses, fit, unidentified_terms(plan, fitter.design), tests)
+    summary = summarise(plan, hypotheses, fit, unidentified_terms(plan, fitter), tests)
     warnings = (
         *setup_warnings(plan, hypotheses, fitter),
         *contrast_warnings(contrasts),
@@ -69,4 +69,4 @@ def setup_warnings(plan: Plan, hypotheses: Hypotheses, fitter: Fitter | None) ->
     if fitter is None:
         return (*plan.warnings, *hypotheses.warnings)
     dataset = fitter.dataset
-    return (*plan.warnings, *dataset.warnings, *hypotheses.warnings, *data_warnings(plan, dataset, fitter.design))
+    return (*plan.warnings, *dataset.warnings, *hypotheses.warnings, *data_warnings(plan, fitter))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bfmix.data.dataset import Dataset
 from bfmix.errors import listing
-from bfmix.inference.fitting import effect_label
+from bfmix.inference.fitting import Fitter, effect_label
 from bfmix.inference.identification import identification_warnings
 from bfmix.jzs.design import Design
 from bfmix.models.audit import poor_specification
@@ -16,12 +16,14 @@ from bfmix.models.terms import Term
 from bfmix.spec.plan import Plan
 
 
-def data_warnings(plan: Plan, dataset: Dataset, design: Design) -> tuple[str, ...]:
+def data_warnings(plan: Plan, fitter: Fitter) -> tuple[str, ...]:
+    """The warnings about what these rows cannot show."""
+    dataset, design = fitter.dataset, fitter.design
     between_slopes = dict(_between_slopes(plan, dataset))
     return (
         *_unreplicated(plan, dataset),
         *between_slopes.values(),
-        *identification_warnings(plan, dataset, design, explained=between_slopes),
+        *identification_warnings(plan, fitter, explained=between_slopes),
         *_confounded(plan, dataset, design, explained=set(between_slopes)),
     )
 

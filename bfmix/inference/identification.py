@@ -11,6 +11,7 @@ import numpy as np
 
 from bfmix.data.dataset import Dataset
 from bfmix.errors import Place, SpecError, listing
+from bfmix.inference.fitting import Fitter
 from bfmix.jzs.design import Design
 from bfmix.jzs.rank import added_rank
 from bfmix.models.effects import Effect
@@ -23,8 +24,9 @@ MOST_CELLS_SEARCHED = 10_000_000  # the table of a crossing takes a byte a cell
 MOST_RANK_COUNTED = 200  # counting takes a regression for each degree of freedom
 
 
-def unidentified_terms(plan: Plan, design: Design) -> tuple[str, ...]:
+def unidentified_terms(plan: Plan, fitter: Fitter) -> tuple[str, ...]:
     """The labels of the terms that add no rank to their lower-order terms."""
+    design = fitter.design
     return design.latest("unidentified", tuple(plan.effects), lambda: _find_unidentified(plan, design))
 
 
@@ -44,11 +46,11 @@ def unidentified_comparisons(plan: Plan, unidentified: Collection[str]) -> dict[
     return empty_comparisons
 
 
-def require_identified_decisions(plan: Plan, design: Design) -> None:
+def require_identified_decisions(plan: Plan, fitter: Fitter) -> None:
     """Refuse a decision on an unidentified term, whether it names the term or a comparison that differs only by it."""
     if plan.release < UNIDENTIFIED_REFUSED:
         return
-    unidentified = unidentified_terms(plan, design)
+    unidentified = unidentified_terms(plan, fitter)
     comparisons = unidentified_comparisons(plan, unidentified)
     for decision in plan.decisions:
         if decision.inclusion and (label := plan.variables.label(decision.inclusion)) in unidentified:
@@ -64,9 +66,10 @@ def require_identified_decisions(plan: Plan, design: Design) -> None:
         )
 
 
-def identification_warnings(plan: Plan, dataset: Dataset, design: Design, explained: Collection[Term]) -> Iterator[str]:
+def identification_warnings(plan: Plan, fitter: Fitter, explained: Collection[Term]) -> Iterator[str]:
     """The empty cells, and what they leave unidentified. The `explained` terms have a warning of their own."""
-    unidentified = unidentified_terms(plan, design)
+    dataset, design = fitter.dataset, fitter.design
+    unidentified = unidentified_terms(plan, fitter)
     labels = {term: plan.variables.label(term) for term in plan.effects}
     crossings = [term for term in _incomplete_terms(plan, design) if term <= set(plan.variables.factors)]
     yield from _empty_cell_warnings(plan, dataset, design, crossings)

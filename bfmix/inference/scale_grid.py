@@ -62,8 +62,8 @@ def vary_scales(
     hypotheses = Hypotheses(plan)
     plans = [replace(plan, scales=scales) for scales in sensitivity_settings(plan)]
     fitter = Fitter(plan, dataset, jobs=jobs, progress=progress)
-    require_identified_decisions(plan, fitter.design)
-    unidentified = unidentified_terms(plan, fitter.design)
+    require_identified_decisions(plan, fitter)
+    unidentified = unidentified_terms(plan, fitter)
     contrasts = hypothesised_contrasts(plan, fitter)
     fits = fitter.fit_each(plans)
     settings = tuple(

@@ -200,8 +200,8 @@ def _design_warnings(experiment: Experiment) -> Iterator[str]:
     smallest = min((cell.study for cell in experiment.cells), key=lambda study: (study.trials, study.rows))
     rows = layout(smallest, plan)
     fitter = Fitter(plan, rows)
-    require_identified_decisions(plan, fitter.design)
-    for warning in data_warnings(plan, rows, fitter.design):
+    require_identified_decisions(plan, fitter)
+    for warning in data_warnings(plan, fitter):
         yield f"With `trials: {smallest.trials}`: {warning}"
     steps = [key for key in ("wide", "derive", "levels", "where", "exclude", "transform") if getattr(plan.recipe, key)]
     if steps := ["read.file_name", *steps] if plan.recipe.read.file_name else steps:

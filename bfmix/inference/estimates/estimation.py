@@ -80,7 +80,7 @@ def estimate_tables(
         table = group_table(group, values[scope], np.searchsorted(average.rows, rows), average.counts)
         group_tables[group.table].append(table.assign(**_basis_columns(basis, group, scope, named_model)))
     tables = {name: joined(name, each, plan) for name, each in group_tables.items()}
-    unidentified = unidentified_terms(plan, fitter.design)
+    unidentified = unidentified_terms(plan, fitter)
     for name in "effects", "odds_ratios", "variation", "individuals":
         tables[name]["unidentified"] = tables[name]["term"].isin(unidentified)
     tables["contrasts"] = pd.concat([tables["contrasts"], tests], axis=1)
