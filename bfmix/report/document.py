@@ -89,6 +89,20 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Snippet:
+    """Lines to copy into a spec. Every format keeps them as they are."""
+
+    file: str  # its name among the CSV files
+    title: str
+    text: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def lines(self) -> list[str]:
+        return self.text.splitlines()
+
+
+@dataclass(frozen=True)
 class Document:
     """Everything that a command reports, from which each format takes what it shows."""
 
@@ -102,6 +116,7 @@ class Document:
     figures: Callable[[], Sequence[Figure]] = tuple
     write_up: Callable[[], Sequence[str]] = tuple  # paragraphs of methods and results for a paper
     draws: Callable[[], pd.DataFrame] = pd.DataFrame  # likewise only for --draws
+    snippets: tuple[Snippet, ...] = ()  # they follow the tables
 
     @property
     def visible_tables(self) -> list[Table]:

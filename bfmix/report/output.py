@@ -119,7 +119,8 @@ class Output:
             frames = {table.name: table.frame for table in document.tables if table.name}
             frames["warnings"] = pd.DataFrame({"warning": document.warnings})
             tables = {f"{name}.csv": csv_text.render(frame).encode() for name, frame in frames.items()}
-            folders[self.csv] = {**tables, PROVENANCE: provenance}
+            snippets = {snippet.file: snippet.text.encode() for snippet in document.snippets}
+            folders[self.csv] = {**tables, **snippets, PROVENANCE: provenance}
         if self.figures and (figures or (self.figures / FILE_LIST).exists()):
             from bfmix.report.figures.render import render
 

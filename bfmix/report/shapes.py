@@ -139,6 +139,14 @@ _ESTIMATE = Record(
         Field(name, Rows(table, grows_by="term"), optional=name in estimates.NORMAL_ONLY + estimates.BINOMIAL_ONLY)
         for name, table in estimates.ESTIMATES.items()
     ),
+    Field(
+        "simulate",
+        Quantity.ANYTHING,
+        meaning="The study as a spec's `simulate` block, or null if it cannot be simulated.",
+        nullable=True,
+        optional=True,
+        follows_draws=True,
+    ),
     Field("residuals", _RESIDUALS, meaning="Null for a binomial response.", nullable=True),
 )
 

@@ -82,7 +82,7 @@ class Allowances:
     def excuses(self, field: Field, pair: RowPair) -> bool:
         """Whether two unequal values of this column need no further comparison."""
         saved, fresh = pair.saved.get(field.key), pair.fresh.get(field.key)
-        if pair.follows_draws and not self.same_draws:
+        if (pair.follows_draws or field.follows_draws) and not self.same_draws:
             return True
         if field.redefined_in and self._plan.release < field.redefined_in:
             return True

@@ -77,6 +77,7 @@ def test_a_command_prints_its_snapshot(name, cli, tmp_path, monkeypatch):
     text = without_machine_details(f"{text}--- exit status {finished.status}\n", tmp_path)
     if case.drawn:
         text = without_drawn_numbers(text)
+    text = re.sub(r"0\.00\d\d%", "0.00##%", text)  # the error of a contrast, which is itself sampled
 
     snapshot = HERE / "expected" / f"{name}.txt"
     if os.environ.get("UPDATE_SNAPSHOTS"):

@@ -12,6 +12,7 @@ from bfmix.inference.analysis import setup_warnings
 from bfmix.inference.contrasts.lines import contrast_lines
 from bfmix.inference.estimates.basis import check_samples
 from bfmix.inference.estimates.estimation import estimate_tables
+from bfmix.inference.estimates.pilot import Pilot, pilot_of
 from bfmix.inference.estimates.residuals import Residuals
 from bfmix.inference.estimates.tables import table_names
 from bfmix.inference.fitting import Fitter
@@ -51,6 +52,7 @@ class EstimateResult(Result):
     probabilities: pd.DataFrame
     individual_probabilities: pd.DataFrame
     residuals: Residuals | None
+    pilot: Pilot  # the design, effects and variances as `simulate` takes them
     imprecision: tuple[str, ...]
     _draws: Callable[[], pd.DataFrame] = field(kw_only=True)
 
@@ -116,6 +118,7 @@ def estimate(
         estimates.models,
         **estimates.tables,
         residuals=estimates.residuals,
+        pilot=pilot_of(plan, dataset, estimates.tables),
         imprecision=estimates.imprecision,
         warnings=(
             *setup_warnings(plan, Hypotheses(plan), fitter),

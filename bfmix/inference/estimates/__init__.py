@@ -15,5 +15,6 @@ From which draws
 What is made of the draws
     summaries       means, SDs, medians and intervals
     tables          the tables of estimates, and that of the draws
+    pilot           the estimates as a `simulate` block, to plan the next study
     residuals       checks of the rows against the posterior mean fit
 """

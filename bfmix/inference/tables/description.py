@@ -76,6 +76,7 @@ class Field:
     orders_only: bool = False  # always calculated, but given to users only if the spec has an order constraint
     traced: bool = False  # whether `sequential` keeps it for every look
     redefined_in: Release | None = None  # the release that changed its meaning; earlier values are not verified
+    follows_draws: bool = False  # whether it can be verified only against the very same posterior draws
     per_term: bool = False  # whether it stands for the columns `KEY.TERM`, one for each of some terms
 
     def describes(self, key: str) -> bool:

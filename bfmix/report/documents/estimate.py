@@ -16,6 +16,7 @@ from bfmix.report import provenance
 from bfmix.report.columns import column, columns, shown_columns
 from bfmix.report.contrast_notes import contrast_notes
 from bfmix.report.document import Column, Document, Table, document_of
+from bfmix.report.documents.pilot import pilot_obstacle, pilot_snippets
 from bfmix.report.figures.estimate import estimate_figures
 from bfmix.report.kinds import PROBABILITY, Kind, counted, from_log, significant
 from bfmix.report.plan import scales_table
@@ -49,11 +50,21 @@ def document(result: EstimateResult) -> Document:
         f"{provenance.title(plan)}: estimates",
         (*provenance.facts(plan, dataset), *_facts(result)),
         tables,
-        provenance.payload("estimate", plan, dataset, result.warnings, **basis, **frames, residuals=residuals or None),
-        (*_notes(result), *label_notes(result.effects)),
+        provenance.payload(
+            "estimate",
+            plan,
+            dataset,
+            result.warnings,
+            **basis,
+            **frames,
+            residuals=residuals or None,
+            simulate=result.pilot.simulate,
+        ),
+        (*_notes(result), *label_notes(result.effects), *pilot_obstacle(result)),
         result.warnings,
         figures=lambda: estimate_figures(shown, basis_text(result)),
         draws=lambda: result.draws,
+        snippets=pilot_snippets(result),
     )
 
 

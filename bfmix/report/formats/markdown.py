@@ -18,6 +18,9 @@ def render(document: Document) -> str:
         blocks += ["## Warnings", _bullets(document.warnings)]
     for table in document.visible_tables:
         blocks += [f"## {escape(table.title)}", *_folded(table), *map(escape, table.notes)]
+    for snippet in document.snippets:
+        indented = "\n".join(f"    {printable(line)}" for line in snippet.lines)  # no name can close such a block
+        blocks += [f"## {escape(snippet.title)}", indented, *map(escape, snippet.notes)]
     if document.notes:
         blocks += ["## Notes", _bullets(document.notes)]
     if paragraphs := document.write_up():

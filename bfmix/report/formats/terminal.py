@@ -44,6 +44,9 @@ class _Column:
 def render(document: Document, screen: Screen, top: int | None = None) -> str:
     blocks = [list(map(screen.bold, _fold(document.title, screen.width))), list(_facts(document.facts, screen))]
     blocks += [list(_table(table, screen, top)) for table in document.visible_tables]
+    for snippet in document.snippets:
+        notes = [screen.dim(line) for note in snippet.notes for line in _fold(note, screen.width)]
+        blocks += [[screen.bold(snippet.title), *map(printable, snippet.lines)], notes]
     for title, items in ("Notes", document.notes), ("Warnings", document.warnings):
         if items:
             blocks.append([screen.bold(title), *(line for item in items for line in _hang("- ", item, screen.width))])
