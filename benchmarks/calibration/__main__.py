@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from joblib import Parallel, delayed
@@ -15,6 +16,11 @@ from benchmarks.calibration.binary.cases import draw_binary_case
 from benchmarks.calibration.cache import cached_reference
 from benchmarks.calibration.comparison import Comparison, compare, criteria, fit_as_usual, report
 from benchmarks.calibration.designs import draw_case
+from benchmarks.calibration.nearly_balanced import draw_nearly_balanced
+from benchmarks.calibration.spaces import compare_space, general_reference
+from benchmarks.calibration.split import draw_space
+
+SPACES = {"nearly-balanced": draw_nearly_balanced, "unequal-groups": draw_space}
 
 
 def parse_options() -> argparse.Namespace:
@@ -30,22 +36,29 @@ def parse_options() -> argparse.Namespace:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--references-only", action="store_true", help="fill the cache without fitting bfmix")
     mode.add_argument("--balanced", action="store_true", help="hold the sampler to the exact path on harsher designs")
+    mode.add_argument("--spaces", choices=SPACES, help="fit whole spaces, and hold them to the general sampler")
+    parser.add_argument("--independent", action="store_true", help="with --spaces: to the independent reference")
     options = parser.parse_args()
     if options.designs < 1 or options.jobs < 1 or options.first < 0:
         parser.error("--designs and --jobs must be at least 1, and --first at least 0")
     if options.binomial and options.balanced:
         parser.error("logistic models have no exact path, so --binomial cannot go with --balanced")
+    if (options.binomial and options.spaces) or (options.independent and not options.spaces):
+        parser.error("--spaces cannot go with --binomial, and --independent needs --spaces")
     return options
 
 
-def run_design(seed: int, options: argparse.Namespace) -> Comparison | None:
+def run_design(seed: int, options: argparse.Namespace) -> list[Comparison]:
     with threadpool_limits(1):
+        if options.spaces:
+            reference_of = partial(cached_reference, folder=options.cache) if options.independent else general_reference
+            return compare_space(SPACES[options.spaces](seed), reference_of)
         if options.balanced:
             case = draw_balanced(seed)
-            return compare(case, exact_reference(case), sample_anyway)
+            return [compare(case, exact_reference(case), sample_anyway)]
         case = draw_binary_case(seed) if options.binomial else draw_case(seed)
         reference = cached_reference(case, options.cache)
-        return None if options.references_only else compare(case, reference, fit_as_usual)
+        return [] if options.references_only else [compare(case, reference, fit_as_usual)]
 
 
 def main() -> int:
@@ -53,7 +66,8 @@ def main() -> int:
     seeds = range(options.first, options.first + options.designs)
     tasks = (delayed(run_design)(seed, options) for seed in seeds)
     finished = Parallel(options.jobs, return_as="generator")(tasks)
-    results = list(track(finished, "Designs", len(seeds), console=Console(stderr=True), transient=True))
+    tracked = track(finished, "Designs", len(seeds), console=Console(stderr=True), transient=True)
+    results = [comparison for comparisons in tracked for comparison in comparisons]
     if options.references_only:
         print(f"{len(seeds)} reference values are in {options.cache}")
         return 0
