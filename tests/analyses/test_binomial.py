@@ -69,6 +69,16 @@ def test_log_odds_odds_ratios_and_probabilities_match_a_grid(grid):
     assert (cells["observed"].tolist(), cells["rows"].tolist()) == (pytest.approx([0.4, 0.75]), [30, 32])
 
 
+def test_a_result_has_only_the_tables_of_its_family(cli, write_study, trials, answers):
+    only_binomial = {"odds_ratios", "probabilities", "individual_probabilities"}
+    write_study(trials)
+    normal = cli("estimate", "spec.yaml", "--samples", 400, "--json", "-").json
+    write_study(answers, **ACCURACY, tolerance=0.05)
+    binomial = cli("estimate", "spec.yaml", "--samples", 400, "--json", "-", "--jobs", 1).json
+    assert (binomial.keys() - normal.keys(), normal.keys() - binomial.keys()) == (only_binomial, {"r_squared"})
+    assert binomial["residuals"] is None and "standardised_mean" not in binomial["effects"][0]
+
+
 def test_an_odds_ratio_of_a_slope_is_per_unit():
     dose = np.arange(0, 100, 10)
     data = pd.DataFrame({"dose": dose, "hits": np.rint(5000 * special.expit(0.04 * dose - 2)), "n": 5000})

@@ -88,7 +88,7 @@ def _binomial_tables(result: EstimateResult) -> Iterator[Table]:
     yield from _contrasts_tables(result.contrasts, "Contrasts in log odds")
     yield _variation_table(result, "Standard deviations in log odds")
     effects = result.individuals[result.individuals["level"] != "mean"]
-    yield from _individuals_tables(effects, "Individual effects in log odds of")
+    yield from _individuals_tables(effects, "Individual effects (log odds) of")
     yield from _individuals_tables(result.individual_probabilities, "Individual probabilities of", "Level")
 
 
@@ -197,7 +197,7 @@ def _standardised_table(effects: pd.DataFrame) -> Table:
 def _odds_ratios_table(result: EstimateResult) -> Table:
     ratios = result.odds_ratios
     numbers = [column(EFFECTS, key, kind=ODDS) for key in ("median", "lower", "upper")]
-    notes = ['For "b - a", the odds at b over those at a.']
+    notes = ['For "b - a", the odds at b over those at a.'] if result.plan.variables.factors else []
     if ratios["level"].str.contains(" - mean", regex=False).any():
         notes.append('"mean" stands for the geometric mean of the odds at all levels.')
     if ratios["level"].str.contains(" x (", regex=False).any():
