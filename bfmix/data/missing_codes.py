@@ -63,9 +63,10 @@ class _Suspect:
     def is_code(self) -> bool:
         if self.value in _ONLY_WARNED or self.gap < _LEAST_GAP * abs(self.value):
             return False
-        if self.is_only_negative:
-            # One small negative number may be the lowest of some gains.
-            steps_needed = 2 * _STEPS_APART if self.count == 1 and self.value > -9 else _STEPS_APART
+        is_lone_oddity = self.count == 1 and self.value not in (*_STRONG, -1, -9)  # such as one time of -3 ms
+        if self.is_only_negative and not is_lone_oddity:
+            # A single -1 may be the lowest of some gains.
+            steps_needed = 2 * _STEPS_APART if self.count == 1 and self.value == -1 else _STEPS_APART
             if self.value in _STRONG or self.steps_apart > steps_needed:
                 return True
         if self.value not in _STRONG:

@@ -8,6 +8,7 @@ long or too precise for chance, or if the files say themselves that it is the sa
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ _SAMPLE = 200  # rows of each file, or of each person, that are compared
 _NEARLY_ALL = 0.9
 _BEYOND_CHANCE = 20.0  # minus the log of the chance that two people's answers agree
 _MOST_DIGITS = 5  # that one value counts for
+_LARGEST_DENOMINATOR, _ROUNDING = 30, 5e-4  # of a simple fraction, which may be written to three decimals
 _MANTISSA_BITS = 22  # values that agree to six or seven digits are equal, since programs round as they save
 
 
@@ -76,10 +78,10 @@ def _scrambled(keys: np.ndarray) -> np.ndarray:
     return keys ^ keys >> np.uint64(31)
 
 
-def _value_hashes(cells: CellReader, name: str, rows: np.ndarray, exact: bool = True) -> np.ndarray:
-    """For each row, a number that stands for its value however that is spelt. It is the same in every table."""
+def _value_hashes(cells: CellReader, name: str, rows: np.ndarray, as_labels: bool = True) -> np.ndarray:
+    """For each row, a number that stands for its value however that is spelt."""
     column = cells.table.columns[name]
-    if exact:
+    if as_labels:
         labels = cells.entry_labels(name)
         return np.array([hash(likeness(label)) for label in labels.levels]).view(np.uint64)[
             cells.label_codes(name, rows)
@@ -98,7 +100,7 @@ def _value_hashes(cells: CellReader, name: str, rows: np.ndarray, exact: bool = 
 def _row_keys(cells: CellReader, names: Sequence[str], rows: np.ndarray, labels: Sequence[str] = ()) -> np.ndarray:
     keys = np.zeros(len(rows), dtype=np.uint64)
     for name in names:
-        keys = _scrambled(keys) + _value_hashes(cells, name, rows, exact=name in labels)
+        keys = _scrambled(keys) + _value_hashes(cells, name, rows, as_labels=name in labels)
     return _scrambled(keys)
 
 
@@ -200,19 +202,14 @@ class _Judge:
 
     def _variety(self, copies: Sequence[_Copy]) -> float:
         """The information in the responses: their number times their entropy. One answer throughout has none."""
-        answers = _value_hashes(self._cells, self._recipe.response, self._rows(copies), exact=False)
+        answers = _value_hashes(self._cells, self._recipe.response, self._rows(copies), as_labels=False)
         counts = np.unique(answers, return_counts=True)[1]
         return float(counts @ np.log(counts.sum() / counts))
 
     def _precision(self, copies: Sequence[_Copy]) -> float:
         """The information in the digits of the distinct responses, beyond the first two of each."""
-        values = pd.unique(self._cells.numbers(self._recipe.response, self._rows(copies)[:1000]))
-        digits = [
-            len(f"{abs(value):.{_MOST_DIGITS - 1}e}".split("e")[0].replace(".", "").rstrip("0"))
-            for value in values
-            if value == value
-        ]
-        return float(np.log(10) * sum(max(count - 2, 0) for count in digits))
+        values = pd.unique(self._cells.numbers(self._recipe.response, self._rows(copies)[:_SAMPLE]))
+        return float(np.log(10) * sum(max(_digits(value) - 2, 0) for value in values[~np.isnan(values)].tolist()))
 
     def _agrees_in_all_columns(self, copy: _Copy) -> bool:
         """Whether the other columns of the two files, such as a date or an id that the spec does not use, agree too."""
@@ -240,6 +237,15 @@ class _Judge:
             reading = read_table(self._reading.files[file], options, self._reading.expected, named_columns)
             self._whole_files[file] = CellReader(reading.table, options)
         return self._whole_files[file]
+
+
+def _digits(value: float) -> int:
+    """The significant digits of a number. A simple fraction, such as the mean 4.333 of three ratings, counts none."""
+    fraction = Fraction(value).limit_denominator(_LARGEST_DENOMINATOR)
+    if fraction.denominator > 1 and abs(fraction - value) < _ROUNDING:
+        return 0
+    mantissa = f"{abs(value):.{_MOST_DIGITS - 1}e}".partition("e")[0]
+    return len(mantissa.replace(".", "").rstrip("0"))
 
 
 def _refusal(copies: Sequence[_Copy], reading: Reading, cells: CellReader) -> DataError:

@@ -129,3 +129,8 @@ def test_large_files_of_which_a_sample_is_compared(folder, kind):
     assert folder(parts, random=("file",)).account.used == 4000
     with pytest.raises(DataError, match="would count twice"):
         folder([*parts, parts[1]], random=("file",))
+
+
+def test_two_people_with_the_same_mean_ratings(folder):
+    parts = [pd.DataFrame({"a": range(4), "y": np.array(sums) / 3}) for sums in ([13, 17, 10, 8], [9, 4, 11, 20])]
+    assert folder([*parts, parts[0]], random=("file",)).account.used == 12

@@ -96,6 +96,10 @@ def test_a_doubtful_value_gets_a_warning(load, kind, value):
     assert warning.startswith(f'Column "y" has {value} in 2 rows, first at line 12')
 
 
+def test_one_odd_negative_time_only_gets_a_warning(load):
+    assert load(with_values("ms", [-3])).warnings[0].startswith('Column "y" has -3 in 1 row')
+
+
 def test_the_advice_keeps_the_markers_in_use(refusal):
     assert "read: {missing: [NA, -999]}" in refusal(with_values("ms", [-999]) + "5,0,NA\n")
 

@@ -1,6 +1,7 @@
 """SPSS, Stata, Parquet and .rds files, and polars frames."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 import bfmix
 from bfmix.data.load import load_dataset
+from bfmix.data.recipe import FirstReadOptions
 from bfmix.data.steps import Levels
 from bfmix.errors import DataError
 
@@ -45,6 +47,12 @@ def test_value_labels_of_a_string_variable(spss, recipe):
     assert levels_of_rows(load_dataset(path, recipe(read={"missing": ("c",)}))) == ["NA", "x"]
     renamed = recipe(levels=(Levels("a", ("c", "n", "x"), ("one", "two", "two")),))
     assert levels_of_rows(load_dataset(path, renamed)) == ["one", "two", "two"]
+
+
+def test_the_first_release_read_labels_otherwise(spss, recipe):
+    old = replace(recipe(), read=FirstReadOptions())
+    assert levels_of_rows(load_dataset(spss([1.0, 2.0, 3.0, 3.0, 1.0], {1: "PA", 2: "NA"}), old)) == ["PA", "3", "3"]
+    assert levels_of_rows(load_dataset(spss(list("cnncc"), {"c": "control"}), old)) == list("cnnc")
 
 
 def frame(ordered=True):
