@@ -8,12 +8,13 @@ from contextlib import suppress
 import numpy as np
 
 VECTORISED = 40  # above this size, one LAPACK call a matrix is quicker
+LARGE_BATCH, VECTORISED_IN_LARGE_BATCH = 40, 72  # with this many matrices at once, only above this size
 HUGE = 1e100
 
 
 def eliminate(matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The first `count` pivots of each matrix, and the Schur complement of the rest. It overwrites its input."""
-    if len(matrices) > VECTORISED and count:
+    if count and len(matrices) > (VECTORISED if matrices.shape[2] < LARGE_BATCH else VECTORISED_IN_LARGE_BATCH):
         return _eliminate_each(matrices, count)
     pivots = np.empty((count, matrices.shape[2]))
     for j in range(count):

@@ -19,7 +19,7 @@ from bfmix.jzs.model_set import EvidenceSet, ModelSet
 from bfmix.jzs.sampled.sampling import sample_evidence
 from bfmix.jzs.split.fitting import sample_split, split_paths, split_rounding, sum_split
 from bfmix.jzs.target import has_strata
-from bfmix.parallel import map_tasks, one_blas_thread
+from bfmix.parallel import map_tasks, one_blas_thread, threads
 
 ACCURACY = 1e-10  # of each exact sum
 COARSER = 1e-8  # of the sums that they are compared with
@@ -150,7 +150,7 @@ def fit_models(
                     evidence = evidence.replaced(positions, _fit_exactly(design, merged[positions], path))
         report(int(np.count_nonzero(paths < Path.SPLIT_SAMPLED)))
         if len(positions := np.flatnonzero(paths == Path.SPLIT_SAMPLED)):
-            with blaming(positions):
+            with blaming(positions), threads(jobs):
                 estimates, precise = sample_split(design, merged[positions], tolerance, report)
             evidence = evidence.replaced(positions, estimates)
             paths[positions[~precise]] = Path.GENERAL

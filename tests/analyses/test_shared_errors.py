@@ -69,9 +69,10 @@ def test_a_table_that_both_sides_share_cancels():
 
 def test_a_close_decision_is_settled_by_refitting():
     spec = {**MIXED, "space": {"full": "group*time + id + time:id", "rule": "maximal"}}
+    spec["scales"] = {"fixed": 0.1}  # which leaves more to sampling
     rough = bfmix.run(spec, unequal_groups()).inclusion.set_index("term").loc["group:time"]
     close = bfmix.run({**spec, "tolerance": 1e-5}, unequal_groups()).inclusion.set_index("term").loc["group:time"]
-    against = float(np.exp(close["log_bf"] + max(2 * rough["error"], 5e-5)))
+    against = float(np.exp(close["log_bf"] + 2 * rough["error"]))
     rule = {"inclusion": "group:time", "support": 100, "against": against}
     decision = bfmix.run({**spec, "decisions": {"H1": rule}}, unequal_groups()).decisions.iloc[0]
     assert decision["outcome"] == "against" and decision["error"] < rough["error"]

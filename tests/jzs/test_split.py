@@ -47,6 +47,15 @@ def test_one_fixed_g_is_exact(text):
     assert evidence.log_bf == pytest.approx(data.grid_log_bf(scales, top=34), abs=1e-6)
 
 
+@pytest.mark.parametrize("text", ["K", "K W"])
+def test_a_factor_with_too_many_levels_for_the_vectorised_cholesky_factor(text):
+    data, scales = grouped(100, trial=1), model(text)
+    data.factors["K"] = data.factors["S"] % 80
+    evidence, other = data.fit(scales), sample_evidence(data.design(scales), scales, 1e-3)
+    assert evidence.method == "exact" or evidence.deviations is not None  # and so not from the general sampler
+    assert evidence.log_bf == pytest.approx(other.log_bf, abs=4 * math.hypot(evidence.error, other.error))
+
+
 @pytest.mark.parametrize("text", ["W G", "A A:W", "A A:G", "z W", "A A:W A:S"])
 def test_a_sampled_table_matches_a_plain_grid(text):
     data, scales = grouped(7, A=3), model(text)

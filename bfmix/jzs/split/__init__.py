@@ -12,6 +12,7 @@ tables       the tables that a set of models needs, in batches of one shape, wit
 peaks        where the posterior of a table's g's peaks
 stand_in     the orthogonal stand-in for each table, and its exact sums
 proposal     draws points from the stand-in, and weighs them
+pairs        the main part of what the stand-in misses, as a control variate
 wide         a second proposal, for tables that may have several peaks
 correction   samples until each table's correction is precise enough
 tied         models whose covariate terms tie several strata together

@@ -11,13 +11,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bfmix.jzs.blocks import dense_cost
 from bfmix.jzs.sampled.sampling import POINTS_EXPONENT
 from bfmix.jzs.sobol import CAUTION, MAX_POINTS, SCRAMBLES, Sobol
 from bfmix.jzs.split.proposal import Points, Proposal
 
 FIRST_POINTS = 8  # a scramble, where the tables are so many that their cost matters
 FIRST_WIDE_POINTS = 64  # a scramble from each proposal, where the stand-in is in doubt
-CHEAP_POINTS = 8192  # over the tables of a batch: fewer would save no time worth having
+CHEAP_WORK = 1e7  # rough nanoseconds for a batch, below which fewer points would save no time worth having
+POINT_WORK = 1000  # rough nanoseconds for a point, beside its Cholesky factor
 WEIGHTS_AT_A_TIME = 200_000  # points times precisions or columns, to stay near the cache
 ENOUGH_HITS = 50  # on a peak, about three for each scramble
 
@@ -73,8 +75,8 @@ def sample_corrections(
     sums = np.zeros((2, *need.shape, SCRAMBLES))  # of the truth and of the stand-in
     deviations, errors, points = np.zeros(sums.shape[1:]), np.zeros(len(tables)), np.zeros(len(tables), int)
     reached = np.zeros(len(tables), bool)
-    first = max(FIRST_WIDE_POINTS if proposal.wide else FIRST_POINTS, CHEAP_POINTS // SCRAMBLES // len(tables))
-    first = 2 ** int(math.log2(first))
+    cheap = CHEAP_WORK / (POINT_WORK + dense_cost(tables.gram.shape[1])) / SCRAMBLES / len(tables)
+    first = 2 ** int(math.log2(max(FIRST_WIDE_POINTS if proposal.wide else FIRST_POINTS, cheap)))
 
     going, start, stop = np.arange(len(tables)), 0, first
     while len(going):
@@ -96,7 +98,9 @@ def sample_corrections(
         going = going[~reached[going] & (wanted <= limits[going]) & (2 * stop <= MAX_POINTS)]
         start, stop = stop, 2 * stop
 
-    log_ratios = np.log(sums[0].sum(axis=2) / sums[1].sum(axis=2))
+    ratios = sums[0].sum(axis=2) / sums[1].sum(axis=2)
+    # A control variate can make a ratio negative, but only with an error of its own size.
+    log_ratios = np.log(np.abs(ratios) + 1e-300)
     return [
         Correction(levels[k, :count], log_ratios[k, :count], deviations[k, :count], points[k], reached[k])
         for k, count in enumerate(np.count_nonzero(need, axis=1))

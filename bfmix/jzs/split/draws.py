@@ -66,7 +66,7 @@ def table_draws(
     for numbers, stand_in in integral.batches(counts.sum(axis=1) > 0):
         tables, chosen = stand_in.tables, np.isin(pairs.col, numbers)
         draws, table = pairs.row[chosen], np.searchsorted(numbers, pairs.col[chosen])
-        proposal, _ = integral.proposal(stand_in, counts[numbers], finer)
+        proposal, _ = integral.proposal(stand_in, counts[numbers], finer=finer)
         level = (np.cumsum(counts[numbers] > 0, axis=1) - 1)[table, nodes[draws]]
         # A table whose correction took many points has uneven weights, and needs as many to resample from.
         needed = [corrections[k].points if k in corrections and proposal.wide else 0 for k in numbers.tolist()]

@@ -1,7 +1,9 @@
 """Fit the models of a design that splits: exactly, or with each table sampled as far as its models need."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +14,10 @@ from bfmix.jzs.model_set import EvidenceSet, ModelSet, distinct_rows
 from bfmix.jzs.split.correction import Correction, sample_corrections
 from bfmix.jzs.split.integral import SplitIntegral
 from bfmix.jzs.split.layout import split_of
+from bfmix.jzs.split.stand_in import StandIn
 from bfmix.jzs.split.tables import Factors
 from bfmix.jzs.split.tied import Parts, parts_at, pooled_nodes
+from bfmix.parallel import map_threads
 
 PARTS_AT_A_TIME = 100_000  # bounds the memory of the (models, nodes of v) arrays
 LEAST_TIED = 100  # tied models need about 30 times the tables, which fewer of them do not repay
@@ -114,21 +118,27 @@ def corrected(
     limits = np.diff(uses.indptr) * POINTS_A_MODEL / math.sqrt(part_count) * max(USUAL_TOLERANCE / tolerance, 1) ** 2
     corrections: dict[int, Correction] = {}
     wanted, unreached, reported = sampled, sampled.copy(), 0
-    for attempt in range(ATTEMPTS):
-        posterior = integral.posterior()
-        for tables, stand_in in integral.batches(wanted):
-            need = np.array([posterior[integral.users(table)].max(axis=0) for table in tables])
-            proposal, levels = integral.proposal(stand_in, need * (need > NEGLIGIBLE * min(tolerance, USUAL_TOLERANCE)))
-            batch = sample_corrections(proposal, levels, table_aims[tables] / 2**attempt, limits[tables])
-            corrections.update(zip(tables.tolist(), batch, strict=True))
-            unreached[tables] = [not correction.reached for correction in batch]
+    reporting = threading.Lock()
+
+    def correct_batch(posterior: np.ndarray, aims: np.ndarray, batch: tuple[np.ndarray, StandIn]) -> None:
+        nonlocal reported
+        tables, stand_in = batch
+        need = np.array([posterior[integral.users(table)].max(axis=0) for table in tables])
+        need *= need > NEGLIGIBLE * min(tolerance, USUAL_TOLERANCE)
+        proposal, levels = integral.proposal(stand_in, need, controlled=True)
+        results = sample_corrections(proposal, levels, aims[tables], limits[tables])
+        with reporting:
+            corrections.update(zip(tables.tolist(), results, strict=True))
+            unreached[tables] = [not correction.reached for correction in results]
             finished = max(int(np.count_nonzero((uses @ unreached == 0) & ~shared)), reported)
             report(finished - reported)
             reported = finished
-        evidence = integral.correct(corrections)
-        assert evidence.deviations is not None
-        evidence.deviations[~shared] = 0  # chance alone would correlate them with the others'
-        evidence = integral.parts.combined(evidence)
+
+    for attempt in range(ATTEMPTS):
+        map_threads(
+            partial(correct_batch, integral.posterior(), table_aims / 2**attempt), list(integral.batches(wanted))
+        )
+        evidence = integral.parts.combined(integral.correct(corrections, shared))
         precise = (evidence.error <= _model_aims(shared[::part_count], tolerance)) & np.isfinite(evidence.log_bf)
         worth_retrying = np.repeat(~precise, part_count) & (uses @ unreached == 0)
         if not (wanted := sampled & (uses.T @ worth_retrying > 0)).any():

@@ -17,6 +17,7 @@ from bfmix.jzs.split.stand_in import StandIn, Sums, stand_in_for
 from bfmix.jzs.split.tables import Factors
 from bfmix.jzs.split.tied import Parts
 from bfmix.logs import log_sum
+from bfmix.parallel import map_threads
 
 
 class SplitIntegral:
@@ -47,10 +48,15 @@ class SplitIntegral:
         wanted = np.broadcast_to(wanted, (self.uses.shape[0], len(v)))
         needed = self.uses.T @ wanted > 0
         logs = np.zeros(needed.shape)
-        for stand_in, start in zip(self.stand_ins, self._starts, strict=False):
-            table, level = np.nonzero(needed[start : start + len(stand_in.tables)])
+
+        def tabulate(batch: int) -> None:
+            start, stop = self._starts[batch : batch + 2]
+            table, level = np.nonzero(needed[start:stop])
             if len(table):
-                logs[start + table, level] = Sums(stand_in, table, self._df * np.exp(v[level]), self.cut).log_totals
+                sums = Sums(self.stand_ins[batch], table, self._df * np.exp(v[level]), self.cut)
+                logs[start + table, level] = sums.log_totals
+
+        map_threads(tabulate, range(len(self.stand_ins)))
         rest = self.quadrature.log_integrand(self.split.shares[None], np.arange(len(wanted)), v, self.cut)[0]
         return np.where(wanted, rest + self.uses @ logs, -np.inf)
 
@@ -69,14 +75,27 @@ class SplitIntegral:
                 if len(chosen := np.flatnonzero(kind & wanted[start : start + len(kind)])):
                     yield start + chosen, stand_in.take(chosen)
 
-    def proposal(self, stand_in: StandIn, need: np.ndarray, finer: int = 1) -> tuple[Proposal, np.ndarray]:
+    def proposal(
+        self, stand_in: StandIn, need: np.ndarray, *, finer: int = 1, controlled: bool = False
+    ) -> tuple[Proposal, np.ndarray]:
         """The proposal for a need of (tables, nodes of v), and the nodes that its precisions stand for."""
         levels = np.argsort(need == 0, axis=1, kind="stable")[:, : np.count_nonzero(need, axis=1).max()]
         need = np.take_along_axis(need / need.sum(axis=1, keepdims=True), levels, axis=1)
-        return Proposal(self.split, stand_in, self._df * np.exp(self.sum.v[levels]), need, self.cut, finer), levels
+        return Proposal(
+            self.split,
+            stand_in,
+            self._df * np.exp(self.sum.v[levels]),
+            need,
+            self.cut,
+            finer=finer,
+            controlled=controlled,
+        ), levels
 
-    def correct(self, corrections: Mapping[int, Correction]) -> EvidenceSet:
-        """Multiply these tables by their corrections, in place of any earlier ones, and return the evidence."""
+    def correct(self, corrections: Mapping[int, Correction], shared: np.ndarray) -> EvidenceSet:
+        """Multiply these tables by their corrections, in place of any earlier ones, and return the evidence.
+
+        `shared` marks the models whose sampled tables other models use too.
+        """
         v, (models, tables) = self.sum.v, self.uses.shape
         log_ratios, points = np.zeros((tables, len(v))), np.zeros(tables, np.int64)
         for table, correction in corrections.items():
@@ -85,13 +104,19 @@ class SplitIntegral:
         self.sum.log_integrand = self._uncorrected + self.uses @ log_ratios
 
         posterior, deviations, covered = self.posterior(), np.zeros((models, SCRAMBLES)), np.ones(models)
-        for table, correction in corrections.items():
+        for table, correction in sorted(corrections.items()):  # threads finish them in any order
             users = self.users(table)
             shares = posterior[users][:, correction.levels]
             deviations[users] += shares @ correction.deviations
             covered[users] = np.minimum(covered[users], shares.sum(axis=1))
+        unshared = np.where(shared, 0, np.linalg.norm(deviations, axis=1))
+        deviations[~shared] = 0  # chance alone would correlate them with the others'
+        # A term's trapezoid sum errs alike in all the models that have it, so it gets a direction of its own.
+        present = self.parts.models.present
+        directions = np.random.default_rng(0).choice([-1, 1], (present.shape[1], SCRAMBLES)) / math.sqrt(SCRAMBLES)
+        deviations += math.exp(-self.cut) * present @ directions
         # Mass at precisions where a correction was only extrapolated counts as error in full.
-        bounds = 1 - covered + math.exp(-self.cut) * np.sqrt(self.factors.g_counts) + self.factors.rounding
-        errors = np.hypot(np.linalg.norm(deviations, axis=1), bounds)
+        unshared = np.hypot(unshared, 1 - covered + self.factors.rounding)
+        errors = np.hypot(np.linalg.norm(deviations, axis=1), unshared)
         points = (self.uses @ points).astype(np.int64)
         return EvidenceSet(self.sum.log_bayes_factors(), errors, np.ones(models, bool), points, deviations)

@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bfmix.jzs.split.layout import Split
+from bfmix.jzs.split.pairs import Pairs
 from bfmix.jzs.split.peaks import Peaks, all_peaks
 from bfmix.jzs.split.stand_in import LEAST_LOG, StandIn, Sums
 from bfmix.jzs.split.wide import Wide, search
 
+MOST_CONTROL = 0.5  # on the mean of a log weight; beyond it the second order says little about its slope
 UNNEEDED = 1e200  # a log total that gives no weight to the precisions that only pad a table's row
 
 
@@ -33,11 +35,20 @@ class Weights(NamedTuple):
 
 class Proposal:
     def __init__(
-        self, split: Split, stand_in: StandIn, tau: np.ndarray, need: np.ndarray, cut: float, finer: int = 1
+        self,
+        split: Split,
+        stand_in: StandIn,
+        tau: np.ndarray,
+        need: np.ndarray,
+        cut: float,
+        *,
+        finer: int = 1,
+        controlled: bool = False,
     ) -> None:
         """`tau` is (tables, precisions), and `need` the share of each table's points that each precision gets.
 
-        Either all the tables are doubtful or none is.
+        Either all the tables are doubtful or none is. `finer` multiplies the nodes of the random g. If
+        `controlled`, the true weights keep their mean and vary less, but may be negative.
         """
         self.stand_in, self.tau, self.need = stand_in, tau, need
         peaks = all_peaks(split, stand_in.tables) if stand_in.doubtful.any() else None
@@ -51,6 +62,7 @@ class Proposal:
         self._row_ends = np.cumsum(row_shares)  # those of table k run from k to k + 1
         self._row_limits = np.searchsorted(row_table, np.arange(len(need) + 1))
         self.wide: Wide | None = None
+        self._pairs = Pairs.of(stand_in) if controlled and peaks is None else None
         self.peak_masses = self.peak_rates = np.zeros((len(need), 1))
         """About the share of the correction in each peak, and the share of the points that fall on it."""
         if peaks is not None:
@@ -60,6 +72,11 @@ class Proposal:
             self.wide = Wide(stand_in.tables, sums, random, fixed)
             self.wide.cover(peaks, self._weigh_peaks(peaks, self.wide)[0])
             self.peak_masses, self.peak_rates = self._weigh_peaks(peaks, self.wide)
+        self._mean_control = np.zeros(need.shape)
+        if self._pairs:
+            log_det, residual = self._pairs.mean_excess(sums, row_table)
+            by_row = -(log_det + tau[table, level][sums.entry] * residual / sums.spreads[sums.node]) / 2
+            self._mean_control[table, level] = np.bincount(sums.entry, sums.row_shares * by_row)
         for node in range(1, len(sums.probabilities)):  # several times quicker than cumsum along this axis
             sums.probabilities[node] += sums.probabilities[node - 1]
         self._cumulative = sums.probabilities.reshape(len(sums.g), -1)
@@ -123,4 +140,11 @@ class Proposal:
             proposal = (proposal + np.exp(wide[:, None] - largest)) / 2
         true /= proposal
         expected /= proposal
+        if self._pairs:
+            log_det, residual = self._pairs.excess(tables, batch.by_column(h))
+            mean = self._mean_control[tables, :, None]
+            control = levels[:, :, :2] @ np.stack([log_det / -2, residual / spread / -2], axis=1) - mean
+            control *= expected
+            control *= np.exp(mean.clip(-MOST_CONTROL, MOST_CONTROL))
+            true -= control
         return Weights(true, expected, (np.log(proposal) + largest)[:, 0])

@@ -33,6 +33,12 @@ class StandIn:
     log_det: np.ndarray  # L_0
     residual: np.ndarray  # Q_0
     doubtful: np.ndarray  # whether the true posterior may have a peak that the stand-in lacks
+    covariance: np.ndarray  # the factor of the effects' posterior at the centre, in the same eigenvectors
+    means: np.ndarray  # their means there, as (tables, columns, copies)
+
+    @property
+    def precisions(self) -> np.ndarray:
+        return 1 / np.einsum("tjj->tj", self.covariance)
 
     def take(self, positions: np.ndarray) -> "StandIn":
         arrays = {name: value[positions] for name, value in vars(self).items() if name != "tables"}
@@ -51,22 +57,25 @@ def stand_in_for(split: Split, tables: Tables) -> StandIn:
         peak = climb(split, tables, tables.flat_h)
         h, doubtful = peak.h, may_have_several(tables, peak)
     covariance, means = tables.posterior(h)
-    # Taking an axis's own prior out of its posterior leaves the precision and the score that the data give it.
-    precisions, scores = 1 / np.einsum("tjj->tj", covariance), means.copy()
     for start, width in zip(np.cumsum(tables.widths) - tables.widths, tables.widths, strict=True):
         if width > 1:
             columns = slice(start, start + width)
             values, vectors = np.linalg.eigh(covariance[:, columns, columns])
-            precisions[:, columns], scores[:, columns] = 1 / values, vectors.mT @ means[:, columns]
+            covariance[:, columns] = vectors.mT @ covariance[:, columns]
+            covariance[:, :, columns] = covariance[:, :, columns] @ vectors
+            covariance[:, columns, columns] = values[:, None] * np.eye(width)
+            means[:, columns] = vectors.mT @ means[:, columns]
+    # Taking an axis's own prior out of its posterior leaves the precision and the score that the data give it.
+    precisions = 1 / np.einsum("tjj->tj", covariance)
     centre = np.repeat(h, tables.widths, axis=1)
     coefficients = precisions - 1 / centre
     informed = coefficients > NULL_EIGENVALUE * np.repeat(tables.by_axis(precisions, np.maximum), tables.widths, axis=1)
     coefficients *= informed
     squares = np.divide(
-        np.square(scores).sum(axis=2) * precisions**2, coefficients, np.zeros(centre.shape), where=informed
+        np.square(means).sum(axis=2) * precisions**2, coefficients, np.zeros(centre.shape), where=informed
     )
 
-    curves = StandIn(tables, coefficients, squares, np.zeros(len(h)), np.zeros(len(h)), doubtful)
+    curves = StandIn(tables, coefficients, squares, np.zeros(len(h)), np.zeros(len(h)), doubtful, covariance, means)
     log_det, residual = np.subtract(tables.likelihood(centre.T[:, :, None]), curves.likelihood(centre.T[:, :, None]))
     # Correlated terms can each claim the same sum of squares. Their claims must leave some of the remainder.
     remainder = split.shares[tables.stratum.remainder]

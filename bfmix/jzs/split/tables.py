@@ -97,6 +97,7 @@ class Tables:
         size, diagonal = columns + self.copies, np.arange(columns)
         bordered = np.zeros((size, size, len(self), 1))
         bordered[:columns, :columns, :, 0], bordered[columns:, :columns, :, 0] = self.gram.T, self.cross.T
+        bordered[:columns, columns:] = bordered[columns:, :columns].swapaxes(0, 1)
         log_det, residual = np.empty((2, len(self), points))
         room = max(BATCH_ENTRIES // size**2, 1)
         table_step = max(room // points, 1)
@@ -138,7 +139,7 @@ class Factors:
         """Whether it needs a table with several fixed g's, or is tied."""
         self.covered = np.zeros((len(models), len(split.strata.df)), bool)
         """The strata that its tables hold."""
-        self.rounding, self.g_counts = np.zeros(len(models)), models.present.sum(axis=1)
+        self.rounding = np.zeros(len(models))
         pooled_strata = np.zeros(len(models), int)
         for stratum in split.unbalanced:
             pooled_strata += self._having([effect for effect in stratum.whole.effects if effect.pooled])
