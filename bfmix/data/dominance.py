@@ -89,3 +89,22 @@ def other_scale(
         f"{np.median(medians[usual]):g} for the others. If that is another unit, such as seconds among milliseconds, "
         "convert it: the difference can decide the result."
     )
+
+
+def seconds_among_milliseconds(
+    reading: Reading, cells: CellReader, name: str, rows: np.ndarray, unit: str | None
+) -> Iterator[str]:
+    """Warn of rows that are a thousandth of the usual size, but are not all of one person's, such as one session."""
+    values = cells.numbers(name, rows)
+    mean = values.mean()
+    tiny = (values > 0) & (values < mean / 100)
+    # In data that simply span many sizes, the tiny values have plenty of neighbours.
+    if tiny.sum() <= np.count_nonzero(~tiny & (values < mean / 10)):
+        return
+    low, high = np.quantile(values[~tiny], [0.01, 0.99])
+    if low <= 1000 * np.median(values[tiny]) <= high:
+        first = _describe_row(reading, cells, name, int(rows[tiny.argmax()]), unit)
+        yield (
+            f'"{name}" is about a thousandth of its usual size in {tiny.sum():,} of the {len(rows):,} rows, first '
+            f"{first}. If those are seconds among milliseconds, convert them: they can decide the result."
+        )

@@ -43,6 +43,7 @@ def warnings_about(reading: Reading, selection: Selection, chosen: Chosen, datas
         return
     yield from _large_loss(selection, chosen)
     units = recipe.variables.random
+    person = units[0] if units else None
     for name in _measures(recipe):
         values = cells.numbers(name, rows)
         if name == recipe.response:
@@ -51,13 +52,14 @@ def warnings_about(reading: Reading, selection: Selection, chosen: Chosen, datas
                 factors = grouping.nest(
                     {each: cells.factor(each, rows) for each in recipe.label_columns}, recipe.nested
                 )
-            scales = (dominance.other_scale(reading, cells, name, rows, unit, factors[unit]) for unit in units)
+            scales = [dominance.other_scale(reading, cells, name, rows, unit, factors[unit]) for unit in units]
+            scales.append(dominance.seconds_among_milliseconds(reading, cells, name, rows, person))
             if warning := next(itertools.chain.from_iterable(scales), None):
                 yield warning
                 continue
             values = recipe.transformed(values)
         if recipe.aggregate != "median":
-            yield from dominance.far_rows(reading, cells, name, rows, values, units[0] if units else None)
+            yield from dominance.far_rows(reading, cells, name, rows, values, person)
 
 
 def _measures(recipe: Recipe) -> tuple[str, ...]:

@@ -74,6 +74,13 @@ def test_gorilla_files_joined(load, closing):
     assert dataset.account.read == 4
 
 
+def test_a_gorilla_file_without_trials(save, recipe):
+    save("n,a,y\n1,l,1\n2,r,2\nEND OF FILE\n", "raw/1.csv")
+    save("n,a,y\nEND OF FILE\n", "raw/2.csv")
+    dataset = load_dataset("raw/*.csv", recipe())
+    assert (dataset.account.skipped, dataset.warnings) == ({"END OF FILE": 2}, ('The file "2.csv" has no rows.',))
+
+
 @pytest.mark.parametrize(
     "second",
     [

@@ -145,6 +145,12 @@ def test_ordinary_data_get_no_warning(recipe, kind):
         assert load_dataset(trials(kind, seed=seed), recipe(random=("id",))).warnings == ()
 
 
+@pytest.mark.parametrize(("count", "random"), [(15, ("id",)), (1, ())])
+def test_some_rows_in_seconds_are_named(load, count, random):
+    (warning,) = load(with_values("ms", [0.55] * count), random=random).warnings
+    assert f"a thousandth of its usual size in {count} of the 240 rows, first 0.55 at line 12" in warning
+
+
 def test_a_large_share_of_missing_rows(load):
     assert load(with_values("ms", [np.nan] * 20)).warnings == ()
     (warning,) = load(with_values("ms", [np.nan] * 60)).warnings
