@@ -221,6 +221,12 @@ def test_a_count_of_trials():
     frame = experiment().groupby(["person", "prime"]).right.agg(n_correct="sum", n_trials="size").reset_index()
     draft = Drafted(frame)
     assert (draft.spec["response"], draft.spec["out_of"]) == ("n_correct", "n_trials")
+    assert draft.spec["space"]["full"] == "prime + person + prime:person"
+
+
+def test_people_with_one_row_of_counts_are_a_random_factor():
+    frame = experiment().groupby(["person", "strategy"]).right.agg(n_correct="sum", n_trials="size").reset_index()
+    assert Drafted(frame).spec["space"]["full"] == "strategy + person"
 
 
 def test_a_draft_runs_as_text():
@@ -230,3 +236,68 @@ def test_a_draft_runs_as_text():
     pd.testing.assert_frame_equal(bfmix.run(text, frame).models, bfmix.run("d.yaml", frame).models)
     with pytest.raises(BfmixError, match=re.escape("Save the spec as a .yaml file")):
         bfmix.lock(text)
+
+
+def test_a_missing_code_is_drafted_with_the_markers_that_it_would_replace():
+    frame = renamed(experiment(), person="id", prime="prime", time="rt").astype({"rt": object})
+    frame.loc[[3, 50, 99, 120], "rt"] = [-999, -999, -999, "NA"]
+    draft = Drafted(frame)
+    assert (draft.spec["read"], draft.dataset.account.used) == ({"missing": [-999, "NA"]}, len(frame) - 4)
+    assert '-999 in "rt"' in draft.doubts
+
+
+def test_a_missing_code_does_not_hide_a_wide_layout_or_remove_participant_99():
+    frame = pd.DataFrame(np.random.default_rng(2).integers(1, 8, (120, 2)), columns=["mood_pre", "mood_post"])
+    frame.loc[[4, 9], "mood_post"] = 99
+    draft = Drafted(frame.assign(id=range(120)))
+    assert (draft.spec["where"], draft.dataset.account.used) == ({"mood": {"not": 99}}, 238)
+
+
+def test_a_column_that_one_file_lacks_is_accounted_for():
+    for person, rows in renamed(experiment(), person="id", prime="prime", time="rt", key="key").groupby("id"):
+        rows.drop(columns=[] if person else ["key"]).to_csv(f"s{person}.csv", index=False)
+    assert "key: Missing from s0.csv" in Drafted("*.csv").text
+
+
+def test_the_condition_that_two_stimuli_make_up():
+    frame = crossing(id=range(12), word=["red", "green"], ink=["red", "green"], trial=range(9))
+    draft = Drafted(frame.assign(rt=noise(432), match=np.where(frame.word == frame.ink, "same", "different")))
+    assert draft.spec["factors"] == ["match"]
+
+
+def test_the_rows_of_a_wide_file_are_people_even_if_sites_repeat():
+    frame = pd.DataFrame(noise(60, 2), columns=["pre", "post"]).assign(site=np.repeat(list("abcdefghij"), 6))
+    assert Drafted(frame).roles == ("value", ["participant"], ["time"])
+
+
+def test_like_endings_do_not_make_one_measure():
+    frame = pd.DataFrame(noise(40, 2) / 8 + [100, 0], columns=["height", "weight"])
+    assert "wide" not in Drafted(frame.assign(id=range(40))).spec
+
+
+def test_a_short_first_block_is_a_doubt():
+    frame = renamed(exports.with_practice(experiment(), "b", 0, 1), person="id", b="block", prime="prime", time="rt")
+    assert "where: {block: {not: 0}}" in Drafted(frame).doubts
+
+
+def test_agreement_is_derived_if_no_column_has_it():
+    colours = ["red", "green", "blue"]
+    frame = crossing(id=range(12), word=colours, ink=colours[::-1], trial=range(4))
+    draft = Drafted(frame.assign(rt=noise(432)))
+    factor = draft.dataset.factors["congruent"]
+    assert draft.spec["factors"] == ["congruent"]
+    assert [factor.levels[code].lower() == "true" for code in factor.codes] == list(frame.word == frame.ink)
+
+
+@pytest.mark.parametrize(("name", "doubt"), [("{}{}.csv", "taken for two people"), ("{}_{}.csv", "the ids restart")])
+def test_file_names_that_may_mean_other_people(name, doubt):
+    for person, rows in renamed(experiment(), person="person", prime="prime", time="rt").groupby("person"):
+        rows.drop(columns="person").to_csv(name.format(10 + person // 2, "ab"[person % 2]), index=False)
+    assert doubt in Drafted("*.csv").doubts
+
+
+def test_a_column_that_is_distributed_like_a_factor_is_one_whatever_its_name():
+    frame = renamed(experiment(), person="id", prime="attention", strategy="response_mode", key="response", time="rt")
+    assert Drafted(frame).spec["factors"] == ["response_mode", "attention"]
+    draft = Drafted(frame.rename(columns={"response_mode": "version"}))
+    assert 'Taken: nothing. Left out: "version"' in draft.doubts

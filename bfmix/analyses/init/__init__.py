@@ -11,7 +11,8 @@ Start at `command.draft_spec`. Each guess rests on the structure of the data fir
    units        the participants, items and clusters
    response     the measure, and whether it is binomial
    trials       the rows that are no trials, or practice, or errors
-   predictors   the fixed factors and covariates
+   predictors   the fixed factors and covariates, by the `relations` among the columns
+   between      the factors between participants
    level_order  the evident order of a factor's levels
    terms        the model space
 3. Writing.

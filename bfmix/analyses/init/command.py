@@ -10,12 +10,13 @@ import numpy as np
 
 from bfmix.analyses.init import survey, units
 from bfmix.analyses.init.layout import Wide, guess_wide
-from bfmix.analyses.init.reading import read_everything, read_options
+from bfmix.analyses.init.reading import read_everything, read_options, settle_missing_codes
 from bfmix.analyses.init.roles import Choices, Roles, guess_roles
 from bfmix.analyses.init.survey import Profile
 from bfmix.analyses.init.terms import propose_space
 from bfmix.analyses.init.text import spec_text, summary_lines
 from bfmix.data.cell_reader import CellReader
+from bfmix.data.derive import with_derived
 from bfmix.data.load import build_dataset
 from bfmix.data.read import Source
 from bfmix.data.wide import number_rows, pattern_layout, stack, wide_factors
@@ -68,8 +69,8 @@ def draft_spec(
     if repeated := sorted({name for name in given if given.count(name) > 1}):
         raise SpecError(f"{listing(repeated)} is given twice. A column has one role.")
     stated_options = read_options(read)
-    reading, cells, profiles = read_everything(data, stated_options, given)
     doubts: list[str] = []
+    reading, cells, profiles = read_everything(data, stated_options, given, doubts)
 
     wide = row_names = None
     if wide_pattern is not None:
@@ -81,19 +82,26 @@ def draft_spec(
     if wide is not None:
         response = choices.response or survey.unused_name(wide.measure or "value", [*profiles, *wide.factors])
         cells, row_names = _with_row_names(cells, profiles, wide, choices.random)
+        if row_names is not None and row_names not in profiles:  # a spec numbers the rows only for a sole random factor
+            choices = replace(choices, random=[row_names])
         table = stack(cells.table, wide.layout, response, reading.source)
         cells = CellReader(table, cells.options, (response, tuple(wide.layout)))
         profiles, choices = survey.survey(cells), replace(choices, response=response)
 
     choices = choices.resolved(profiles, reading.source)
     roles = guess_roles(cells, profiles, choices, wide.factors if wide else [], row_names, reading.source, doubts)
+    lacking = {name: f"Missing from {Path(place.source).name}" for name, place in reading.table.asides.lacking.items()}
+    cells, roles = settle_missing_codes(cells, replace(roles, left_out={**roles.left_out, **lacking}), doubts)
+    if lacking:
+        doubts.append(f"Left out, since not all the files have them: {listing(lacking)}.")
     if cells.options.similar_labels is None and _has_similar_labels(cells, roles):
         cells = replace(cells, options=replace(cells.options, similar_labels="merge"))
     space = propose_space(roles)
     text = spec_text(_data_entry(data, folder), cells.options, stated_options, wide, roles, choices, space, doubts)
 
     recipe = load_plan(text).recipe  # and its rows, so that any fault shows now
-    build_dataset(reading, replace(cells, levels={each.column: each for each in recipe.levels}), recipe)
+    cells, _ = with_derived(replace(cells, levels={each.column: each for each in recipe.levels}), recipe, None)
+    build_dataset(replace(reading, table=cells.table), cells, recipe)
     return Draft(text, summary_lines(wide, roles), doubts)
 
 
@@ -132,6 +140,7 @@ def _has_similar_labels(cells: CellReader, roles: Roles) -> bool:
     names = survey.names_of([*roles.factors, *roles.random]) + [row_filter.column for row_filter in roles.filters]
     if roles.accuracy:
         names.append(roles.accuracy.column)
+    names = [name for name in names if name in cells.table.columns]  # and not derived
     return any(len(merged.factor(name, rows).levels) < len(distinct.factor(name, rows).levels) for name in names)
 
 

@@ -12,8 +12,8 @@ from bfmix.data.wide import stray_columns
 _SEPARATORS = "_.- "
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _MOST_JOINED = 200  # names among which to look for words without a separator; the search is quadratic
-_MEASURES = vocabulary.LATENCY | vocabulary.OUTCOME | vocabulary.ACCURACY
-_KNOWN_WORDS = ORDERED_WORDS | _MEASURES | vocabulary.CONDITION
+MEASURES = vocabulary.LATENCY | vocabulary.OUTCOME | vocabulary.ACCURACY
+_KNOWN_WORDS = ORDERED_WORDS | MEASURES | vocabulary.CONDITION
 
 
 @dataclass(frozen=True)
@@ -100,11 +100,14 @@ def _joined_stems(names: Sequence[str]) -> Iterator[Family]:
     groups: dict[tuple[int, str], dict[str, tuple[str, ...]]] = {}
     for parts in _cuts(names):
         for side, stem in enumerate(parts):
-            if len(stem) > 3 or stem.lower() in _MEASURES or parts[1 - side].lower() in ORDERED_WORDS:
+            level = parts[1 - side]
+            if stem.lower() in MEASURES or level.lower() in ORDERED_WORDS or (len(stem) > 3 and len(level) > 2):
                 groups.setdefault((side, stem), {})["".join(parts)] = parts
 
     def clarity(key: tuple[int, str]) -> tuple[int, int]:
         known = _KNOWN_WORDS.intersection(word.lower() for parts in groups[key].values() for word in parts)
         return len(known), len(key[1])
 
-    return (Family(groups[key], "") for key in sorted(groups, key=clarity, reverse=True))
+    # Two unknown words may share letters by chance, as creativity and activity do.
+    keys = [key for key, group in groups.items() if len(group) > 2 or clarity(key)[0] > 0]
+    return (Family(groups[key], "") for key in sorted(keys, key=clarity, reverse=True))

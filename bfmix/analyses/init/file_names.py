@@ -1,7 +1,7 @@
 """Guessing `read.file_name` from the names of a glob's files, such as "P{id}_s{session}.csv" from P1_s1.csv, ..."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
@@ -9,6 +9,7 @@ from bfmix.analyses.init import vocabulary
 from bfmix.analyses.init.level_order import time_order
 from bfmix.analyses.init.survey import unused_name
 from bfmix.data.file_names import fields_of
+from bfmix.errors import listing
 from bfmix.paths import short_names
 
 # A date with or without a time, as PsychoPy and others add it: 2024-01-31_10h22.13.123 or 2024_Jan_31_1022.
@@ -35,6 +36,29 @@ def guess_pattern(files: Sequence[Path], columns: Collection[str]) -> str | None
     pattern = "".join(pieces) + (extensions.pop() if len(extensions) == 1 else "")
     expected = [{name: slots[place][index] for place, name in fields.items()} for index in range(len(files))]
     return pattern if fields and [fields_of(pattern, file) for file in files] == expected else None
+
+
+def doubts_about(fields: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """How the files' names could mean other people than the pattern says. `fields` has each field's distinct values."""
+    for name, values in fields.items():
+        numbers = [_DIGITS.findall(value) for value in values]
+        if name.endswith("id") and all(len(each) == 1 for each in numbers):
+            first_with: dict[str, str] = {}
+            twins = [
+                (first_with[number], value)
+                for (number,), value in zip(numbers, values, strict=True)
+                if first_with.setdefault(number, value) != value
+            ]
+            if twins:
+                yield (
+                    f"{listing(twins[0])} in the files' names were taken for two people. If they are one, rename the "
+                    "files as in P01_a.csv and P01_b.csv, and draft again."
+                )
+        elif name.endswith("condition"):
+            yield (
+                f"{listing(values)} in the files' names were taken for conditions that the same people went through. "
+                f"If they are groups in which the ids restart, remove the slopes and add `nested: {{id: {name}}}`."
+            )
 
 
 def _varies(slot: Slot) -> bool:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bfmix.analyses.init import units, vocabulary
-from bfmix.analyses.init.families import Family, families_of, whole_names
+from bfmix.analyses.init.families import MEASURES, Family, families_of, whole_names
 from bfmix.analyses.init.level_order import evident_order, time_order
-from bfmix.analyses.init.survey import Profile, names_of, unused_name
+from bfmix.analyses.init.survey import MOST_LEVELS, Profile, unused_name
 from bfmix.data.wide import Layout, is_crossed, match_pattern
 from bfmix.errors import listing
 
-_NO_MEASURE = vocabulary.LOGISTICS | vocabulary.BACKGROUND
+_NO_MEASURE = vocabulary.EQUIPMENT | (vocabulary.BACKGROUND - {"hand"})  # hand_left and hand_right may well be one
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,10 @@ def guess_wide(columns: Sequence[Profile], all_names: Sequence[str], doubts: lis
         for column in columns
         if column.numbers is not None and column.distinct > 2 and not _has_other_role(column)
     }
-    candidates = []
-    for family in families_of(list(measures)):
-        wide = _layout_of(family, all_names)
-        if wide is not None and _is_one_measure(wide, measures):
-            candidates.append(wide)
+    layouts = [wide for family in families_of(list(measures)) if (wide := _layout_of(family, all_names))]
+    candidates = [wide for wide in layouts if _is_one_measure(wide, measures)]
     if not candidates:
-        return _unlike_names(list(measures.values()), row_names, all_names, doubts)
+        return _unlike_names(measures, layouts, row_names, all_names, doubts)
 
     def evidence(wide: Wide) -> tuple[bool, int, bool]:
         is_latency = any(measures[name].called(vocabulary.LATENCY) for name in wide.layout)
@@ -67,14 +64,16 @@ def _has_repeated_people(columns: Sequence[Profile]) -> bool:
     if people is None or people.distinct > people.filled / 2:
         return False
     has_trials = any(column.called({"trial"}) for column in columns if column.counts_up)
-    return units.names_identifiers(people) or has_trials or people.runs == people.distinct
+    return (
+        units.names_identifiers(people)
+        or has_trials
+        or (people.runs == people.distinct and not people.called(vocabulary.CLUSTER))
+    )
 
 
 def _has_other_role(column: Profile) -> bool:
-    is_row_number = column.counts_up and column.distinct == column.filled
-    # "hand_left" may well be a measure, but "age_years" and "viewport_width" are none.
-    is_background = column.called(_NO_MEASURE - {"hand", "order", "list", "rate", "width", "attention"})
-    return is_row_number or is_background or units.names_identifiers(column)
+    is_counter = column.counts_up and column.distinct > MOST_LEVELS
+    return is_counter or column.called(_NO_MEASURE) or units.names_identifiers(column)
 
 
 def _layout_of(family: Family, all_names: Sequence[str]) -> Wide | None:
@@ -85,6 +84,7 @@ def _layout_of(family: Family, all_names: Sequence[str]) -> Wide | None:
     for rank, place in enumerate(varying, start=1):
         name = "condition" if len(varying) == 1 else f"factor{rank}"
         name = "time" if time_order(sorted(set(places[place]))) else name
+        name = name if unused_name(name, all_names) == name else f"within_{name}"
         factors[place] = unused_name(name, [*all_names, *factors.values()])
     layout = {column: {factors[place]: parts[place] for place in varying} for column, parts in family.parts.items()}
     if not varying or not is_crossed(layout):
@@ -112,37 +112,39 @@ def _names_conditions(wide: Wide) -> bool:
 def _is_one_measure(wide: Wide, measures: dict[str, Profile]) -> bool:
     if not _share_a_scale([measures[name] for name in wide.layout]):
         return False
-    if _names_conditions(wide):
+    if _names_conditions(wide) or not vocabulary.words_in(wide.measure or "").isdisjoint(MEASURES):
         return True
-    # x1, x2 and x3 beside y are predictors.
-    if any(
-        column.words <= vocabulary.OUTCOME and column.words
-        for name, column in measures.items()
-        if name not in wide.layout
-    ):
-        return any(measures[name].called(vocabulary.OUTCOME | vocabulary.LATENCY) for name in wide.layout)
+    others = [column for name, column in measures.items() if name not in wide.layout]
+    if any(column.called_only(vocabulary.OUTCOME) for column in others):  # x1, x2 and x3 beside y are predictors
+        return False
     # Two like names among many, such as bill_length and bill_depth, are weak evidence.
     is_numbered = all(name[-1].isdigit() for name in wide.layout)
     return is_numbered or len(wide.layout) > 2 or 2 * len(wide.layout) > len(measures)
 
 
 def _unlike_names(
-    measures: Sequence[Profile], row_names: Profile | None, all_names: Sequence[str], doubts: list[str]
+    measures: dict[str, Profile],
+    weak_layouts: Sequence[Wide],
+    row_names: Profile | None,
+    all_names: Sequence[str],
+    doubts: list[str],
 ) -> Wide | None:
     """Columns such as placebo and caffeine have only their scale in common. They are stacked if there are no others."""
-    has_outcome = any(column.called(vocabulary.OUTCOME) for column in measures)
-    if len(measures) < 2 or has_outcome or not _share_a_scale(measures, closely=True):
+    if any(column.called(vocabulary.OUTCOME) for column in measures.values()):
         return None
-    names = names_of(measures)
-    wide = _layout_of(whole_names(names), all_names)
-    if wide is None or (row_names is None and not _names_conditions(wide)):
-        doubts.append(f'{listing(names)} share a scale. If they are repeated measures, use --wide "{{condition}}".')
-        return None
-    doubts.append(
-        f"{listing(names)} share a scale, and were taken for one measure under {len(names)} conditions. If they are "
-        "different measures, name one with --response."
-    )
-    return wide
+    for names in (list(measures), *(list(wide.layout) for wide in weak_layouts)):
+        if len(names) < 2 or not _share_a_scale([measures[name] for name in names], closely=True):
+            continue
+        wide = _layout_of(whole_names(names), all_names)
+        if wide and len(names) == len(measures) and (row_names or _names_conditions(wide)):
+            doubts.append(
+                f"{listing(names)} share a scale, and were taken for one measure under {len(names)} conditions. "
+                "If they are different measures, name one with --response."
+            )
+            return wide
+        doubts.append(f"{listing(names)} share a scale. If they are repeated measures, stack them with `wide`.")
+        break
+    return None
 
 
 def _share_a_scale(columns: Sequence[Profile], closely: bool = False) -> bool:

@@ -6,11 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bfmix.analyses.init.file_names import guess_pattern
-from bfmix.analyses.init.survey import Profile, equivalent, profile_of, survey
+from bfmix.analyses.init.file_names import doubts_about, guess_pattern
+from bfmix.analyses.init.roles import Roles
+from bfmix.analyses.init.survey import Profile, equivalent, profile_of, survey, unlisted_markers
+from bfmix.analyses.init.trials import RowFilter
 from bfmix.analyses.init.units import names_people
 from bfmix.data import file_names
 from bfmix.data.cell_reader import CellReader
+from bfmix.data.labels import in_order
 from bfmix.data.numbers import is_number
 from bfmix.data.read import FILE_COLUMN, Reading, Source, read_table
 from bfmix.data.recipe import ReadOptions
@@ -25,7 +28,7 @@ def read_options(read: Mapping[str, object] | None) -> ReadOptions:
 
 
 def read_everything(
-    source: Source, options: ReadOptions, expected: Sequence[str]
+    source: Source, options: ReadOptions, expected: Sequence[str], doubts: list[str]
 ) -> tuple[Reading, CellReader, dict[str, Profile]]:
     """All columns that a spec could name, with those from the files' names. The reader has the options to draft."""
     files = source_files(source)
@@ -55,10 +58,43 @@ def read_everything(
         for name in [name for name, field in fields.items() if name not in expected and _is_inside(field, profiles)]:
             pattern = pattern.replace(f"{{{name}}}", "*")
             del fields[name]
+        doubts += doubts_about({name: field.labels for name, field in fields.items()})
     profiles |= fields
     table = replace(cells.table, columns={name: cells.table.columns[name] for name in profiles})
     options = replace(cells.options, file_name=pattern if fields else None)
+    reading = replace(reading, name_columns=reading.name_columns.union(fields))
     return reading, replace(cells, table=table, options=options), profiles
+
+
+def settle_missing_codes(cells: CellReader, roles: Roles, doubts: list[str]) -> tuple[CellReader, Roles]:
+    """List the codes such as -999 of the draft's columns under `read.missing`.
+
+    That key holds for all columns. So if another has the code as a real value, as with participant 99, they are left
+    out with `where` instead.
+    """
+    variables = [roles.response, *roles.covariates, *roles.factors, *roles.random]
+    listed = {column: column.markers for column in variables}
+    for column in () if roles.binomial else (roles.response, *roles.covariates):
+        listed[column] += unlisted_markers(cells, column.name, roles.rows)  # these may stand out only among the trials
+    codes = {column: in_order(set(filter(is_number, markers))) for column, markers in listed.items() if markers}
+    if not codes:
+        return cells, roles
+    doubts += [
+        f'{" and ".join(markers)} in "{column.name}" was taken for a missing value, since it is far from the others.'
+        for column, markers in codes.items()
+    ]
+    all_markers = in_order(set().union(*listed.values()))
+    is_ambiguous = any(
+        (column.numbers == float(marker)).any()
+        for column in variables
+        for marker in filter(is_number, all_markers)
+        if column.numbers is not None and marker not in codes.get(column, ())
+    )
+    if is_ambiguous:
+        filters = [RowFilter(column.name, markers, False, "missing values") for column, markers in codes.items()]
+        return cells, replace(roles, filters=[*roles.filters, *filters])
+    options = replace(cells.options, missing=tuple(all_markers))
+    return CellReader(cells.table, options, cells.stacked), roles
 
 
 def _require_header(first_row: Sequence[str], place: Place) -> None:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bfmix.analyses.init import vocabulary as words
-from bfmix.analyses.init.survey import MOST_LEVELS, Profile, determines, is_balanced, names_of
+from bfmix.analyses.init.survey import MOST_LEVELS, Profile, determines, equivalent, is_balanced, names_of
 from bfmix.analyses.init.units import names_identifiers
 from bfmix.data.labels import in_order, likeness
 from bfmix.errors import DataError, Place, listing
 
 _NO_MEASURE = words.BOOKKEEPING | words.BACKGROUND | words.CONDITION | words.ITEM | words.CLUSTER
+_JUDGEMENTS = words.OUTCOME | {"response", "answer"}
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def guess_response(columns: Sequence[Profile], units: Sequence[Profile], source:
             many,
             column.called(words.OUTCOME | words.ACCURACY | words.ERROR),
             column.distinct > 2,
+            column.numbers is not None,
             column.called(words.ANSWER),
         )
 
@@ -59,17 +61,25 @@ def guess_response(columns: Sequence[Profile], units: Sequence[Profile], source:
         response = max(best, key=lambda column: (column.filled, -len(column.name)))  # rt before log_rt
     else:
         response = best[-1]  # outcomes tend to come last
-    if rivals := [column for column in best if column is not response and not equal_order(column, response)]:
+
+    def is_rival(column: Profile) -> bool:
+        if column is response or (column.distinct > MOST_LEVELS and equivalent(column, response)):  # as a log is
+            return False
+        if column in best:
+            return True
+        if any(determines(unit, column) for unit in units) or column.called(_NO_MEASURE):
+            return False
+        if response.called(words.LATENCY):  # which software records whether or not it is of interest
+            return column.distinct > 2 and column.numbers is not None and column.called(_JUDGEMENTS)
+        is_unconfirmed = response.distinct == 2 and not response.called(words.OUTCOME | words.ACCURACY)
+        return is_unconfirmed and bool(units) and not is_balanced(column, units[0])
+
+    if rivals := list(filter(is_rival, candidates)):
         doubts.append(
             f'The response could be "{response.name}", which was taken, or {listing(names_of(rivals))}. '
             "Choose with --response."
         )
     return response
-
-
-def equal_order(first: Profile, second: Profile) -> bool:
-    """Whether two measures are one on two scales, as a time and its log are."""
-    return first.distinct > MOST_LEVELS and determines(first, second) and determines(second, first)
 
 
 def guess_binomial(response: Profile, columns: Sequence[Profile], doubts: list[str]) -> Binomial | None:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bfmix.analyses.init import trials, units
-from bfmix.analyses.init import vocabulary as words
 from bfmix.analyses.init.predictors import Predictors
 from bfmix.analyses.init.response import Binomial, guess_binomial, guess_response
-from bfmix.analyses.init.survey import MOST_LEVELS, Profile, complete, names_of, resolve, survey
+from bfmix.analyses.init.survey import Profile, complete, names_of, profile_of, resolve, unused_name
 from bfmix.data.cell_reader import CellReader
+from bfmix.data.numbers import CellType
+from bfmix.data.steps import Same
+from bfmix.data.table import RawColumn
 from bfmix.errors import DataError, Place
 
 
@@ -50,6 +52,8 @@ class Roles:
     filters: Sequence[trials.RowFilter]
     accuracy: trials.Accuracy | None  # if only right answers are kept
     left_out: Mapping[str, str]  # column -> reason
+    rows: np.ndarray  # their indices in the table
+    agreement: Same | None  # the spec's `derive`
 
 
 class _Pool:
@@ -79,7 +83,14 @@ class _Pool:
         """Go on with some rows. If there would be none, reading the data with the finished spec will say why."""
         if passes.any() and not passes.all():
             self.rows = self.rows[passes]
-            self.profiles = survey(self.cells, self.rows)
+            self.profiles = {name: self._in_rows(profile, passes) for name, profile in self.profiles.items()}
+
+    def _in_rows(self, profile: Profile, passes: np.ndarray) -> Profile:
+        # A column of text and numbers may be all numbers once the screens of instructions have gone.
+        is_in_file = profile.name in self.cells.table.columns
+        if is_in_file and profile.labelled and (self.cells.entry_numbers(profile.name).kinds == CellType.NUMBER).any():
+            return profile_of(self.cells, profile.name, self.rows)
+        return profile.restricted(passes)
 
 
 def guess_roles(
@@ -96,7 +107,7 @@ def guess_roles(
     if choices.random is not None:
         random = list(choices.random)
     else:
-        participants = profiles[row_names] if row_names else _guess_participants(pool, doubts)
+        participants = profiles[row_names] if row_names else units.guess_participants(pool.usable(), doubts)
         random = pool.take([participants] if participants else [])
 
     def other_units() -> list[Profile]:
@@ -112,10 +123,16 @@ def guess_roles(
         (response,) = pool.take([guess_response(candidates, [*pool.named(random), *others], source, doubts)])
 
     filters = _filter_rows(pool, response, random, stacked)
+    if random and (doubt := trials.short_first_block(pool.free(), pool.profiles[random[0]])):
+        doubts.append(doubt)
     pool.keep(complete(pool.named([response, *random, *choices.taken])))
-    binomial = guess_binomial(pool.profiles[response], pool.free(), doubts)
+    # After `wide`, a total that varies is more likely the sum of the stacked columns than a number of trials.
+    totals = [column for column in pool.free() if not stacked or column.distinct == 1]
+    binomial = guess_binomial(pool.profiles[response], totals, doubts)
     if binomial and binomial.out_of:
         pool.taken.add(binomial.out_of)
+        if not random and choices.random is None:
+            random = _units_of_counts(pool, doubts)
     accuracy = None if binomial else trials.find_accuracy(pool.free(), pool.profiles[response])
     if accuracy:
         pool.taken.add(accuracy.column)
@@ -133,6 +150,9 @@ def guess_roles(
         plain = pool.named(random)
         return [units.nested_in(plain[0], pool.profiles[restart.name]), *plain[1:]] if restart else plain
 
+    agreement = None
+    if choices.factors is None:
+        agreement = _derive_agreement(pool, Predictors(pool.free(), pool.profiles[response], random_factors(), doubts))
     factors, covariates, left_out = _guess_predictors(
         pool, choices, stacked, pool.profiles[response], random_factors(), doubts
     )
@@ -142,6 +162,8 @@ def guess_roles(
         _doubt_pooling(list(profiles.values()), profiles[response], doubts)
     pool.keep(complete(pool.named([response, *factors, *covariates])))
     for name in [row_filter.column for row_filter in filters] + ([restart.name] if restart else []):
+        left_out.pop(name, None)
+    for name in agreement.columns if agreement else ():
         left_out.pop(name, None)
     return Roles(
         pool.profiles[response],
@@ -153,19 +175,9 @@ def guess_roles(
         filters,
         accuracy,
         left_out,
+        pool.rows,
+        agreement,
     )
-
-
-def _guess_participants(pool: _Pool, doubts: list[str]) -> Profile | None:
-    column = units.find_participants(pool.usable())
-    if column is None or units.names_people(column) or column.called(words.CLUSTER):
-        return column
-    if column.distinct <= MOST_LEVELS or column.runs > column.distinct or column.called(words.LOGISTICS | words.ITEM):
-        doubts.append(
-            f'"{column.name}" was taken for the participants, since its {column.distinct:,} values group the rows. '
-            "If that is wrong, choose with --random."
-        )
-    return column
 
 
 def _filter_rows(pool: _Pool, response: str, random: Sequence[str], stacked: Sequence[str]) -> list[trials.RowFilter]:
@@ -175,11 +187,39 @@ def _filter_rows(pool: _Pool, response: str, random: Sequence[str], stacked: Seq
         used = {*stacked, *(row_filter.column for row_filter in filters)}
         columns = [column for column in pool.free() if column.name not in used]
         participants = pool.profiles[random[0]] if random else None
-        row_filter = trials.next_filter(columns, pool.profiles[response], participants)
-        if row_filter is None:
+        screening = trials.next_filter(columns, pool.profiles[response], participants)
+        if screening is None:
             return filters
-        filters.append(row_filter)
-        pool.keep(row_filter.passes)
+        filters.append(screening.filter)
+        pool.keep(screening.passes)
+
+
+def _units_of_counts(pool: _Pool, doubts: list[str]) -> list[str]:
+    """With one row of counts a person, the people are still a random factor: their trials are not independent."""
+    if people := units.find_row_names(pool.usable()):
+        return pool.take([people])
+    doubts.append(
+        "No participant column was found, so the draft pools the trials of all rows, which can overstate the "
+        "evidence. If each row is a person, add a column that numbers them."
+    )
+    return []
+
+
+def _derive_agreement(pool: _Pool, predictors: Predictors) -> Same | None:
+    """Add a column that says whether two others agree, if that seems to be the factor."""
+    pair = predictors.agreeing_pair()
+    if pair is None:
+        return None
+    first, second = pair
+    name = unused_name("congruent", pool.profiles)
+    code_in_first = np.array([first.labels.index(label) for label in second.labels])
+    codes = np.where(complete(pair), first.codes == code_in_first[second.codes], -1)
+    pool.profiles[name] = Profile(name, codes, None, True, RawColumn.of_texts(codes + 1, ["", "false", "true"]))
+    predictors.doubts.append(
+        f'"{first.name}" and "{second.name}" have the same values, so whether they agree was taken for the factor. '
+        "If they are factors themselves, choose with --factors."
+    )
+    return Same(name, (first.name, second.name))
 
 
 def _guess_predictors(

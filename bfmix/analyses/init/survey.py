@@ -12,7 +12,8 @@ from bfmix.codes import combine, representatives
 from bfmix.data.cell_reader import CellReader
 from bfmix.data.header import fold
 from bfmix.data.labels import likeness
-from bfmix.data.numbers import CellType
+from bfmix.data.missing_codes import markers_for
+from bfmix.data.numbers import CellType, is_number
 from bfmix.data.table import RawColumn
 from bfmix.errors import DataError, Place, suggestion
 
@@ -27,10 +28,20 @@ class Profile:
     """One column, in the rows that are under study."""
 
     name: str
-    codes: np.ndarray  # for each row, the number of its value in order of appearance; -1 where that is missing
+    codes: np.ndarray  # for each row, the number of its value from 0; -1 where that is missing
     numbers: np.ndarray | None  # for each row, if the column holds mostly numbers
     labelled: bool  # whether its values show as text, as SPSS codes with labels do
     cells: RawColumn
+    markers: tuple[str, ...] = ()  # what `read.missing` should list, if the column has a code such as -999
+
+    def restricted(self, passes: np.ndarray) -> "Profile":
+        """The column in some of its rows."""
+        codes = self.codes[passes]
+        is_present = np.bincount(codes + 1, minlength=self.distinct + 1)[1:] > 0
+        if not is_present.all():
+            codes = np.append(np.cumsum(is_present) - 1, -1)[codes]
+        numbers = None if self.numbers is None else self.numbers[passes]
+        return replace(self, codes=codes, numbers=numbers, cells=replace(self.cells, codes=self.cells.codes[passes]))
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -99,9 +110,9 @@ class Profile:
         return np.array([not vocabulary.words_in(label).isdisjoint(words) for label in self.labels], dtype=bool)
 
 
-def survey(cells: CellReader, rows: np.ndarray | None = None) -> dict[str, Profile]:
-    """The profile of each column, in these rows or in all."""
-    rows = np.arange(cells.table.size) if rows is None else rows
+def survey(cells: CellReader) -> dict[str, Profile]:
+    """The profile of each column."""
+    rows = np.arange(cells.table.size)
     return {name: profile_of(cells, name, rows) for name in cells.table.columns}
 
 
@@ -115,7 +126,10 @@ def profile_of(cells: CellReader, name: str, rows: np.ndarray) -> Profile:
         numbers = np.where(kinds == CellType.NUMBER, cells.numbers(name, rows), np.nan)
         if text_count <= _STRAY_WORDS * filled and not (kinds == CellType.AMBIGUOUS).any():
             has_value_labels = column.texts is not None and column.numbers is not None
-            return Profile(name, pd.factorize(numbers)[0], numbers, has_value_labels, column)
+            markers = unlisted_markers(cells, name, rows)
+            if markers:
+                numbers[np.isin(numbers, [float(marker) for marker in markers if is_number(marker)])] = np.nan
+            return Profile(name, pd.factorize(numbers)[0], numbers, has_value_labels, column, markers)
     labels = cells.entry_labels(name)
     label_of_row = labels.codes[column.codes]
     if len(labels.levels) <= _MOST_LABELS_MERGED and cells.options.similar_labels != "distinct":
@@ -124,6 +138,14 @@ def profile_of(cells: CellReader, name: str, rows: np.ndarray) -> Profile:
     codes = np.full(len(rows), -1)
     codes[present] = pd.factorize(label_of_row[present])[0]
     return Profile(name, codes, numbers, bool(text_count > _STRAY_WORDS * filled), column)
+
+
+def unlisted_markers(cells: CellReader, name: str, rows: np.ndarray) -> tuple[str, ...]:
+    """What `read.missing` should list if a column of numbers has a code. Participant 99 is a participant."""
+    is_id = not vocabulary.words_in(name).isdisjoint(vocabulary.PARTICIPANT | vocabulary.IDENTIFIER)
+    if is_id or cells.options.missing is not None:
+        return ()
+    return tuple(markers_for(cells, [name], rows))
 
 
 def resolve(name: str, profiles: Mapping[str, Profile], source: str) -> str:

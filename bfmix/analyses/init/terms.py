@@ -29,6 +29,8 @@ class DraftSpace:
 
 def propose_space(roles: Roles) -> DraftSpace:
     row_count, factors = len(roles.response.codes), roles.factors
+    # A row of counts holds several trials, and a logistic model has no residual to stand in for a slope.
+    rows_have_trials = bool(roles.binomial and roles.binomial.out_of)
     highest = len(factors) if len(factors) <= _MOST_FACTORS_CROSSED else 1
     fixed = [term for term in _terms(factors, highest) if _coverage(term) == 1]
     fixed = [term for term in fixed if len(term) == 1 or cell_count(term) < row_count]
@@ -40,7 +42,7 @@ def propose_space(roles: Roles) -> DraftSpace:
             slope = (*term, unit)
             if _degrees_of_freedom(term, unit) <= 0:
                 continue
-            if cell_count(slope) == row_count:
+            if cell_count(slope) == row_count and not rows_have_trials:
                 unreplicated.append(slope)
             else:
                 slopes.append(slope)

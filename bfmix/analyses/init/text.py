@@ -20,7 +20,7 @@ from bfmix.errors import listing
 from bfmix.streams import printable
 
 _PLAIN = re.compile(r"(?!(?:true|false|yes|no|on|off|null)$)[A-Za-z_][\w./-]*", re.IGNORECASE | re.ASCII)
-_WHOLE_NUMBER = re.compile(r"0|[1-9]\d{0,8}")
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,8}")
 _READ_GUESSES = {
     "file_name": "columns taken from each file's name",
     "missing": "the values that mark a missing cell",
@@ -57,7 +57,7 @@ def spec_text(
         _wide_lines(wide, roles),
         [*_response_lines(roles, choices), *_variable_lines(roles, choices, space, wide)],
         _left_out_lines(roles),
-        [*_level_lines(roles), *_filter_lines(roles.filters), *_exclusion_lines(roles)],
+        [*_derive_lines(roles), *_level_lines(roles), *_filter_lines(roles.filters), *_exclusion_lines(roles)],
         _space_lines(space, bool(roles.random)),
         [
             *_comment("The default prior scales. `bfmix sensitivity` shows how much they matter."),
@@ -103,12 +103,16 @@ def _names(names: Iterable[str]) -> str:
     return f"[{', '.join(map(scalar, names))}]"
 
 
+def _values(values: Iterable[str]) -> str:
+    return f"[{', '.join(map(_value, values))}]"
+
+
 def _read_lines(read: ReadOptions, stated: ReadOptions) -> list[str]:
     lines = []
     for key, value in dataclasses.asdict(read).items():
         if value is not None:
             guess = f"  # GUESS: {_READ_GUESSES[key]}" if key in _READ_GUESSES and getattr(stated, key) != value else ""
-            lines.append(f"  {key}: {scalar(value) if isinstance(value, str) else _names(value)}{guess}")
+            lines.append(f"  {key}: {scalar(value) if isinstance(value, str) else _values(value)}{guess}")
     return ["read:", *lines] if lines else []
 
 
@@ -182,6 +186,12 @@ def _left_out_lines(roles: Roles) -> list[str]:
     return lines
 
 
+def _derive_lines(roles: Roles) -> list[str]:
+    if (same := roles.agreement) is None:
+        return []
+    return ["derive:", f"  {scalar(same.name)}: {{same: {_names(same.columns)}}}  # GUESS: whether the two agree"]
+
+
 def _level_lines(roles: Roles) -> list[str]:
     orders = {factor.name: evident_order(factor.labels) for factor in roles.factors}
     lines = [f"  {scalar(name)}: {_names(order)}" for name, order in orders.items() if order]
@@ -191,11 +201,11 @@ def _level_lines(roles: Roles) -> list[str]:
 def _filter_lines(filters: Sequence[RowFilter]) -> list[str]:
     lines = ["where:"] if filters else []
     for row_filter in filters:
-        values = ", ".join(map(_value, in_order(row_filter.labels)))
-        test = values if len(row_filter.labels) == 1 else f"[{values}]"
+        labels = in_order(row_filter.labels)
+        test = _value(labels[0]) if len(labels) == 1 else _values(labels)
         lines.append(
             f"  {scalar(row_filter.column)}: {test if row_filter.keeps else f'{{not: {test}}}'}"
-            f"  # GUESS: leaves out {row_filter.reason} ({row_filter.removed:,})"
+            f"  # GUESS: leaves out {row_filter.reason}"
         )
     return lines
 

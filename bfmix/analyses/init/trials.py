@@ -8,6 +8,7 @@ import pandas as pd
 
 from bfmix.analyses.init import vocabulary as words
 from bfmix.analyses.init.survey import Profile, determines
+from bfmix.codes import representatives
 from bfmix.data.labels import likeness
 
 _MOST_SCREENS = 30  # kinds of row that a column may name
@@ -23,7 +24,14 @@ class RowFilter:
     labels: Sequence[str]
     keeps: bool  # whether the labels are those of the rows to keep, or of those to leave out
     reason: str  # what the rows that are left out seem to be
-    passes: np.ndarray  # for each row that was left before this filter
+
+
+@dataclass(frozen=True)
+class Screening:
+    """A filter, and whether each row passes it."""
+
+    filter: RowFilter
+    passes: np.ndarray
 
     @property
     def removed(self) -> int:
@@ -41,21 +49,36 @@ class Accuracy:
     passes: np.ndarray
 
 
-def next_filter(columns: Sequence[Profile], response: Profile, participants: Profile | None) -> RowFilter | None:
+def next_filter(columns: Sequence[Profile], response: Profile, participants: Profile | None) -> Screening | None:
     """The filter that removes the most rows that are not trials of the experiment itself."""
-    filters = []
+    ranked_screenings = []
     for column in columns:
         is_answer = column.called(words.ANSWER | words.ACCURACY) and not column.called(words.SCREEN)
         if column.distinct == 0 or column.distinct > _MOST_SCREENS or is_answer:
             continue
         # A group of people called "training" is no practice block. The preview of a survey is no person, though.
         if participants is not None and column.filled_share == 1 and determines(participants, column):
-            row_filter = _filter(column, np.append(column.levels_called({"preview"}), False), "previews")
+            screening = _filter(column, np.append(column.levels_called({"preview"}), False), "previews")
         else:
-            row_filter = _screens(column, columns, response, participants) or _practice(column, participants)
-        if row_filter is not None and (response.codes[row_filter.passes] >= 0).any():
-            filters.append((row_filter.removed, column.called(words.SCREEN), -column.distinct, row_filter))
-    return max(filters, key=lambda ranked: ranked[:-1])[-1] if filters else None
+            screening = _screens(column, columns, response, participants) or _practice(column, participants)
+        if screening is not None and (response.codes[screening.passes] >= 0).any():
+            ranked_screenings.append((screening.removed, column.called(words.SCREEN), -column.distinct, screening))
+    return max(ranked_screenings, key=lambda entry: entry[:-1])[-1] if ranked_screenings else None
+
+
+def short_first_block(columns: Sequence[Profile], participants: Profile) -> str | None:
+    """A doubt about a first block that is much shorter than the others, as practice is."""
+    for column in columns:
+        if column.called_only(frozenset({"block"})) and column.distinct >= 2 and column.filled_share == 1:
+            first = column.codes[0]
+            is_short = column.counts[first] <= np.delete(column.counts, first).min() / 2
+            if is_short and (column.codes[representatives(participants.codes + 1)[1:]] == first).all():
+                label = column.labels[first]
+                return (
+                    f'"{column.name}" {label} comes first and is short. If it is practice, leave it out with '
+                    f"`where: {{{column.name}: {{not: {label}}}}}`."
+                )
+    return None
 
 
 def find_accuracy(columns: Sequence[Profile], response: Profile) -> Accuracy | None:
@@ -78,7 +101,7 @@ def find_accuracy(columns: Sequence[Profile], response: Profile) -> Accuracy | N
 
 def _screens(
     column: Profile, columns: Sequence[Profile], response: Profile, participants: Profile | None
-) -> RowFilter | None:
+) -> Screening | None:
     """Leaves out the kinds of row that lack what trials have: a response, or a value in some other column."""
     if not column.labelled or (column.called(words.CONDITION) and not column.levels_called(words.NO_TRIAL).any()):
         return None
@@ -106,24 +129,24 @@ def _screens(
     return _filter(column, dropped, "rows that are not trials")
 
 
-def _practice(column: Profile, participants: Profile | None) -> RowFilter | None:
+def _practice(column: Profile, participants: Profile | None) -> Screening | None:
     """Leaves out rows that are called practice, if they come early or are few. Else practice is a condition."""
     dropped = column.levels_called(words.PRACTICE)
     is_flag = {label.lower() for label in column.labels} <= words.YES | words.NO
     if is_flag and column.called(words.PRACTICE):
         dropped = np.array([label.lower() in words.YES for label in column.labels])
-    row_filter = _filter(column, np.append(dropped, False), "practice trials")
-    if row_filter is None:
+    screening = _filter(column, np.append(dropped, False), "practice trials")
+    if screening is None:
         return None
-    share = row_filter.removed / len(column.codes)
+    share = screening.removed / len(column.codes)
     if participants is None:
-        return row_filter if share < 0.25 and not column.called(words.CONDITION) else None
+        return screening if share < 0.25 and not column.called(words.CONDITION) else None
     by_person = pd.Series(participants.codes).groupby(participants.codes)
     position = ((by_person.cumcount() + 0.5) / by_person.transform("size")).to_numpy()
-    return row_filter if share < 0.2 or position[~row_filter.passes].mean() < 0.35 else None
+    return screening if share < 0.2 or position[~screening.passes].mean() < 0.35 else None
 
 
-def _filter(column: Profile, dropped: np.ndarray, reason: str) -> RowFilter | None:
+def _filter(column: Profile, dropped: np.ndarray, reason: str) -> Screening | None:
     """The filter that drops some values of a column. The last place of `dropped` stands for its empty cells."""
     passes = ~dropped[column.codes]
     if passes.all() or not passes.any():
@@ -133,4 +156,4 @@ def _filter(column: Profile, dropped: np.ndarray, reason: str) -> RowFilter | No
     else:
         keeps = bool(dropped[-1])  # an empty cell passes only a filter that lists what to leave out
     labels = [label for label, drop in zip(column.labels, dropped[:-1], strict=True) if drop != keeps]
-    return RowFilter(column.name, labels, keeps, reason, passes)
+    return Screening(RowFilter(column.name, labels, keeps, reason), passes)

@@ -14,6 +14,7 @@ from bfmix.analyses.init import vocabulary as words
 from bfmix.analyses.init.survey import MOST_LEVELS, Profile, cell_count, determines, equivalent
 from bfmix.codes import combine
 from bfmix.data.read import FILE_COLUMN
+from bfmix.errors import listing
 
 _FEWEST_UNNAMED = 5  # fewer values, without a telling name, are more likely conditions than people
 _MOST_SITTINGS = 3  # a person's rows may come in so many stretches, and still count as standing together
@@ -41,12 +42,37 @@ def find_participants(columns: Sequence[Profile]) -> Profile | None:
         many = column.distinct > MOST_LEVELS
         structure = 2 * _stands_together(column) + 2 * many + _has_equal_counts(column) + _looks_like_codes(column)
         name = 3 * names_people(column) + column.called(words.PARTICIPANT) + names_identifiers(column)
+        if not many and not _stands_together(column):  # such as the subjects that pupils are taught
+            name = min(name, 1)
         # An item, a sitting or a file may group the rows as neatly as a person does.
         is_other_unit = column.called(words.ITEM | words.SITTING) or column.name == FILE_COLUMN
         return structure + name - 2 * is_other_unit, column.distinct, column.filled
 
     candidates = [column for column in columns if _repeats(column) and _could_be_people(column, columns)]
     return max(candidates, key=evidence, default=None)
+
+
+def guess_participants(columns: Sequence[Profile], doubts: list[str]) -> Profile | None:
+    """The same, with a doubt if no name confirms the column and its structure is weak or has a rival."""
+    people = find_participants(columns)
+    if people is None or names_people(people) or people.called(words.CLUSTER):
+        return people
+    rivals = [
+        column.name
+        for column in columns
+        if MOST_LEVELS < column.distinct < people.distinct
+        and not column.called(words.CLUSTER)
+        and determines(people, column)
+        and _could_be_people(column, columns)
+    ]
+    is_weak = people.distinct <= MOST_LEVELS or people.runs > people.distinct
+    if rivals or is_weak or people.called(words.LOGISTICS | words.SITTING | words.ITEM):
+        others = f", though {listing(rivals)} could be too" if rivals else ""
+        doubts.append(
+            f'"{people.name}" was taken for the participants, since its {people.distinct:,} values group the rows'
+            f"{others}. If that is wrong, choose with --random."
+        )
+    return people
 
 
 def find_row_names(columns: Sequence[Profile]) -> Profile | None:

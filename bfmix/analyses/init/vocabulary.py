@@ -35,14 +35,15 @@ TIME = _words("time hour day days week month wave visit period phase")
 SEX = _words("sex gender")
 BACKGROUND = SEX | _words("age hand handedness handed education region country nationality ethnicity vision")
 
-# What an experiment's software or its staff record beside the design
+# What an experiment's software or its staff record beside the design. Only the procedure may be manipulated too.
 COUNTER = _words("trial trials index row rownames this rep repeat event")
 SITTING = _words("block session run")
-LOGISTICS = _words(
-    "order date year seed version list counterbalance onset offset timestamp elapsed started stopped file prev "
-    "previous experimenter tester assistant ra room computer browser os platform device agent monitor viewport "
-    "width rate ip latitude longitude status progress finished consent channel attention timed timeout"
+EQUIPMENT = _words(
+    "date year seed timestamp elapsed started stopped file experimenter tester assistant ra room computer browser os "
+    "platform device viewport ip latitude longitude progress finished consent timed timeout"
 )
+PROCEDURE = _words("order version list counterbalance onset offset prev previous status channel attention")
+LOGISTICS = EQUIPMENT | PROCEDURE
 BOOKKEEPING = COUNTER | SITTING | LOGISTICS
 SCREEN = _words("task type zone screen display phase part event procedure running sender routine")
 
