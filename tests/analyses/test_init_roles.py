@@ -101,6 +101,9 @@ def test_ids_that_restart_in_each_group():
     frame = renamed(experiment(), person="id", age="age", prime="prime", time="rt")
     draft = Drafted(frame.assign(id=frame.id % 12, group=np.where(frame.id < 12, "a", "b")))
     assert (draft.spec["nested"], len(draft.dataset.factors["id"].levels)) == ({"id": "group"}, 24)
+    assert "taken to vary within" not in draft.doubts
+    with pytest.warns(UserWarning, match="restart"):
+        assert "nested: {id: group}" in bfmix.init("d.csv", factors=["group", "prime"])
 
 
 @pytest.mark.parametrize(("practice", "main"), [("practice", "main"), ("Training", None), (1, 0), (True, False)])
@@ -301,3 +304,18 @@ def test_a_column_that_is_distributed_like_a_factor_is_one_whatever_its_name():
     assert Drafted(frame).spec["factors"] == ["response_mode", "attention"]
     draft = Drafted(frame.rename(columns={"response_mode": "version"}))
     assert 'Taken: nothing. Left out: "version"' in draft.doubts
+
+
+def test_practice_in_a_loop_of_its_own():
+    frame = experiment()
+    frame = exports.with_rows(frame, frame[frame.position <= 5].assign(early=frame.position, position=None))
+    columns = {"early": "first_loop.thisN", "position": "trials.thisN", "time": "key_resp.rt"}
+    draft = Drafted(renamed(frame, person="participant", prime="prime", **columns))
+    assert (draft.spec["where"], draft.dataset.account.used) == ({"trials.thisN": {"at_least": 0}}, len(experiment()))
+
+
+def test_two_loops_of_equal_length_are_both_kept():
+    frame = renamed(experiment(), person="participant", prime="prime", time="rt", position="position")
+    position = frame.pop("position")
+    frame["a.thisN"], frame["b.thisN"] = position.where(position <= 12), position.where(position > 12)
+    assert Drafted(frame).dataset.account.used == len(frame)

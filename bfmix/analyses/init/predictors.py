@@ -54,13 +54,13 @@ class Predictors:
     def participants(self) -> Profile | None:
         return self.units[0] if self.units else None
 
-    def guess_factors(self, stacked: Sequence[Profile]) -> list[Profile]:
-        """The `stacked` factors, which `wide` made, are always among them."""
-        candidates = [column for column in self.columns if column not in stacked and self._admit(column)]
+    def guess_factors(self, certain: Sequence[Profile]) -> list[Profile]:
+        """The `certain` factors, such as those that `wide` made, are always among them."""
+        candidates = [column for column in self.columns if column not in certain and self._admit(column)]
         candidates = [column for column in candidates if not self._is_product(column, candidates)]
         within = [column for column in candidates if not self._is_between(column)]
         groupings = [Grouping.of(column, self.participants) for column in candidates if column not in within]
-        factors = list(stacked)
+        factors = list(certain)
         self._add_within(within, factors)
         is_raw_export = any(column.called(words.LOGISTICS - {"year"}) for column in self.columns)
         return [*choose_between(groupings, factors, is_raw_export, self.left_out, self.doubts), *factors]
@@ -181,7 +181,7 @@ class Predictors:
             f'"{factor.name}" was taken to vary within participants, since the same "{self.participants.name}" is in '
             f"several of its groups. If the ids restart in each, remove its slopes and add `nested`."
             for factor in factors
-            if factor.called_only(frozenset({"group", "arm"}))
+            if factor.called_only(frozenset({"group", "arm"})) and not self._is_between(factor)
         ]
         if rivals:
             self.doubts.append(

@@ -91,7 +91,7 @@ def settle_missing_codes(cells: CellReader, roles: Roles, doubts: list[str]) -> 
         if column.numbers is not None and marker not in codes.get(column, ())
     )
     if is_ambiguous:
-        filters = [RowFilter(column.name, markers, False, "missing values") for column, markers in codes.items()]
+        filters = [RowFilter(column.name, markers, "not", "missing values") for column, markers in codes.items()]
         return cells, replace(roles, filters=[*roles.filters, *filters])
     options = replace(cells.options, missing=tuple(all_markers))
     return CellReader(cells.table, options, cells.stacked), roles

@@ -139,12 +139,8 @@ def guess_roles(
         pool.keep(accuracy.passes)
     random += pool.take(other_units())
 
-    restart = units.find_restart(pool.profiles[random[0]], pool.usable()) if random and not stacked else None
-    if restart:
-        doubts.append(
-            f'The same "{random[0]}" has another age or sex in each "{restart.name}", so the ids were taken to '
-            "restart in each. If they name the same people, delete `nested`."
-        )
+    restart = _guess_restart(pool, choices, random[0], doubts) if random and not stacked else None
+    certain = [restart.name] if restart else stacked
 
     def random_factors() -> list[Profile]:
         plain = pool.named(random)
@@ -154,15 +150,15 @@ def guess_roles(
     if choices.factors is None:
         agreement = _derive_agreement(pool, Predictors(pool.free(), pool.profiles[response], random_factors(), doubts))
     factors, covariates, left_out = _guess_predictors(
-        pool, choices, stacked, pool.profiles[response], random_factors(), doubts
+        pool, choices, certain, pool.profiles[response], random_factors(), doubts
     )
     if not (factors or covariates or random):
         raise DataError("found no predictor. Name one with --factors, --covariates or --random.", Place(source))
     if not random and choices.random is None:
         _doubt_pooling(list(profiles.values()), profiles[response], doubts)
     pool.keep(complete(pool.named([response, *factors, *covariates])))
-    for name in [row_filter.column for row_filter in filters] + ([restart.name] if restart else []):
-        left_out.pop(name, None)
+    for row_filter in filters:
+        left_out.pop(row_filter.column, None)
     for name in agreement.columns if agreement else ():
         left_out.pop(name, None)
     return Roles(
@@ -188,10 +184,23 @@ def _filter_rows(pool: _Pool, response: str, random: Sequence[str], stacked: Seq
         columns = [column for column in pool.free() if column.name not in used]
         participants = pool.profiles[random[0]] if random else None
         screening = trials.next_filter(columns, pool.profiles[response], participants)
+        if screening is None and participants is not None:
+            screening = trials.loop_filter(columns, pool.profiles[response], participants)
         if screening is None:
             return filters
         filters.append(screening.filter)
         pool.keep(screening.passes)
+
+
+def _guess_restart(pool: _Pool, choices: Choices, participants: str, doubts: list[str]) -> Profile | None:
+    groups = pool.usable() if choices.factors is None else pool.named(choices.factors)
+    restart = units.find_restart(pool.profiles[participants], groups, list(pool.profiles.values()))
+    if restart:
+        doubts.append(
+            f'The same "{participants}" has another age or sex in each "{restart.name}", so the ids were taken to '
+            "restart in each. If they name the same people, delete `nested`."
+        )
+    return restart
 
 
 def _units_of_counts(pool: _Pool, doubts: list[str]) -> list[str]:
@@ -225,16 +234,16 @@ def _derive_agreement(pool: _Pool, predictors: Predictors) -> Same | None:
 def _guess_predictors(
     pool: _Pool,
     choices: Choices,
-    stacked: Sequence[str],
+    certain: Sequence[str],
     response: Profile,
     random: Sequence[Profile],
     doubts: list[str],
 ) -> tuple[list[str], list[str], dict[str, str]]:
-    """The factors, the covariates, and the reason for leaving out each other column."""
+    """The factors, the covariates, and the reason for leaving out each other column. Some factors are `certain`."""
     predictors = Predictors(pool.free(), response, random, doubts)
     factors, covariates = choices.factors, choices.covariates
     if factors is None:
-        factors = pool.take(predictors.guess_factors([column for column in pool.free() if column.name in stacked]))
+        factors = pool.take(predictors.guess_factors([column for column in pool.free() if column.name in certain]))
     if covariates is None:
         is_complete = bool(choices.factors)  # whoever names the factors would name a covariate too
         covariates = [] if is_complete else pool.take(predictors.guess_covariates(pool.named(factors)))

@@ -203,10 +203,9 @@ def _filter_lines(filters: Sequence[RowFilter]) -> list[str]:
     for row_filter in filters:
         labels = in_order(row_filter.labels)
         test = _value(labels[0]) if len(labels) == 1 else _values(labels)
-        lines.append(
-            f"  {scalar(row_filter.column)}: {test if row_filter.keeps else f'{{not: {test}}}'}"
-            f"  # GUESS: leaves out {row_filter.reason}"
-        )
+        if row_filter.test != "in":
+            test = f"{{{row_filter.test}: {test}}}"
+        lines.append(f"  {scalar(row_filter.column)}: {test}  # GUESS: leaves out {row_filter.reason}")
     return lines
 
 

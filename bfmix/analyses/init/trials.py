@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from bfmix.codes import representatives
 from bfmix.data.labels import likeness
 
 _MOST_SCREENS = 30  # kinds of row that a column may name
+_EARLY = 0.35  # a mean position in the session; that of a counterbalanced condition is 0.5
 _NEARLY_ALL = 0.9
 _NEARLY_NONE = 0.05
 
@@ -22,7 +24,7 @@ class RowFilter:
 
     column: str
     labels: Sequence[str]
-    keeps: bool  # whether the labels are those of the rows to keep, or of those to leave out
+    test: Literal["in", "not", "at_least"]
     reason: str  # what the rows that are left out seem to be
 
 
@@ -64,6 +66,27 @@ def next_filter(columns: Sequence[Profile], response: Profile, participants: Pro
         if screening is not None and (response.codes[screening.passes] >= 0).any():
             ranked_screenings.append((screening.removed, column.called(words.SCREEN), -column.distinct, screening))
     return max(ranked_screenings, key=lambda entry: entry[:-1])[-1] if ranked_screenings else None
+
+
+def loop_filter(columns: Sequence[Profile], response: Profile, participants: Profile) -> Screening | None:
+    """Keeps the rows of the main loop of trials. PsychoPy gives each loop a counter that is empty in all other rows."""
+    counters = [
+        column
+        for column in columns
+        if column.called(words.COUNTER) and not column.called(words.PRACTICE) and column.whole and column.counts_up
+    ]
+    if not counters or any(column.filled_share == 1 for column in counters if column.called({"this"})):
+        return None
+    has_response = response.codes >= 0
+    loop = max(counters, key=lambda column: np.count_nonzero(column.codes[has_response] >= 0))
+    passes = loop.codes >= 0
+    if passes.all() or loop.numbers is None or np.nanmin(loop.numbers) < 0:
+        return None
+    lost = has_response & ~passes
+    is_practice = lost.sum() < has_response.sum() / 3 and _mean_position(lost, participants) < _EARLY
+    if lost.any() and not is_practice:
+        return None
+    return Screening(RowFilter(loop.name, ["0"], "at_least", "rows outside the main loop of trials"), passes)
 
 
 def short_first_block(columns: Sequence[Profile], participants: Profile) -> str | None:
@@ -141,9 +164,14 @@ def _practice(column: Profile, participants: Profile | None) -> Screening | None
     share = screening.removed / len(column.codes)
     if participants is None:
         return screening if share < 0.25 and not column.called(words.CONDITION) else None
+    return screening if share < 0.2 or _mean_position(~screening.passes, participants) < _EARLY else None
+
+
+def _mean_position(rows: np.ndarray, participants: Profile) -> float:
+    """How far into their participants' rows these ones come on average, from 0 to 1."""
     by_person = pd.Series(participants.codes).groupby(participants.codes)
     position = ((by_person.cumcount() + 0.5) / by_person.transform("size")).to_numpy()
-    return screening if share < 0.2 or position[~screening.passes].mean() < 0.35 else None
+    return float(position[rows].mean()) if rows.any() else 0.0
 
 
 def _filter(column: Profile, dropped: np.ndarray, reason: str) -> Screening | None:
@@ -156,4 +184,4 @@ def _filter(column: Profile, dropped: np.ndarray, reason: str) -> Screening | No
     else:
         keeps = bool(dropped[-1])  # an empty cell passes only a filter that lists what to leave out
     labels = [label for label, drop in zip(column.labels, dropped[:-1], strict=True) if drop != keeps]
-    return Screening(RowFilter(column.name, labels, keeps, reason), passes)
+    return Screening(RowFilter(column.name, labels, "in" if keeps else "not", reason), passes)

@@ -102,12 +102,12 @@ def find_other_units(participants: Profile, columns: Sequence[Profile]) -> list[
     return [*items[:1], *clusters[:1]]
 
 
-def find_restart(participants: Profile, columns: Sequence[Profile]) -> Profile | None:
+def find_restart(participants: Profile, groups: Sequence[Profile], columns: Sequence[Profile]) -> Profile | None:
     """The column of groups in which the ids restart, as shown by an id that has another age or sex in each group."""
     traits = [
         column for column in columns if column.called_only(words.SEX | {"age"}) and not determines(participants, column)
     ]
-    for group in columns if traits else ():
+    for group in groups if traits else ():
         if group in traits or group.distinct > MOST_LEVELS or group.called(words.TIME | words.BOOKKEEPING):
             continue
         people = nested_in(participants, group)
