@@ -81,7 +81,7 @@ class Chart:
     def __init__(self, regression: Regression, scales: np.ndarray, centre: Match) -> None:
         self.centre, self.axes = centre, len(scales)
         self._regression = regression
-        lines = self._scan(scales)
+        self.lines = lines = self._scan(scales)
         self._profiles = [Profile(line, axis, scales[axis]) for axis, line in enumerate(lines)]
         # The first axis holds the fields themselves, and the others their changes from the centre.
         table = np.array([self._fields(knot) for line in lines for knot in line])

@@ -8,7 +8,7 @@ import numpy as np
 from bfmix.jzs.logistic.chart import Chart
 from bfmix.jzs.logistic.likelihood import Likelihood
 from bfmix.jzs.logistic.regression import Regression
-from bfmix.jzs.logistic.search import Summit, find_summits, log_height
+from bfmix.jzs.logistic.search import Summit, find_shoulders, find_summits, log_height
 from bfmix.jzs.logistic.sites import settle
 from bfmix.jzs.sampled.estimator import Estimator
 from bfmix.jzs.sampled.mixture import Mixture, around_peaks, refit
@@ -48,22 +48,22 @@ class Integral:
         self._regression, self._scales = regression, scales
         self._rng = np.random.default_rng(zlib.crc32(repr(regression.axes).encode()))
         summits = find_summits(regression, scales)
-        self.likelihood = Likelihood(regression, self._first_charts(summits), self._rng)
+        charts = [self._chart_at(summits[0])]
+        summits += find_shoulders(regression, scales, charts[0].lines)
+        for summit in summits[1:]:
+            if len(charts) < MAX_CHARTS and summit.peak.log_mass > summits[0].peak.log_mass - PEAK_CUT:
+                covered = max(chart.log_mass + chart.log_density(summit.peak.t[None])[0] for chart in charts)
+                if summit.peak.log_density > covered + UNCOVERED:
+                    charts.append(self._chart_at(summit))
+        self.likelihood = Likelihood(regression, charts, self._rng)
         self.target = Target(self.likelihood, scales, 1)
         surrogates = [Surrogate([chart]) for chart in self.likelihood.charts]
         self._first_proposal = around_peaks(surrogates, [summit.peak for summit in summits])
         if regression.width:
             self._choose_shells(surrogates[0])
 
-    def _first_charts(self, summits: list[Summit]) -> list[Chart]:
-        """A chart for each peak that those of higher peaks do not already cover."""
-        charts: list[Chart] = []
-        for peak, sites in summits:
-            if len(charts) < MAX_CHARTS and peak.log_mass > summits[0].peak.log_mass - PEAK_CUT:
-                covered = [chart.log_mass + chart.log_density(peak.t[None])[0] for chart in charts]
-                if peak.log_density > max(covered, default=-np.inf) + UNCOVERED:
-                    charts.append(Chart(self._regression, self._scales, *settle(self._regression, [peak.t], [sites])))
-        return charts
+    def _chart_at(self, summit: Summit) -> Chart:
+        return Chart(self._regression, self._scales, *settle(self._regression, [summit.peak.t], [summit.sites]))
 
     def _choose_shells(self, surrogate: Surrogate) -> None:
         """Refine the blocks' rule until two estimates from the same dense draws nearly agree."""
