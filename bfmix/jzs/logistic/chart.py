@@ -26,7 +26,7 @@ MAX_STEP = 6
 MAX_MOVING_STEP = 2.5  # while the sites are changing, as under separation
 MOVING = 0.5  # the change in some log precision from which they count as changing
 CUT = 10  # fall in log density at which an axis ends; the wide part of the proposal covers the rest
-LAST_KNOT = 30  # the prior leaves exp(-15) beyond it
+LAST_KNOT = 30  # above the centre and the prior's peak; the prior leaves exp(-15) beyond it
 
 # The product of the changes in the sites' log precisions along two axes, summed over all pairs, above which the changes
 # no longer add up. Ordinary data stay well below it.
@@ -101,6 +101,7 @@ class Chart:
         """The knots of each axis in order. They are found by stepping outwards, in all directions at once."""
         rays = {(axis, sign): [self.centre] for axis in range(self.axes) for sign in (-1, 1)}
         steps = {(axis, sign): min(FIRST_STEP * self.centre.width[axis], MAX_FIRST_STEP) for axis, sign in rays}
+        last = LAST_KNOT + np.maximum(2 * np.log(scales), self.centre.t).clip(min=0)
         while steps:
             t = [rays[axis, sign][-1].t + sign * step * np.eye(self.axes)[axis] for (axis, sign), step in steps.items()]
             guesses = [self._continued(rays[ray], step) for ray, step in steps.items()]
@@ -109,7 +110,7 @@ class Chart:
                 steps[ray] = min(GROWTH * steps[ray], MAX_MOVING_STEP if moving else MAX_STEP)
                 rays[ray].append(knot)
                 highest = max(log_height(earlier, scales) for earlier in rays[ray])
-                if log_height(knot, scales) < highest - CUT or knot.t[ray[0]] > LAST_KNOT:
+                if log_height(knot, scales) < highest - CUT or (knot.t > last).any():
                     del steps[ray]
         return [rays[axis, -1][:0:-1] + rays[axis, 1] for axis in range(self.axes)]
 

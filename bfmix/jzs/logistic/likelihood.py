@@ -5,6 +5,7 @@ posterior and given heavy tails. Given them the blocks are independent, so each 
 the results are multiplied. The variance then grows linearly with the number of blocks, not exponentially.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from bfmix.jzs.logistic.stand_in import StandIn
 from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES, Sobol
 from bfmix.logs import log_sum
 
-T_RANGE = (-80, 40)  # points outside get no weight: rounding takes over, and the prior leaves exp(-20) there
+T_RANGE = (-80, 40)  # points outside get no weight. The upper end is above the first chart's centre, or above 0.
 
 # Bending a normal score x into x + a (x^2 - 1) + c (x^3 - 3 x), the Cornish-Fisher expansion.
 MAX_SKEWNESS = 1.2  # beyond it the expansion no longer improves the fit
@@ -41,9 +42,11 @@ POINT_OVERHEAD = 4000  # that a point costs however small the model is
 CELL_COST = 7  # of one cell's likelihood, at a draw and at its mirror image
 BLOCK_COST = 7  # of one coefficient of a block at one node
 
-# Single precision doubles the speed of the blocks' sums. It is used up to these numbers of trials.
-SINGLE_BLOCK_TRIALS = 5000  # in a block, whose log weight then has a random error under 0.003
-SINGLE_TRIALS = 200_000  # in all, which keeps the bias under 0.0002
+# Single precision doubles the speed of the blocks' sums. It is used up to these limits.
+PRECISIONS: tuple[type[np.floating], ...] = (np.float32, np.float64)
+SINGLE_BLOCK_TRIALS = 5000  # trials in a block, whose log weight then has a random error under 0.003
+SINGLE_TRIALS = 200_000  # trials in all, which keeps the bias under 0.0002
+SINGLE_T = 12  # above it, coefficients in the thousands may cancel
 SINGLE_BIAS = 1e-9  # in the log likelihood, for each trial
 
 # The points of a batch.
@@ -78,12 +81,12 @@ class Likelihood:
         single = (
             regression.width and by_block.sum(axis=1).max() <= SINGLE_BLOCK_TRIALS and trials.sum() <= SINGLE_TRIALS
         )
-        self._dtype: type[np.floating] = np.float32 if single else np.float64
+        self._single_below = SINGLE_T if single else -math.inf
         self._rounding = trials.sum() * (SINGLE_BIAS if single else np.finfo(float).eps)
-        self._trials_by_block, self._z = by_block.astype(self._dtype), regression.z.astype(self._dtype)
+        self._matrices = {dtype: (by_block.astype(dtype), regression.z.astype(dtype)) for dtype in PRECISIONS}
         self._dense_totals = regression.xt @ regression.rare
         totals = regression.zt @ regression.rare
-        self._block_totals = totals.reshape(regression.width, regression.levels, 1, 1).astype(self._dtype)
+        self._block_totals = totals.reshape(regression.width, regression.levels, 1, 1)
 
     def set_shells(self, shells: int) -> None:
         """Give each block's rule this many shells, and each point as many dense draws as cost about as much as it."""
@@ -128,14 +131,15 @@ class Likelihood:
         step = max(CACHED_ENTRIES // cells, FEWEST_DRAWS // draws)
         step = max(min(step, MAX_ENTRIES // max(self.regression.size.entries, draws * cells)), 1)
         nearest = np.argmin([chart.distance(t) for chart in self.charts], axis=0)
-        within = (t.min(axis=1) > T_RANGE[0]) & (t.max(axis=1) < T_RANGE[1])
-        for number, chart in enumerate(self.charts):
-            served = np.flatnonzero(within & (nearest == number))
+        within = ((t > T_RANGE[0]) & (t < T_RANGE[1] + self.charts[0].centre.t.clip(min=0))).all(axis=1)
+        single = t.max(axis=1) < self._single_below
+        for (number, chart), dtype in itertools.product(enumerate(self.charts), PRECISIONS):
+            served = np.flatnonzero(within & (nearest == number) & (single == (dtype is np.float32)))
             for start in range(0, len(served), step):
                 positions = served[start : start + step]
-                yield positions, self._weigh(chart, t[positions].T, scores[:, :, positions], blocks)
+                yield positions, self._weigh(chart, t[positions].T, scores[:, :, positions], dtype, blocks)
 
-    def _weigh(self, chart: Chart, t: np.ndarray, scores: np.ndarray, keep_blocks: bool) -> Weighted:
+    def _weigh(self, chart: Chart, t: np.ndarray, scores: np.ndarray, dtype: type[np.floating], keep_blocks: bool) -> Weighted:
         model = self.regression
         sites, shape = chart.at(t)
         stand_in = StandIn(model, t, sites)
@@ -149,7 +153,7 @@ class Likelihood:
         squares = np.square(model.penalised @ dense).reshape(-1, *log_weights.shape)
         log_weights += stand_in.log_scale - np.einsum("kdn,kn->dn", squares, np.exp(-t[model.dense_axes])) / 2
         log_weights += (self._dense_totals @ dense).reshape(log_weights.shape)
-        log_odds, blocks = (model.x @ dense).astype(self._dtype, copy=False), None
+        log_odds, blocks = (model.x @ dense).astype(dtype, copy=False), None
         if model.width:
             log_integrals, blocks = self._integrate_blocks(stand_in, by_point, t, log_odds, keep_blocks)
             log_weights += log_integrals
@@ -164,16 +168,17 @@ class Likelihood:
 
         `log_odds` is the dense coefficients' part of them, and is overwritten.
         """
-        model, dtype = self.regression, self._dtype
+        model, dtype = self.regression, log_odds.dtype.type
+        (trials_by_block, z), totals = self._matrices[dtype], self._block_totals.astype(dtype)
         means = np.ascontiguousarray(stand_in.block_means(dense), dtype)
         shape, flat = means.shape[1:], (model.width * model.levels, -1)  # the shape is (levels, draws, points)
         # Repeating an array for each draw costs less than broadcasting it over a short axis again and again.
         whitener = np.repeat(stand_in.whitener.mT.astype(dtype)[:, :, :, None], shape[1], axis=3)
         half_precision = np.repeat(np.exp(-t[model.block_axes]).astype(dtype)[:, None] / 2, shape[1], axis=1)
-        log_odds += self._z @ means.reshape(flat)
+        log_odds += z @ means.reshape(flat)
         # Apart from the softplus, the log integrand at means + d is constant + gradient d - half_precision d^2.
-        gradient = self._block_totals - 2 * half_precision[:, None] * means
-        constant = np.einsum("aldn,aldn->dn", means, gradient + self._block_totals, dtype=float) / 2
+        gradient = totals - 2 * half_precision[:, None] * means
+        constant = np.einsum("aldn,aldn->dn", means, gradient + totals, dtype=float) / 2
 
         logs, offsets = np.empty((self.shells, 2, *shape), dtype), []
         rule = block_rule.nodes(model.width, self.shells, shape, dtype, self._rng)
@@ -181,9 +186,9 @@ class Likelihood:
             offset = np.einsum("abldn,aldn->bldn", whitener, scores)
             odd = np.einsum("aldn,aldn->ldn", gradient, offset)
             even = log_weight - np.einsum("adn,aldn->ldn", half_precision, offset * offset)
-            change = self._z @ offset.reshape(flat)
-            logs[shell, 0] = even + odd - (self._trials_by_block @ softplus(log_odds + change)).reshape(shape)
-            logs[shell, 1] = even - odd - (self._trials_by_block @ softplus(log_odds - change)).reshape(shape)
+            change = z @ offset.reshape(flat)
+            logs[shell, 0] = even + odd - (trials_by_block @ softplus(log_odds + change)).reshape(shape)
+            logs[shell, 1] = even - odd - (trials_by_block @ softplus(log_odds - change)).reshape(shape)
             if keep:
                 offsets += [offset, -offset]
 

@@ -17,21 +17,25 @@ from bfmix.jzs.logistic.stand_in import Sites, StandIn
 # The quadrature of a tilted distribution.
 HERMITE_NODES, HERMITE_WEIGHTS = np.polynomial.hermite_e.hermegauss(8)
 BROAD = 1.3  # an SD in log odds above which Hermite nodes lie too far apart for the bend of the logistic curve
-BROAD_NODES = 24  # for such a cell; they lie close at the bend and spread out from it
+BROAD_NODES = 32  # for such a cell; they lie close at the bend and spread out from it
 BROAD_REACH = 6  # SDs on either side
 BEND_WIDTH = 2  # in log odds
 CHUNK = 4096  # cells at a time, so that their nodes stay in the cache
 POWERS = np.arange(5)  # of the moments that are wanted
+NORMAL_SUMS = math.sqrt(2 * math.pi) * np.array([1, 0, 1, 0, 3])  # the integrals of x^k exp(-x^2 / 2)
 
 # Updates.
 LEAST_VARIANCE = 1e-12  # of a cell's log odds, where rounding has cancelled it
 MAX_RATIO = 10  # by which one update may change a variance or lower a precision: further, the nodes cannot see
 LEAST_PRECISION = 1e-30  # keeps the log of a precision finite
-MOST_DAMPING = 0.4  # the share of a step that is not taken, as broad cells that all move at once overshoot
-HALF_DAMPED = 4  # the variance at which half of that applies
+# Broad cells that all move at once overshoot, the more so the further the bend of the curve lies in their tails. So
+# only 1 / (1 + sensitivity) of their step is taken.
+LEAST_SENSITIVITY = 0.6  # with the bend at the centre
+FAR_FROM_BEND = 3  # SDs; further cells have no say
+HALF_DAMPED = 12  # the variance at which half of the sensitivity applies
 SETTLED = 0.02  # a misfit that adds about this much to the variance of the log weights is not worth another update
 ROUGHLY_SETTLED = 0.1  # the same for sites that serve a single point
-MAX_UPDATES = 20  # warm starts mostly need two
+MAX_UPDATES = 30  # warm starts mostly need two
 BATCH_ENTRIES = 2_000_000  # numbers in one working array, 16 MB
 
 # The ranges of the tilted distributions' shapes. Those of an exponential distribution are the upper ends.
@@ -126,8 +130,13 @@ class _Update:
         lowest, highest = sites.precision / MAX_RATIO + LEAST_PRECISION, regression.trials[:, None] / 4
         rise = (sites.precision + (1 / ratio - 1) / variance).clip(lowest, highest) - sites.precision
         pull = (1 / variance + rise) * self._tilted[0] * self._sd
-        self.misfit = self._stand_in.squared_move(pull) + np.square(rise * variance).sum(axis=0) / 2
-        taken = 1 - MOST_DAMPING * variance / (variance + HALF_DAMPED)
+        # The precisions' change counts cell by cell, and also in sum, for when many cells bear on one coefficient.
+        changes, leverage = rise * variance, (sites.precision * variance).sum(axis=0)
+        rescaling = np.maximum(np.square(changes).sum(axis=0), changes.sum(axis=0) ** 2 / (leverage + 1))
+        self.misfit = self._stand_in.squared_move(pull) + rescaling / 2
+        sensitivity = LEAST_SENSITIVITY + np.minimum(mean * mean / variance, FAR_FROM_BEND**2) / 4
+        taken = 1 / (1 + sensitivity * variance / (variance + HALF_DAMPED))
+        taken /= np.maximum((taken * changes).sum(axis=0) / (leverage + 1), 1)  # at most double the precision in all
         self.sites = Sites(sites.precision + taken * rise, sites.shift + taken * (pull + rise * mean))
 
     def matches(self, shaped: float) -> list[Match]:
@@ -201,8 +210,13 @@ def _tilted_sums(
         x = (log_odds - mean[broad]) / sd[broad]
         logs = x * (linear[broad] + (quadratic[broad] - 0.5) * x) - trials[broad] * softplus(log_odds)
         top[broad] = logs.max(axis=0)
-        terms = np.exp(logs - top[broad]) * np.cosh(u) * (BEND_WIDTH * step / sd[broad])
+        widths = np.cosh(u) * (BEND_WIDTH * step / sd[broad])
+        terms, normal = np.exp(logs - top[broad]) * widths, np.exp(-x * x / 2) * widths
+        # What the rule gets wrong for the normal curve itself is taken off. Summed over many cells whose sites hardly
+        # matter, it would otherwise outweigh them.
+        mean_ratio = terms.sum(axis=0) / normal.sum(axis=0)
+        terms -= mean_ratio * normal
         for power in POWERS:
-            sums[power, broad] = terms.sum(axis=0)
+            sums[power, broad] = terms.sum(axis=0) + mean_ratio * NORMAL_SUMS[power]
             terms *= x
     return top + (rare - shift + precision * mean / 2) * mean - math.log(2 * math.pi) / 2, sums
