@@ -84,6 +84,22 @@ def test_a_covariate_is_scaled_over_trials():
     assert_agrees(fit(engine(successes, trials, "x", x=x), "x", 0.003), special.logsumexp(logs), 0.003)
 
 
+def test_a_covariate_that_separates_many_rows():
+    x = np.concatenate([np.linspace(-2, -1, 30), np.linspace(1, 2, 30)])
+    logs = one_coefficient(x > 0, 1, x / x.std(), math.sqrt(2) / 4)[2]
+    evidence = fit(engine(x > 0, None, "x", x=x), "x")
+    assert_agrees(evidence, special.logsumexp(logs))
+    assert evidence.points < 20_000
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_the_extreme_scales(scale):
+    """A tiny scale is no effect at all, and a huge one is a flat prior of height 1 / (pi scale)."""
+    _, beta, logs = two_groups([12, 7], 20)
+    flat = special.logsumexp(logs - stats.cauchy.logpdf(beta, scale=0.5)) - math.log(math.pi * scale)
+    assert_agrees(engine([12, 7], 20, "A", A=[0, 1]).fit([{A: scale}], 0.01, jobs=1)[0], flat if scale > 1 else 0)
+
+
 def test_a_product_of_covariates_is_centred_again():
     successes, x, z = [20, 19, 20, 14], np.array([0.0, 1, 2, 7]), np.array([1.0, 0, 3, 9])
     product = (x - x.mean()) * (z - z.mean())

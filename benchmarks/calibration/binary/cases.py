@@ -32,6 +32,8 @@ def groups(rng: Generator) -> Layout:
 
 def separation(rng: Generator) -> Layout:
     """`simulate` gives whole levels of A one outcome."""
+    if rng.random() < 0.5:
+        return crossing(S=between(rng, 3, 20), A=2), [term("S"), term("A")]
     return crossing(A=between(rng, 2, 4), B=2), [term("A"), term("B")]
 
 

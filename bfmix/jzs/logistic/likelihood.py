@@ -139,7 +139,9 @@ class Likelihood:
                 positions = served[start : start + step]
                 yield positions, self._weigh(chart, t[positions].T, scores[:, :, positions], dtype, blocks)
 
-    def _weigh(self, chart: Chart, t: np.ndarray, scores: np.ndarray, dtype: type[np.floating], keep_blocks: bool) -> Weighted:
+    def _weigh(
+        self, chart: Chart, t: np.ndarray, scores: np.ndarray, dtype: type[np.floating], keep_blocks: bool
+    ) -> Weighted:
         model = self.regression
         sites, shape = chart.at(t)
         stand_in = StandIn(model, t, sites)
