@@ -8,7 +8,8 @@ import pytest
 
 from bfmix.jzs.draws.posterior import Posterior
 from bfmix.jzs.effects import PerfectFit
-from bfmix.jzs.family import grouping
+from bfmix.jzs.family import fitting, grouping
+from bfmix.jzs.family.blend import Blend
 from bfmix.jzs.family.fitting import fit_families
 from bfmix.jzs.family.points import FamilyPoints
 from bfmix.jzs.family.stand_in import StandIn
@@ -145,6 +146,22 @@ def test_a_second_peak_far_from_the_first_is_not_missed():
     tiny = {effect("W"): 0.003, effect("S"): 0.08}
     evidence = data.fit(tiny)
     assert evidence.log_bf == pytest.approx(data.grid_log_bf(tiny, 0.5, 16), abs=4 * evidence.error)
+
+
+def test_two_slopes_that_compete_for_a_missing_effect(monkeypatch):
+    """Either slope can take over the effect of A, which gives two peaks of similar mass."""
+    data = crossing(S=20, I=20, A=2)
+    data = data.take((data.factors["S"] + data.factors["I"]) % 2 == data.factors["A"])
+    data = data.shifted(2 * data.factors["A"])
+    wanted = scales("S I A:S A:I")
+    design = data.design(wanted, scales("A"))
+    general = sample_evidence(design, wanted, AIM)
+    blends = []
+    monkeypatch.setattr(grouping, "has_strata", lambda *_: False)
+    monkeypatch.setattr(fitting, "Blend", lambda *arguments: blends.append(Blend(*arguments)) or blends[-1])
+    evidence = fit(design, [wanted])[0]
+    assert blends
+    assert evidence.log_bf == pytest.approx(general.log_bf, abs=4 * math.hypot(evidence.error, general.error))
 
 
 def test_a_perfect_fit_is_refused_however_small_the_scale():

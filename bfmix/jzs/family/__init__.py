@@ -12,6 +12,7 @@ few exact points. Whatever does not suit this goes to `jzs.sampled`, which assum
     survey        each model's peak, and the other places that may hold mass
     proposal      a density for each model that is close to its posterior
     coupling      lets a few of its axes depend on each other
+    blend         a mixture of such densities, for a model with several peaks
     weighing      draws and weighs the points, and gives each integral with its standard error
     points        weighted points from one model's posterior, for `jzs.draws`
 

@@ -24,6 +24,7 @@ class Coupling(NamedTuple):
         # Products of independent normal scores are orthonormal, so these are the slopes of the log weight on them.
         slopes = scores * (logs - logs.mean()) @ scores.T / len(logs)
         np.fill_diagonal(slopes, 0)
+        slopes[0] = slopes[:, 0] = 0  # the first number is for v, which the tables already allow for
         slopes = np.where(np.abs(slopes) > STRONG, slopes, 0)
         coordinates = np.flatnonzero(slopes.any(axis=0))
         if not len(coordinates):
@@ -31,11 +32,18 @@ class Coupling(NamedTuple):
         precisions, directions = np.linalg.eigh(np.eye(len(coordinates)) - slopes[np.ix_(coordinates, coordinates)])
         return cls(coordinates, directions / np.sqrt(precisions.clip(min=LEAST_PRECISION)) @ directions.T)
 
+    def log_density(self, uniform: np.ndarray) -> np.ndarray:
+        """Of the copula, at these values of its own coordinates."""
+        dependent = ndtri(uniform.clip(EDGE, 1 - EDGE))
+        return self._log_density(dependent, np.linalg.solve(self.root, dependent))
+
+    def _log_density(self, dependent: np.ndarray, independent: np.ndarray) -> np.ndarray:
+        return (np.square(dependent) - np.square(independent)).sum(axis=0) / 2 - np.linalg.slogdet(self.root)[1]
+
     def apply(self, uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Dependent numbers from independent uniform ones, and the log of their density."""
         independent = ndtri(uniform[self.coordinates])
         dependent = self.root @ independent
         coupled = uniform.copy()
         coupled[self.coordinates] = ndtr(dependent).clip(EDGE, 1 - EDGE)
-        log_density = (np.square(dependent) - np.square(independent)).sum(axis=0) / 2
-        return coupled, log_density - np.linalg.slogdet(self.root)[1]
+        return coupled, self._log_density(dependent, independent)

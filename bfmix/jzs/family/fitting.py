@@ -3,12 +3,14 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Evidence, Scales
+from bfmix.jzs.family.blend import Blend
 from bfmix.jzs.family.grouping import (
     Family,
     common_stand_in,
@@ -20,16 +22,18 @@ from bfmix.jzs.family.grouping import (
 )
 from bfmix.jzs.family.proposal import Proposals
 from bfmix.jzs.family.stand_in import StandIn
-from bfmix.jzs.family.survey import survey
+from bfmix.jzs.family.survey import Places, survey
 from bfmix.jzs.family.weighing import Weighing
-from bfmix.jzs.sampled.sampling import USUAL_AIM
+from bfmix.jzs.sampled.sampling import USUAL_AIM, WORK_LIMIT
 from bfmix.parallel import map_threads, threads
 
 TRAPEZOID_SHARE = 0.01  # of the aim: the error that the sum over v may add
+BLEND_EXACT_POINTS = 128  # at least, so that some fall on a small peak, where the stand-in may be off by more
 CHUNK_ROWS = 500  # axes of all the models that are worked on together, which bounds their tables
 KEPT_BYTES = 50_000_000  # more than the working arrays of a chunk
 # The work allowed for one model at the usual aim, in rough nanoseconds, is what the next path would spend on it.
 COMMON_LIMIT = 2e7  # on the common stand-in
+REMOTE_LIMIT = 1e8  # for reaching a remote place without a blend
 GENERAL_OVERHEAD, GENERAL_POINTS = 1e8, 4000  # on its family's: the general sampler's, with a poor first proposal
 
 
@@ -41,16 +45,39 @@ def _keep_freed_memory() -> None:
     np.empty(KEPT_BYTES // 2, dtype=np.uint8)
 
 
+def _evidence(weighing: Weighing, aim: float, limit: float) -> list[Evidence | None]:
+    met = weighing.refine(aim, min(limit * max(USUAL_AIM / aim, 1), WORK_LIMIT))
+    rows = zip(weighing.log_integrals.tolist(), weighing.errors.tolist(), weighing.points.tolist(), met, strict=True)
+    return [Evidence(log_bf, error, "sampled", points) if is_met else None for log_bf, error, points, is_met in rows]
+
+
+def _weighing_of(blend: Blend, places: Places) -> Weighing:
+    weighing = Weighing(blend, places._replace(models=np.zeros_like(places.models)))
+    while weighing.tallies[-1].points[0] < BLEND_EXACT_POINTS:
+        weighing.tallies[-1].double(np.arange(1))
+    return weighing
+
+
 def weigh(stand_in: StandIn, models: Sequence[Scales], aim: float, limit: float) -> list[Evidence | None]:
     """The evidence for each of some models, or None where it cannot meet the aim within the limit."""
     try:
         members, peaks, places = survey(stand_in, scales_on(stand_in, models))
     except np.linalg.LinAlgError:
         return [None] * len(models)
-    weighing = Weighing(Proposals(members, peaks, -math.log(TRAPEZOID_SHARE * min(aim, USUAL_AIM))), places)
-    met = weighing.refine(aim, limit * max(USUAL_AIM / aim, 1))
-    rows = zip(weighing.log_integrals.tolist(), weighing.errors.tolist(), weighing.points.tolist(), met, strict=True)
-    return [Evidence(log_bf, error, "sampled", points) if is_met else None for log_bf, error, points, is_met in rows]
+    cut = -math.log(TRAPEZOID_SHARE * min(aim, USUAL_AIM))
+    weighing = Weighing(Proposals(members, peaks, cut), places)
+
+    # A model with mass that one peak's proposal would take long to reach gets a blend of several.
+    unreached = weighing.unreached(aim)
+    weighing.abandon_remote(aim, min(limit, REMOTE_LIMIT))
+    results = _evidence(weighing, aim, limit)
+    for model in np.unique(places.models[unreached]).tolist():
+        if results[model] is None:
+            of_model = places.models == model
+            centres = places.take(of_model & (unreached | (places.log_masses == peaks.log_masses[model])))
+            blend = Blend(replace(members, scales=members.scales[:, [model]]), centres, cut)
+            (results[model],) = _evidence(_weighing_of(blend, places.take(of_model)), aim, limit)
+    return results
 
 
 def fit_families(

@@ -65,8 +65,8 @@ def _build(design: Design, family: Family) -> StandIn | None:
     """None if the family does not suit a stand-in. Refusing its models is left to the general sampler."""
     effects = [*separable_effects(design), *(effect for effect, _ in family)]
     try:
-        part = RandomPart(design, design.latest("evaluator", effects, lambda: BlockEvaluator(design, effects)))
         with np.errstate(all="ignore"):
+            part = RandomPart(design, design.latest("evaluator", effects, lambda: BlockEvaluator(design, effects)))
             return StandIn(part, find_anchor(part, np.array([scale for effect, scale in family if effect.random])))
     except (Unsuitable, ModelError, np.linalg.LinAlgError):
         return None

@@ -187,14 +187,26 @@ class Proposals:
         weights = np.exp(logs + points.log_ratios - self.peaks.log_masses[points.models, None])
         return np.where((residual > 0) & (weights > 0), weights, 0)
 
-    def log_density(self, places: Places) -> np.ndarray:
-        """The log density of t at each place, under its model's proposal without any coupling."""
-        rows, owners = self._rows_of(places.models)
-        t = places.t[self._axes[rows], owners]
-        node = (self._nodes[rows, 1:-1] < t[:, None]).sum(axis=1)
-        logs = self._logs[rows, :, node] + self._slopes[rows, :, node] * (t - self._nodes[rows, node])[:, None]
-        firsts = np.searchsorted(owners, np.arange(len(places.models)))
-        return log_sum(np.add.reduceat(logs, firsts) + self._log_constants[places.models])
+    def log_density(self, models: np.ndarray, t: np.ndarray) -> np.ndarray:
+        """The log density of one point for each of `models`. It is rough for a model whose axes are coupled."""
+        rows, owners = self._rows_of(models)
+        firsts = np.searchsorted(owners, np.arange(len(models)))
+        t = t[self._axes[rows], owners]
+        node, stride = np.zeros_like(rows), SEGMENTS // 2
+        while stride:
+            node += (self._nodes[rows, node + stride] < t) * stride
+            stride //= 2
+        past = t - self._nodes[rows, node]
+        logs = self._logs[rows, :, node] + self._slopes[rows, :, node] * past[:, None]
+        total = log_sum(np.add.reduceat(logs, firsts) + self._log_constants[models])
+        for model, coupling in self._couplings.items():
+            if len(points := np.flatnonzero(models == model)):
+                # The copula's arguments are the CDFs, taken here at the most probable level of v.
+                at, level = firsts[points] + coupling.coordinates[:, None] - 1, self._shares[model].argmax()
+                rise = np.exp(logs[at, level]) - np.exp(self._logs[rows[at], level, node[at]])
+                below = self._cumulative[rows[at], level, node[at]] + rise / self._slopes[rows[at], level, node[at]]
+                total[points] += coupling.log_density(below / self._cumulative[rows[at], level, -1])
+        return total
 
     def _rows_of(self, models: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows of these models, one model after another, and for each the position of its model among them."""

@@ -20,7 +20,7 @@ MAX_ROUNDING = 1e-6  # in log S; interpolation magnifies it
 MAX_INFLATION = 20  # of a fixed column's variance by the others; beyond it their g's depend too much on each other
 DIFFERENCE = 1e-3  # the step in x for derivatives
 START = -2.0  # a usual log g
-MAX_STEPS = 8  # towards the anchor; a balanced design needs one
+MAX_STEPS = 6  # towards the anchor; a balanced design needs one
 SETTLED = 0.5  # a step of fewer posterior SDs ends the search, since the anchor need not be exact
 OFFSETS = 0.05 * np.sinh(np.linspace(-6, 6, 161))  # in t: where one step may lead, in fine steps near its start
 VARIANCE_OFFSETS = 0.5 * np.sinh(np.linspace(-4, 4, 17))  # the same for the log residual variance, in its least SDs
@@ -63,7 +63,7 @@ class RandomPart:
         for (effect,) in self.evaluator.axes[self.fixed_axes :]:
             width = design.codings[effect].width
             by_level = diagonal[design.columns[effect]].reshape(-1, width).mean(axis=1)  # whatever the contrasts' basis
-            by_level = by_level[by_level > EPSILON * by_level.max()]
+            by_level = by_level[by_level >= EPSILON * by_level.max()]
             rates.append(np.exp(np.log(by_level).mean()))
             counts.append(len(by_level) * width)
         self.rates = np.array(rates)
@@ -136,9 +136,8 @@ def _next_guess(part: RandomPart, x: np.ndarray, scales: np.ndarray) -> tuple[_S
     if residual and df > strata.df.sum():  # the estimate of an ANOVA, which is best unless the priors are strong
         variances = np.append(variances, residual / (df - strata.df.sum()))
     heights = strata.log_density(part, part.t_of(x) + OFFSETS[:, None], scales, variances[:, None, None])
-    return strata, variances[
-        np.argmax(2 * heights.max(axis=1).sum(axis=1) - df * np.log(variances) - residual / variances)
-    ]
+    totals = heights.max(axis=1).sum(axis=1) - (df * np.log(variances) + residual / variances) / 2
+    return strata, variances[totals.argmax()]
 
 
 def find_anchor(part: RandomPart, scales: np.ndarray) -> np.ndarray:
@@ -148,9 +147,11 @@ def find_anchor(part: RandomPart, scales: np.ndarray) -> np.ndarray:
         strata, variance = _next_guess(part, x, scales)
         x = part.x_of(strata.peak(part, scales, variance)).clip(min=SMALLEST)
         if (np.abs(x - strata.x) < SETTLED * part.widths).all():
-            _require_distinct_terms(part, x, scales, variance, strata.df)
-            return x
-    raise Unsuitable
+            break
+    else:
+        x = (x + strata.x) / 2  # on a flat axis the steps can swing between two points
+    _require_distinct_terms(part, x, scales, variance, strata.df)
+    return x
 
 
 def _require_distinct_terms(

@@ -17,7 +17,7 @@ HIGHEST = 8  # the slope of a strong fixed effect moves this far up in a model t
 NODES_ABOVE = 5  # in geometric steps from near to highest
 BELOW, ABOVE = 1, 2  # the positions of the two near nodes
 COVARIANCE_NODES = [0, 2, 4, 6]  # C has many entries, but each counts for one degree of freedom, so fewer nodes do
-CORNERS = ((BELOW, BELOW), (ABOVE, ABOVE), (BELOW, ABOVE))  # of each pair of axes, one for each of its terms
+FIRST_NODES, SECOND_NODES = [BELOW, ABOVE, BELOW], [BELOW, ABOVE, ABOVE]  # a pair's corners, one for each term
 MAX_PAIR_SHRINKAGE = 2  # products of larger changes would be extrapolated too far
 BATCH_ENTRIES = 100_000  # numbers at a time, to stay in the cache
 MIN_BATCH = 512  # points; with fewer, the calls cost more than the cache saves
@@ -33,6 +33,7 @@ def _powers(first: np.ndarray, change: np.ndarray, count: int) -> np.ndarray:
 
 
 def _pair_terms(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The products of two axes' shrinkages up to the third order, along a new first axis."""
     product = first * second
     return np.array([product, product * first, product * second])
 
@@ -44,7 +45,7 @@ def _solved(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 class StandIn:
-    """Points are given as (axes, points), with the fixed axes first. A fixed term that is absent has t = -LIMIT."""
+    """The interpolated L and Q of a family. A term that a model lacks has t = -LIMIT in its points."""
 
     def __init__(self, part: RandomPart, anchor: np.ndarray) -> None:
         self.part = part
@@ -57,38 +58,45 @@ class StandIn:
         nodes = np.column_stack([-self._depth, -np.minimum(NEAR_BELOW * widths, self._depth / 2), above])
         axes, self._terms = nodes.shape
         self._pairs = first, second = np.triu_indices(axes, 1)
-        one, other = np.transpose(CORNERS)
-
         along = nodes[:, :, None] * np.eye(axes)[:, None]
-        corners = along[first][:, one] + along[second][:, other]
+        corners = along[first][:, FIRST_NODES] + along[second][:, SECOND_NODES]
         offsets = np.vstack([np.zeros(axes), along.reshape(-1, axes), corners.reshape(-1, axes)])
-        self.exact_points = len(offsets)
+
         vectors, covariances, rounding = part(self.anchor + offsets)
         part.require_distinct_columns(covariances[0])
         self.rounding = float(rounding[0])
-        self.columns = covariances.shape[1]
-        self._vector, self._covariance = vectors[0], covariances[0].ravel()
+        self.columns, self._exact_points = covariances.shape[1], len(offsets)
+        self._fit_vectors(nodes, vectors)
+        self._fit_covariances(nodes, covariances[: 1 + nodes.size].reshape(1 + nodes.size, -1))
+        # Rough nanoseconds a point: for the Cholesky factor, for forming C, and for the terms of the curves.
+        self.cost = self.columns**3 / 15 + self._covariance_curves.size / 30 + 3 * len(offsets)
 
-        changes = vectors[1:] - self._vector
+    def _fit_vectors(self, nodes: np.ndarray, vectors: np.ndarray) -> None:
+        """Interpolate L_0, Q_0 and b, from their values at the anchor, along each axis and at each pair's corners."""
+        (first, second), axes, shrinkage = self._pairs, len(nodes), np.expm1(-nodes)
+        self._vector, changes = vectors[0], vectors[1:] - vectors[0]
         on_axes = changes[: nodes.size].reshape(*nodes.shape, -1)
-        in_pairs = changes[nodes.size :].reshape(len(first), len(CORNERS), len(self._vector))
-        in_pairs = in_pairs - on_axes[first][:, one] - on_axes[second][:, other]
-        shrinkage = np.expm1(-nodes)
         self._vector_curves = _solved(_powers(nodes, shrinkage, self._terms), on_axes)
-        self._vector_pairs = _solved(_pair_terms(shrinkage[first][:, one], shrinkage[second][:, other]), in_pairs)
-        # The same terms of L_0 and Q_0, as matrices between the shrinkages and the shrinkages with their squares.
+
+        in_pairs = changes[nodes.size :].reshape(len(first), len(FIRST_NODES), len(self._vector))
+        in_pairs = in_pairs - on_axes[first][:, FIRST_NODES] - on_axes[second][:, SECOND_NODES]
+        terms = _pair_terms(shrinkage[first][:, FIRST_NODES], shrinkage[second][:, SECOND_NODES])
+        self._vector_pairs = _solved(terms, in_pairs)
+
+        # For L_0 and Q_0 alone it is quicker to hold these as a matrix of each shrinkage against each and its square.
         products, first_squared, second_squared = self._vector_pairs[:2].reshape(2, 3, len(first)).swapaxes(0, 1)
         self._scalar_pairs = np.zeros((2, axes, 2 * axes))
         self._scalar_pairs[:, first, second] = products
         self._scalar_pairs[:, second, axes + first] = first_squared
         self._scalar_pairs[:, first, axes + second] = second_squared
-        on_axes = (covariances[1 : 1 + nodes.size] - covariances[0]).reshape(*nodes.shape, self.columns**2)
-        basis = _powers(np.expm1(nodes), shrinkage, len(COVARIANCE_NODES))
+
+    def _fit_covariances(self, nodes: np.ndarray, covariances: np.ndarray) -> None:
+        """Interpolate the flattened C, from its values at the anchor and along each axis."""
+        self._covariance = covariances[0]
+        on_axes = (covariances[1:] - covariances[0]).reshape(*nodes.shape, self.columns**2)
+        basis = _powers(np.expm1(nodes), np.expm1(-nodes), len(COVARIANCE_NODES))
         self._covariance_curves = _solved(basis[..., COVARIANCE_NODES], on_axes[:, COVARIANCE_NODES])
-
         self._variance_curves = self._covariance_curves[:: self.columns + 1].copy()
-
-        self.cost = self.columns**3 / 15 + self._covariance_curves.size / 30 + 3 * len(offsets)
 
     def _bases(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The terms of the curves of L_0, Q_0 and b; the shrinkages for the pairs; and the terms of C's curves."""
@@ -126,7 +134,7 @@ class StandIn:
 
     def __call__(self, t: np.ndarray) -> np.ndarray:
         """L and Q as rows, for t as (axes, points)."""
-        batch = max(BATCH_ENTRIES // (self.columns**2 + self.exact_points), MIN_BATCH)
+        batch = max(BATCH_ENTRIES // (self.columns**2 + self._exact_points), MIN_BATCH)
         return np.hstack([self._evaluate(t[:, start : start + batch]) for start in range(0, t.shape[1], batch)])
 
     def _evaluate(self, t: np.ndarray) -> np.ndarray:

@@ -24,6 +24,8 @@ FEW_COLUMNS = 10  # fixed ones; with more, a diagonal surface is much cheaper th
 CENTRINGS = 2  # of a diagonal surface, each followed by a climb on it
 DISPLACED = 2  # posterior SDs above the anchor, from which a random g may be doing the work of another term
 SHOULDER_SHIFTS = (-2.5, 4)  # in t
+RIDGE_SHARES = (0, 0.1, 0.35)  # of its rise over the anchor, which a displaced g keeps
+RIDGE_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,12 @@ class Places(NamedTuple):
         return Places(*(field[..., chosen] for field in self))
 
 
-def _climb(
-    members: Members, models: np.ndarray, starts: np.ndarray, known: Places | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The model, end and widths of each climb, without those that come near their model's `known` peak."""
+Ends = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The model, the point and the widths at the end of each of some climbs."""
+
+
+def _climb(members: Members, models: np.ndarray, starts: np.ndarray, known: Places | None = None) -> Ends:
+    """The peaks that these starts lead to, without those that come near their model's `known` peak."""
     t, widths = np.where(members.scales[:, models] > 0, starts, -LIMIT), np.ones_like(starts)
     going, distinct = np.arange(len(models)), np.ones(len(models), dtype=bool)
     for _ in range(MAX_STEPS):
@@ -100,43 +104,70 @@ def _climb(
     return models[distinct], t[:, distinct], widths[:, distinct]
 
 
-def survey(stand_in: StandIn, scales: np.ndarray) -> tuple[Members, Places, Places]:
-    """The models; the highest peak of each; and all the peaks and shoulders that their proposals must reach."""
-    part, everyone = stand_in.part, np.arange(scales.shape[1])
-    usual = 2 * np.log(scales)
+def _replaced(t: np.ndarray, axes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """These points, each with one of its axes at another value."""
+    return np.where(np.arange(len(t))[:, None] == axes, values, t)
+
+
+def _climb_holding(members: Members, models: np.ndarray, t: np.ndarray, axes: np.ndarray, steps: int) -> Ends:
+    """Some steps uphill from each point, with one of its axes held."""
+    t = widths = np.where(members.scales[:, models] > 0, t, -LIMIT)
+    values = t[axes, np.arange(len(axes))]
+    for _ in range(steps if len(models) else 0):
+        moved, widths = members.stride(models, t)
+        t = _replaced(moved, axes, values)
+    return models, t, widths
+
+
+def _other_peaks(members: Members, peaks: Places, anchor: np.ndarray, high: np.ndarray, displaced: np.ndarray) -> Ends:
+    """Where one term can stand in for another, each choice is a peak. So start from every side that could hide one."""
+    present, usual, everyone = members.scales > 0, 2 * np.log(members.scales), np.arange(len(members))
     low = np.minimum(usual, 0) - START_OFFSET
-    start = np.maximum(usual, 0)
-    start[part.fixed_axes :] = part.t_of(stand_in.anchor)[:, None]
-    t = np.where(scales > 0, start, -LIMIT)
+    # Switch off each g that the prior or the data charge for, with the others raised to take over.
+    fixed = np.arange(len(usual))[:, None] < members.stand_in.part.fixed_axes
+    axes, charged = np.nonzero(np.where(fixed, present & (peaks.t - usual > ACTIVE), displaced))
+    exchanged = _replaced(high[:, charged], axes, np.where(fixed, low, anchor)[axes, charged])
+    # A g that the data do not yet feel at its prior's peak may have a second peak higher up.
+    axes, dormant = np.nonzero(present & (peaks.widths > DORMANT_WIDTH))
+    raised = _replaced(peaks.t[:, dormant], axes, high[axes, dormant] + START_OFFSET)
+    starts = np.hstack([low, high + START_OFFSET, exchanged, raised])
+    return _climb(members, np.concatenate([everyone, everyone, charged, dormant]), starts, peaks)
+
+
+def _shoulders(members: Members, peaks: Places) -> Ends:
+    """With one broad g held far from the peak, others may give way, with no second peak to show it."""
+    broad = np.nonzero((members.scales > 0) & (peaks.widths > BROAD_WIDTH))
+    axes, models = np.tile(broad, len(SHOULDER_SHIFTS))
+    shifted = peaks.t[axes, models] + np.repeat(SHOULDER_SHIFTS, len(broad[0]))
+    return _climb_holding(members, models, _replaced(peaks.t[:, models], axes, shifted), axes, 1)
+
+
+def _ridges(members: Members, peaks: Places, anchor: np.ndarray, high: np.ndarray, displaced: np.ndarray) -> Ends:
+    """Points on the way back from the peak to the anchor, as a displaced g hands its work to others."""
+    several_random = (members.scales[members.stand_in.part.fixed_axes :] > 0).sum(axis=0) > 1
+    axes, models = np.tile(np.nonzero(displaced & several_random), len(RIDGE_SHARES))
+    shares = np.repeat(RIDGE_SHARES, len(axes) // len(RIDGE_SHARES))
+    held = np.log(shares * np.exp(peaks.t[axes, models]) + (1 - shares) * np.exp(anchor[axes, models]))
+    return _climb_holding(members, models, _replaced(high[:, models], axes, held), axes, RIDGE_STEPS)
+
+
+def survey(stand_in: StandIn, scales: np.ndarray) -> tuple[Members, Places, Places]:
+    """The models; the highest peak of each; and all the places that were found, which their proposals must reach."""
+    part, everyone = stand_in.part, np.arange(scales.shape[1])
+    anchor = np.maximum(2 * np.log(scales), 0)  # with the fixed g's so large that they shrink little
+    anchor[part.fixed_axes :] = part.t_of(stand_in.anchor)[:, None]
+    t = np.where(scales > 0, anchor, -LIMIT)
     for _ in range(CENTRINGS if stand_in.columns > FEW_COLUMNS else 1):
         _, t, widths = _climb(Members.around(stand_in, scales, t), everyone, t)
     members = Members.around(stand_in, scales, t)
     peaks = Places.at(members, everyone, t, widths)
 
-    # Where one term can stand in for another, each choice is a peak. So start from all g's low and from all high, and
-    # switch off each g that the prior or the data charge for, with the others raised to take over.
-    high = np.maximum(np.maximum(peaks.t.max(axis=0), usual), 0)
-    charged = (peaks.t - usual > ACTIVE) & (members.scales > 0)
-    charged[part.fixed_axes :] = (peaks.t - start > DISPLACED * peaks.widths)[part.fixed_axes :]
-    axes, switched = np.nonzero(charged)
-    exchanged = high[:, switched]
-    exchanged[axes, np.arange(len(axes))] = np.where(axes < part.fixed_axes, low[axes, switched], start[axes, switched])
-    # A g that the data do not yet feel at its prior's peak may have a second peak higher up.
-    axes, dormant = np.nonzero((peaks.widths > DORMANT_WIDTH) & (members.scales > 0))
-    raised = peaks.t[:, dormant]
-    raised[axes, np.arange(len(axes))] = high[axes, dormant] + START_OFFSET
-    starts = np.hstack([low, high + START_OFFSET, exchanged, raised])
-    others = _climb(members, np.concatenate([everyone, everyone, switched, dormant]), starts, peaks)
-
-    # With one g held far from the peak, others may give way, with no second peak to show it.
-    axes, held = np.tile(np.nonzero((peaks.widths > BROAD_WIDTH) & (members.scales > 0)), len(SHOULDER_SHIFTS))
-    shifts = np.zeros((len(usual), len(held)))
-    shifts[axes, np.arange(len(held))] = np.repeat(SHOULDER_SHIFTS, len(held) // len(SHOULDER_SHIFTS))
-    shifted = peaks.t[:, held] + shifts
-    moved, widths = members.stride(held, shifted) if len(held) else (shifted, shifted)
-    shoulders = held, np.where(shifts != 0, shifted, moved), widths
-
-    places = Places.at(members, *(np.hstack(field) for field in zip(peaks[:3], others, shoulders, strict=True)))
+    high = np.maximum(np.maximum(t.max(axis=0), 2 * np.log(scales)), 0)
+    displaced = t - anchor > DISPLACED * widths
+    displaced[: part.fixed_axes] = False
+    others = _other_peaks(members, peaks, anchor, high, displaced)
+    ends = peaks[:3], others, _shoulders(members, peaks), _ridges(members, peaks, anchor, high, displaced)
+    places = Places.at(members, *(np.hstack(field) for field in zip(*ends, strict=True)))
     summits = len(members) + len(others[0])
     order = np.lexsort((-places.log_masses[:summits], places.models[:summits]))
     return members, places.take(order[np.searchsorted(places.models[order], everyone)]), places

@@ -25,6 +25,9 @@ WIDENING = 2.5  # their tail probabilities get the power 1 + 2.5 / sqrt(axes); m
 FEW_POINTS = 16  # the spread of n points is taken 1 + 16 / n times, since a few points can miss the tails
 UNEVEN = 0.004  # an error after the first points that makes a pilot for a coupling worth its cost
 PILOT_POINTS = 64  # a scramble
+MANY_POINTS = 30  # on one place; its mass is only a guess, so this has a wide margin
+UNREACHED_WEIGHT = 3  # a place is unreached if its points would have this many times the mean weight ...
+UNREACHED_SHARE = 0.3  # ... and its share of the mass is over this many aims
 TRIAL_SHARE = 0.1  # of the allowed work that is done before a forecast may give up
 OUTSIDE_SHARE = 0.1  # of the aim, which the mass beyond a proposal's reach may take; more points do not lessen it
 COORDINATE_COST = 40  # rough nanoseconds to draw one coordinate
@@ -136,10 +139,11 @@ class Weighing:
             self.tallies[0] = Tally(proposals, 0)
         for tally in self.tallies:
             tally.double(np.flatnonzero(tally.drawn == 0))
-        weights = np.exp(places.heights - proposals.log_density(places) - self.log_integrals[places.models])
-        shares = np.exp(places.log_masses - proposals.peaks.log_masses[places.models])
-        heavy = weights > 1
-        self._remote = places.models[heavy], shares[heavy] * (1 - 1 / weights[heavy]), weights[heavy] - 1
+        # Each place's share of the mass, and how many times the mean weight its points would have.
+        self._places = places.models
+        self._shares = np.exp(places.log_masses - proposals.peaks.log_masses[places.models])
+        log_weights = places.heights - proposals.log_density(places.models, places.t)
+        self._weights = np.fmax(np.exp(log_weights - self.log_integrals[places.models]), 1)
         self._floor = np.hypot(proposals.outside, proposals.members.stand_in.rounding)
 
     @property
@@ -158,11 +162,20 @@ class Weighing:
         """What each rung adds to the variance of each log integral, as (rungs, models)."""
         variances = np.square([tally.error for tally in self.tallies])
         # Where a place has more mass than the proposal gives it, the excess adds the variance that its points would
-        # show, or counts in full if none is likely to fall there.
-        models, excess_masses, excess_weights = self._remote
-        one_point = excess_weights / self.tallies[0].points[models]
-        np.add.at(variances[0], models, excess_masses * np.minimum(excess_masses, one_point))
+        # show, or counts in full if none is likely to fall there. Once many do, the spread shows it anyway.
+        points, excess = self.tallies[0].points[self._places], self._shares * (1 - 1 / self._weights)
+        unseen = np.exp(-points * self._shares / self._weights / MANY_POINTS)
+        np.add.at(variances[0], self._places, unseen * excess * np.minimum(excess, (self._weights - 1) / points))
         return variances
+
+    def unreached(self, aim: float) -> np.ndarray:
+        """Which places have mass that matters, and that the proposal lacks."""
+        return (self._weights > UNREACHED_WEIGHT) & (self._shares > UNREACHED_SHARE * aim)
+
+    def abandon_remote(self, aim: float, limit: float) -> None:
+        """Give up the models with an unreached place whose variance would take over `limit` nanoseconds to bear."""
+        work = self._shares * self._weights / aim**2 * self.tallies[0].cost[self._places]
+        self._floor[self._places[self.unreached(aim) & (work > limit)]] = np.inf
 
     def refine(self, aim: float, limit: float) -> np.ndarray:
         """Double the points where that helps most. Returns which models met the aim within `limit` nanoseconds."""
