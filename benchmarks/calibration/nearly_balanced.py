@@ -22,7 +22,8 @@ from benchmarks.calibration.split import Space, default_scale, marginal_models
 from bfmix.jzs.effects import Scales
 
 MOST_MODELS = 100  # a larger space keeps all its slopes in every model
-MOST_LOST = 0.25
+MOST_LOST = 0.25  # of the trials
+MOST_CELLS_LOST = 0.08  # where each cell has one row
 
 
 def people(rng: Generator, most: int) -> int:
@@ -100,7 +101,9 @@ def draw_nearly_balanced(seed: int) -> Space:
     layout = LAYOUTS[seed % len(LAYOUTS)]
     while True:
         rows, effects = layout(rng)
-        kept = rng.random(len(rows["S"])) > log_uniform(rng, 0.01, MOST_LOST)
+        kept = rng.random(len(rows["S"])) > log_uniform(
+            rng, 0.01, MOST_CELLS_LOST if layout is lost_cells else MOST_LOST
+        )
         names = sorted({name for effect in effects for name in effect.factors})
         factors = {name: np.unique(rows[name][kept], return_inverse=True)[1] for name in names}
         covariates = {name: values[kept] for name, values in rows.items() if name in COVARIATES}
