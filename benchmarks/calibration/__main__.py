@@ -17,10 +17,12 @@ from benchmarks.calibration.cache import cached_reference
 from benchmarks.calibration.comparison import Comparison, compare, criteria, fit_as_usual, report
 from benchmarks.calibration.designs import draw_case
 from benchmarks.calibration.nearly_balanced import draw_nearly_balanced
+from benchmarks.calibration.refit import compare_with_refit
 from benchmarks.calibration.spaces import compare_space, general_reference
-from benchmarks.calibration.split import draw_space
+from benchmarks.calibration.split import draw_large_space, draw_space
 
 SPACES = {"nearly-balanced": draw_nearly_balanced, "unequal-groups": draw_space}
+REFITS = {"small": draw_space, "large": draw_large_space}
 
 
 def parse_options() -> argparse.Namespace:
@@ -37,14 +39,15 @@ def parse_options() -> argparse.Namespace:
     mode.add_argument("--references-only", action="store_true", help="fill the cache without fitting bfmix")
     mode.add_argument("--balanced", action="store_true", help="hold the sampler to the exact path on harsher designs")
     mode.add_argument("--spaces", choices=SPACES, help="fit whole spaces, and hold them to the general sampler")
+    mode.add_argument("--refit", choices=REFITS, help="fit whole spaces with unequal groups, and again on more points")
     parser.add_argument("--independent", action="store_true", help="with --spaces: to the independent reference")
     options = parser.parse_args()
     if options.designs < 1 or options.jobs < 1 or options.first < 0:
         parser.error("--designs and --jobs must be at least 1, and --first at least 0")
     if options.binomial and options.balanced:
         parser.error("logistic models have no exact path, so --binomial cannot go with --balanced")
-    if (options.binomial and options.spaces) or (options.independent and not options.spaces):
-        parser.error("--spaces cannot go with --binomial, and --independent needs --spaces")
+    if (options.binomial and (options.spaces or options.refit)) or (options.independent and not options.spaces):
+        parser.error("--spaces and --refit cannot go with --binomial, and --independent needs --spaces")
     return options
 
 
@@ -53,6 +56,8 @@ def run_design(seed: int, options: argparse.Namespace) -> list[Comparison]:
         if options.spaces:
             reference_of = partial(cached_reference, folder=options.cache) if options.independent else general_reference
             return compare_space(SPACES[options.spaces](seed), reference_of)
+        if options.refit:
+            return compare_with_refit(REFITS[options.refit](seed))
         if options.balanced:
             case = draw_balanced(seed)
             return [compare(case, exact_reference(case), sample_anyway)]

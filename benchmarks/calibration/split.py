@@ -1,7 +1,7 @@
 """Seeded designs with unequal groups and complete people, each with a whole space of models."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +22,8 @@ from benchmarks.calibration.designs import (
 )
 from bfmix.jzs.effects import Scales
 from bfmix.models.effects import Effect
+
+MOST_MODELS = 1000  # of a large space, to bound the time
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,25 @@ def covariates(rng: Generator) -> Layout:
     return rows, [term("W"), *factorial("x", "w"), term("v")]
 
 
+def five_between(rng: Generator) -> Layout:
+    cells = crossing(**dict.fromkeys("TUVWX", 2))
+    sizes = 1 + rng.multinomial(between(rng, 60, 600), rng.dirichlet(np.full(32, rng.choice([3, 30]))))
+    return {name: np.repeat(codes, sizes) for name, codes in cells.items()}, factorial(*cells)
+
+
+def five_mixed(rng: Generator) -> Layout:
+    rows = repeated(groups(rng, "UVW"), A=2, B=2, trial=between(rng, 1, 2))
+    return rows, [*factorial(*"ABUVW"), term("S"), term("A", "S"), term("B", "S")]
+
+
+def covariate_by_within(rng: Generator) -> Layout:
+    """The covariate terms lie in four strata."""
+    people = groups(rng, "W")
+    rows = repeated(people | {"x": rng.normal(size=len(people["W"]))}, A=2, B=2)
+    return rows, [*factorial("A", "B", "W", "x"), term("S"), term("A", "S"), term("B", "S")]
+
+
+LARGE_LAYOUTS = (five_between, five_mixed, covariate_by_within)
 LAYOUTS: tuple[Callable[[Generator], Layout], ...] = (
     unequal_cells,
     empty_cell,
@@ -120,10 +141,18 @@ def marginal_models(effects: list[Effect]) -> list[list[Effect]]:
     return models
 
 
-def draw_space(seed: int) -> Space:
+def draw_large_space(seed: int) -> Space:
+    """Up to 1,000 models of four or five factors at the default scales, so many that tables get their fewest points."""
+    space = draw_space(seed, LARGE_LAYOUTS)
+    kept = np.random.default_rng(seed).permutation(len(space.models))[:MOST_MODELS]
+    models: list[Scales] = [{effect: default_scale(effect) for effect in space.models[k]} for k in kept]
+    return Space(replace(space.case, model=models[0]), models)
+
+
+def draw_space(seed: int, layouts: Sequence[Callable[[Generator], Layout]] = LAYOUTS) -> Space:
     """Kinds take turns. Half of the spaces have the default scales, and the rest scales from 0.02 to 5."""
     rng = np.random.default_rng(seed)
-    layout = LAYOUTS[seed % len(LAYOUTS)]
+    layout = layouts[seed % len(layouts)]
     while True:
         rows, effects = layout(rng)
         factors = {name: rows[name] for effect in effects for name in effect.factors}
