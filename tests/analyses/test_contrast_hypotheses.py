@@ -44,7 +44,7 @@ def test_the_interaction_in_tooth_growth_with_and_without_a_direction():
     spec = teeth(contrasts={**contrasts, "down": {**CATCH_UP, "direction": "negative"}})
     result = bfmix.run(spec, TEETH)
     up, either, down = np.exp(result.contrasts["log_bf"])
-    assert (up, either) == pytest.approx((7.99, 4.06), rel=0.004)
+    assert (up, either) == pytest.approx((7.9737, 4.0561), rel=0.001)  # from a product grid over the three g's
     assert (up + down) / 2 == pytest.approx(either, rel=0.004)
     assert result.decisions["outcome"].tolist() == ["support"]
     assert result.contrasts["log_bf"].tolist() == bfmix.estimate(spec, TEETH, samples=400).contrasts["log_bf"].tolist()
@@ -191,7 +191,7 @@ def test_a_simulated_decision_has_the_outcomes_of_run():
     result = bfmix.simulate(simulated(), jobs=1)
     assert result.decisions["truth"].tolist() == ["h0", "h0", "h1"]
     for cell, row in enumerate(result.decisions.to_dict("records"), 1):
-        studies = [result.data(cell, number).replace({"supp": {1: "OJ", 2: "VC"}}) for number in range(1, 7)]
+        studies = [result.data(cell, number) for number in range(1, 7)]
         outcomes = pd.Series([bfmix.run(teeth(), rows).decisions["outcome"][0] for rows in studies])
         assert [row[key] for key in ("support", "against")] == [outcomes.eq(k).mean() for k in ("support", "against")]
 

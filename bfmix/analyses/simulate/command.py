@@ -11,7 +11,7 @@ import pandas as pd
 
 from bfmix.analyses.simulate.contrasts import decided_lines, with_decided_contrasts
 from bfmix.analyses.simulate.crossing import Cell, check_size, cross_cells
-from bfmix.analyses.simulate.evidence import layout
+from bfmix.analyses.simulate.evidence import layout, stated_labels
 from bfmix.analyses.simulate.generator import generate
 from bfmix.analyses.simulate.planning import plan_sizes
 from bfmix.analyses.simulate.tables import Tables
@@ -52,9 +52,12 @@ class Experiment:
         """One of the data sets that the simulation analyses."""
         if not (1 <= cell <= len(self.cells) and replication >= 1):
             raise SpecError(f"cells are numbered from 1 to {len(self.cells):,}, and replications from 1.")
-        recipe = self.plan.recipe
-        rows = generate(self.cells[cell - 1].study, self.simulation.seed, replication - 1, recipe.response)
-        # A binomial response is written as the spec reads it.
+        recipe, study = self.plan.recipe, self.cells[cell - 1].study
+        rows = generate(study, self.simulation.seed, replication - 1, recipe.response)
+        # Named levels and a binomial response are written as the spec reads them.
+        for name, count in study.factors.items():
+            if value_of := {label: value for value, label in stated_labels(self.plan, name, count).items()}:
+                rows[name] = np.array(list(value_of.values()), object)[rows[name] - 1]
         if recipe.success:
             rows[recipe.response] = np.where(rows[recipe.response], recipe.success, f"not {recipe.success}")
         if recipe.out_of:
@@ -203,9 +206,13 @@ def _design_warnings(experiment: Experiment) -> Iterator[str]:
     require_identified_decisions(plan, fitter)
     for warning in data_warnings(plan, fitter):
         yield f"With `trials: {smallest.trials}`: {warning}"
-    steps = [key for key in ("wide", "derive", "levels", "where", "exclude", "transform") if getattr(plan.recipe, key)]
+    steps = [key for key in ("wide", "derive", "where", "exclude", "transform") if getattr(plan.recipe, key)]
     if steps := ["read.file_name", *steps] if plan.recipe.read.file_name else steps:
         yield f"The simulated rows stand for the analysed ones, so the spec's {listing(steps)} did not apply."
+    for levels in plan.recipe.levels:
+        count = smallest.factors.get(levels.column)
+        if count and not stated_labels(plan, levels.column, count):
+            yield f'"{levels.column}" has {count} simulated levels, which its labels under `levels` do not fit.'
     if plan.recipe.exclude:
         yield "The sizes of a simulation count what is left after exclusions, so plan for more people and trials."
     if simulation.target and not simulation.participants:

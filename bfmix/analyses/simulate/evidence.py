@@ -28,13 +28,19 @@ def layout(study: Study, plan: Plan) -> Dataset:
 
 
 def _factor(name: str, codes: np.ndarray, plan: Plan) -> Factor:
-    """A simulated column. Its levels have the spec's labels under `levels` if those are as many, or else numbers."""
+    """A simulated column. Its levels have the spec's labels if there are any, or else numbers."""
     count = int(codes[-1]) + 1
+    labels = stated_labels(plan, name, count)
+    return Factor(codes, tuple(dict.fromkeys(labels.values() or map(str, range(1, count + 1)))), aliases=labels)
+
+
+def stated_labels(plan: Plan, name: str, count: int) -> dict[str, str]:
+    """Each value of a factor with its label, if the spec's `levels` gives it `count` labels."""
     for levels in plan.recipe.levels:
-        labels = list(map(canonical, levels.labels))
-        if levels.column == name and len(set(labels)) == count:
-            return Factor(codes, tuple(dict.fromkeys(labels)), aliases=dict(zip(levels.codes, labels, strict=True)))
-    return Factor(codes, tuple(map(str, range(1, count + 1))))
+        labels = dict(zip(levels.codes, map(canonical, levels.labels), strict=True))
+        if levels.column == name and len(set(labels.values())) == count:
+            return labels
+    return {}
 
 
 def log_bayes_factors(study: Study, y: np.ndarray, settings: Sequence[Plan]) -> tuple[np.ndarray, np.ndarray]:
