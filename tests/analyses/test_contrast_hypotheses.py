@@ -206,3 +206,10 @@ def test_a_simulated_sequential_design_stops_on_a_contrast():
 def test_a_simulation_asks_for_the_names_of_levels():
     with pytest.raises(SpecError, match="Simulated levels are numbered"):
         bfmix.simulate({**simulated(), "levels": {}})
+
+
+def test_a_simulation_warns_that_numbers_are_taken_as_positions():
+    spec = simulated(between={"supp": 2, "dose": 3}, effects={}, replications=2)
+    assert any('levels of "dose" to be 1 to 3' in warning for warning in bfmix.simulate(spec, jobs=1).warnings)
+    spec["levels"]["dose"] = [0.5, 1, 2]
+    assert not bfmix.simulate(spec, jobs=1).warnings

@@ -109,6 +109,7 @@ def test_sensitivity_curves():
     result = bfmix.sensitivity(STUDY / "spec.yaml")
     curves = {f"Inclusion of {term}": rows for term, rows in result.inclusion.groupby("term")}
     curves |= {f"Comparison: {name}": rows for name, rows in result.comparisons.groupby("name")}
+    curves["Contrast: cost"] = result.contrasts
     panels = {axes.get_title("left"): axes for axes in drawn(result, "sensitivity").axes}
     assert set(panels) == set(curves)
     for title, axes in panels.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.simulate.contrasts import decided_lines, with_decided_contrasts
+from bfmix.analyses.simulate.contrasts import decided_lines, numbering_warnings, with_decided_contrasts
 from bfmix.analyses.simulate.crossing import Cell, check_size, cross_cells
 from bfmix.analyses.simulate.evidence import layout, stated_labels
 from bfmix.analyses.simulate.generator import generate
@@ -213,6 +213,7 @@ def _design_warnings(experiment: Experiment) -> Iterator[str]:
         count = smallest.factors.get(levels.column)
         if count and not stated_labels(plan, levels.column, count):
             yield f'"{levels.column}" has {count} simulated levels, which its labels under `levels` do not fit.'
+    yield from numbering_warnings(smallest, plan)
     if plan.recipe.exclude:
         yield "The sizes of a simulation count what is left after exclusions, so plan for more people and trials."
     if simulation.target and not simulation.participants:

@@ -1,11 +1,11 @@
 """The contrasts on which a simulation's decisions rest: their Bayes factors in each data set, and their true values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from bfmix.analyses.simulate.evidence import aggregated, blaming_design, layout
+from bfmix.analyses.simulate.evidence import aggregated, blaming_design, layout, stated_labels
 from bfmix.analyses.simulate.generator import Study
 from bfmix.errors import SpecError
 from bfmix.inference.contrasts.evidence import contrast_evidence
@@ -35,6 +35,18 @@ def decided_lines(study: Study, plan: Plan) -> dict[str, ContrastLine]:
             "in the order of its simulated effects, as in `levels: {time: [pre, post]}`.",
             error.place,
         ) from None
+
+
+def numbering_warnings(study: Study, plan: Plan) -> Iterator[str]:
+    """A contrast on doses 1 and 2, out of 0.5, 1 and 2, would silently get the first two simulated levels."""
+    for name, line in decided_lines(study, plan).items():
+        for factor, codes in line.cells.items():
+            count = study.factors[factor]
+            if len(set(codes.tolist())) < count and not stated_labels(plan, factor, count):
+                yield (
+                    f'The contrast "{name}" takes the simulated levels of "{factor}" to be 1 to {count}. If yours are '
+                    "other numbers, list them under `levels`."
+                )
 
 
 def true_value(line: ContrastLine, study: Study) -> float:
