@@ -5,6 +5,7 @@ space is held to a refit on other points, eight times as many, and on finer grid
 """
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -19,6 +20,7 @@ from bfmix.jzs.model_set import EvidenceSet, ModelSet
 from bfmix.jzs.split import correction
 from bfmix.logs import log_sum
 from bfmix.models.averaging import Sides, influence, propagated
+from bfmix.models.effects import Effect
 
 MORE_POINTS = 8
 MODELS_CHECKED = 20  # of a space, at most
@@ -29,13 +31,22 @@ def fit(case: Case, models: ModelSet, tolerance: float) -> EvidenceSet:
 
 
 def refit(case: Case, models: ModelSet) -> EvidenceSet:
-    """Levels in reverse order give the same Bayes factors from other points."""
-    relabelled = replace(case, factors={name: codes.max() - codes for name, codes in case.factors.items()})
+    """Points are derived from the names of the terms, so renamed variables give the same values from other points."""
+
+    def primed(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(f"{name}'" for name in names)
+
+    factors, covariates = (dict(zip(primed(x), x.values(), strict=True)) for x in (case.factors, case.covariates))
+    effects = [
+        Effect(primed(e.contrasts), primed(e.indicators), primed(e.covariates), e.random) for e in models.effects
+    ]
     least = {
         name: MORE_POINTS * getattr(correction, name) for name in ("FIRST_POINTS", "FIRST_WIDE_POINTS", "CHEAP_WORK")
     }
     with patch.multiple(correction, **least):
-        return fit(relabelled, models, TOLERANCE / 2)
+        return fit(
+            replace(case, factors=factors, covariates=covariates), ModelSet(effects, models.scales), TOLERANCE / 2
+        )
 
 
 def inclusion(evidence: EvidenceSet, has_term: np.ndarray) -> tuple[float, float]:

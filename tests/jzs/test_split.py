@@ -12,7 +12,7 @@ from bfmix.jzs.sampled.sampling import sample_evidence
 from bfmix.jzs.split import fitting
 from bfmix.jzs.split.layout import split_of
 
-from .dense import Data, crossing, model, wiggle
+from .dense import Data, crossing, effect, model, wiggle
 
 
 @pytest.fixture(autouse=True)
@@ -120,6 +120,7 @@ def test_the_other_models_matter_only_within_the_error(monkeypatch):
 
 def test_models_that_share_their_only_sampled_table_share_its_error():
     data, models = grouped(A=2, B=2), [model("A A:G S A:S"), model("A A:G B S A:S")]
+    models = [scales | {effect("A:G"): 0.1} for scales in models]  # so that sampling, and not the grid, is the error
     evidence = fit_models(data.design(*models), models, 1e-3)
     assert np.linalg.norm(evidence.deviations, axis=1) == pytest.approx(evidence.error, rel=0.2)
     assert np.corrcoef(evidence.deviations)[0, 1] > 0.95

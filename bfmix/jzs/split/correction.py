@@ -70,7 +70,8 @@ def sample_corrections(
 ) -> list[Correction]:
     """Double each table's points until its error meets its aim, or plainly cannot within its limit of points."""
     tables, need = proposal.stand_in.tables, proposal.need
-    stream = Stream(proposal, np.random.default_rng(zlib.crc32(tables.gram.round(3).tobytes())))
+    identity = tables.effects, tables.members.tolist(), tables.random and tables.random.effect
+    stream = Stream(proposal, np.random.default_rng(zlib.crc32(repr(identity).encode())))
     per_point = SCRAMBLES * (2 if proposal.wide else 1)
     sums = np.zeros((2, *need.shape, SCRAMBLES))  # of the truth and of the stand-in
     deviations, errors, points = np.zeros(sums.shape[1:]), np.zeros(len(tables)), np.zeros(len(tables), int)
