@@ -215,6 +215,13 @@ def test_the_same_number_from_counts_and_trials_in_any_order():
     assert in_a_worker.fit([model("S"), model("A:S x A I S")], 0.01, jobs=1)[1] == fit(counted, terms)
 
 
+def test_the_shortcuts_for_large_models_change_nothing_but_the_noise(monkeypatch):
+    monkeypatch.setattr("bfmix.jzs.logistic.chart.MAX_LOADINGS", 0)
+    monkeypatch.setattr("bfmix.jzs.logistic.sites.BATCH_ENTRIES", 1)
+    monkeypatch.setattr("bfmix.jzs.logistic.likelihood.SINGLE_TRIALS", 0)
+    assert_agrees(fit(engine(PEOPLE, 10, "S", S=range(8)), "S"), special.logsumexp(people_on_a_grid()[1]))
+
+
 def test_a_missed_tolerance_shows_in_the_error(monkeypatch):
     monkeypatch.setattr("bfmix.jzs.logistic.integral.WORK_LIMIT", 2e7)
     evidence = fit(engine([12, 7], 20, "A", A=[0, 1]), "A", 1e-6)

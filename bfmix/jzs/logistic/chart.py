@@ -27,6 +27,7 @@ MAX_MOVING_STEP = 2.5  # while the sites are changing, as under separation
 MOVING = 0.5  # the change in some log precision from which they count as changing
 CUT = 10  # fall in log density at which an axis ends; the wide part of the proposal covers the rest
 LAST_KNOT = 30  # above the centre and the prior's peak; the prior leaves exp(-15) beyond it
+MAX_LOADINGS = 3_000_000  # cells times dense coefficients; past that the shape is costly, and the centre's serves
 
 # The product of the changes in the sites' log precisions along two axes, summed over all pairs, above which the changes
 # no longer add up. Ordinary data stay well below it.
@@ -102,10 +103,11 @@ class Chart:
         rays = {(axis, sign): [self.centre] for axis in range(self.axes) for sign in (-1, 1)}
         steps = {(axis, sign): min(FIRST_STEP * self.centre.width[axis], MAX_FIRST_STEP) for axis, sign in rays}
         last = LAST_KNOT + np.maximum(2 * np.log(scales), self.centre.t).clip(min=0)
+        shaped = self._regression.size.cells * self._regression.dense <= MAX_LOADINGS
         while steps:
             t = [rays[axis, sign][-1].t + sign * step * np.eye(self.axes)[axis] for (axis, sign), step in steps.items()]
             guesses = [self._continued(rays[ray], step) for ray, step in steps.items()]
-            for ray, knot in zip(list(steps), settle(self._regression, t, guesses), strict=True):
+            for ray, knot in zip(list(steps), settle(self._regression, t, guesses, shaped), strict=True):
                 moving = np.abs(np.log(knot.sites.precision / rays[ray][-1].sites.precision)).max() > MOVING
                 steps[ray] = min(GROWTH * steps[ray], MAX_MOVING_STEP if moving else MAX_STEP)
                 rays[ray].append(knot)
@@ -127,10 +129,11 @@ class Chart:
 
         A site becomes its log precision, and the distance of its peak from the centre's log odds in its own SDs.
         """
-        assert match.shape is not None
+        shape = match.shape or self.centre.shape
+        assert shape is not None
         precision, shift = match.sites
         distance = (shift - precision * self.centre.log_odds) / np.sqrt(precision)
-        return np.concatenate([np.log(precision), distance, *match.shape])
+        return np.concatenate([np.log(precision), distance, *shape])
 
     def _unfold(self, fields: np.ndarray) -> tuple[Sites, Shape]:
         """The reverse of `_fields`, for a batch."""

@@ -34,6 +34,7 @@ FIRST_POINTS = 1000  # at the usual aims
 COSTLY = 5e5  # rough nanoseconds a point, from which half as many come first
 ROUGH_AIM = 0.03  # from which a quarter as many do
 EVEN = 0.6  # effective sample size over points; below it, a better proposal is looked for
+COSTLY_EVEN = 0.3  # the same for costly points, where a new proposal costs more than it saves
 PATIENCE = 20_000  # points for the first proposal at the usual aim; each later one gets four times the last
 USUAL_AIM = 0.007  # the default tolerance over sqrt 2; a tighter aim gets more patience, as Monte Carlo error needs
 ROUNDS = 3  # of improving the proposal
@@ -80,12 +81,13 @@ class Integral:
         """Sample until the standard error is at most `aim`, or as near as the work limit allows."""
         limit = WORK_LIMIT / self.likelihood.cost
         patience = PATIENCE * max(USUAL_AIM / aim, 1) ** 2
+        even = COSTLY_EVEN if self.likelihood.cost > COSTLY else EVEN
         tried = [self._start(self._first_proposal, aim)]
         for effort in range(ROUNDS):
             estimator = tried[-1]
             # Uneven weights mean that the proposal lacks some region, and then the error cannot be trusted.
             allowed = min(patience * 4**effort, limit)
-            if estimator.efficiency > EVEN and refine(estimator, aim, allowed) and estimator.efficiency > EVEN:
+            if estimator.efficiency > even and refine(estimator, aim, allowed) and estimator.efficiency > even:
                 return estimator
             if sum(each.points for each in tried) > limit / 2:
                 return estimator

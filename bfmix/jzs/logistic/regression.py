@@ -21,10 +21,11 @@ from bfmix.models.effects import Effect
 
 DENSE_SHARE = 0.15  # of non-zero entries, above which a full matrix multiplies faster than a sparse one
 
-# Limits, which keep a model within about 2 GB.
+# Limits, which keep a model within about 2 GB and some minutes.
 MAX_CELLS = 250_000
 MAX_COUPLINGS = 4_000_000  # dense coefficients times the blocks' coefficients
 MAX_PRODUCTS = 20_000_000  # pairs of non-zero entries in the rows of [X Z]
+MAX_STAND_IN_COST = 3e8  # rough nanoseconds a point
 
 # Rough nanoseconds, for a point or for a pair of draws.
 SITE_COST = 20  # to interpolate one cell's site
@@ -59,7 +60,8 @@ class Size:
         dense = 1 + sum(coding.count for coding in codings if coding.effect not in grouping.effects)
         row_entries = 1 + sum(coding.count if coding.effect.pooled else coding.entries_a_row for coding in codings)
         size = cls(grouping, len(design.cells), dense, row_entries)
-        if size.cells > MAX_CELLS or size.couplings > MAX_COUPLINGS or size.products > MAX_PRODUCTS:
+        too_large = size.cells > MAX_CELLS or size.couplings > MAX_COUPLINGS or size.products > MAX_PRODUCTS
+        if too_large or size.stand_in_cost > MAX_STAND_IN_COST:
             raise TooManyCells(0)
         return size
 

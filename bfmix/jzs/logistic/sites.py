@@ -91,16 +91,16 @@ def update(regression: Regression, t: Sequence[np.ndarray], sites: Sequence[Site
     return matches
 
 
-def settle(regression: Regression, t: Sequence[np.ndarray], sites: Sequence[Sites]) -> list[Match]:
-    """The sites and the shape at each of several points, updated from these guesses until they hardly move."""
-    matches = update(regression, t, sites, SETTLED)
+def settle(regression: Regression, t: Sequence[np.ndarray], sites: Sequence[Sites], shaped: bool = True) -> list[Match]:
+    """The sites at each of several points, updated from these guesses until they hardly move."""
+    settled: dict[int, Match] = {}
+    guesses = dict(enumerate(sites))
     for remaining in reversed(range(MAX_UPDATES)):
-        moving = {k: match for k, match in enumerate(matches) if match.shape is None}
-        points, latest = [match.t for match in moving.values()], [match.sites for match in moving.values()]
-        updated = update(regression, points, latest, SETTLED if remaining else math.inf)
-        for k, match in zip(moving, updated, strict=True):
-            matches[k] = match
-    return matches
+        enough = SETTLED if remaining else math.inf
+        matches = update(regression, [t[k] for k in guesses], list(guesses.values()), enough if shaped else 0)
+        settled |= zip(guesses, matches, strict=True)
+        guesses = {k: settled[k].sites for k in guesses if settled[k].misfit >= enough}
+    return [settled[k] for k in range(len(t))]
 
 
 def correct(regression: Regression, t: np.ndarray, sites: Sites, shape: Shape, points: np.ndarray) -> None:
