@@ -22,6 +22,7 @@ from bfmix.spec.load import load_plan
 
 JUDGED = 5  # models of each analysis whose error is measured
 TIGHT = 1e-4  # the tolerance of the values that stand in for the truth where the reference cannot cope
+TIGHT_BINOMIAL = 3e-3  # the same for logistic models, whose time grows with the inverse square of the tolerance
 HEADINGS = (
     *("Analysis", "Rows", "Models", "Command (s)", "API (s)", "MB", "Error"),
     *("BayesFactor (s)", "MB", "Error", "Ratio"),
@@ -40,7 +41,8 @@ def true_values(workload: Workload, frame: pd.DataFrame, formulas: Sequence[str]
     spec = {key: value for key, value in workload.spec.items() if key != "space"}
     spec["models"] = {f"m{number}": formula for number, formula in enumerate(formulas)}
     if not workload.independent:
-        return bfmix.run(spec, frame, tolerance=TIGHT).models["log_bf_intercept"].to_numpy()
+        tolerance = TIGHT if workload.study.baseline is None else TIGHT_BINOMIAL
+        return bfmix.run(spec, frame, tolerance=tolerance).models["log_bf_intercept"].to_numpy()
     plan = load_plan(spec)
     dataset = load_dataset(frame, plan.recipe)
     codes = {name: factor.codes.astype(int) for name, factor in dataset.factors.items()}

@@ -19,6 +19,11 @@ def space(full: str, rule: str, factors: str, random: tuple[str, ...] = ("id",))
     return {"response": "y", "factors": list(factors), "random": list(random), "space": {"full": full, "rule": rule}}
 
 
+def accuracy(name: str, of: Study, spec: dict[str, Any], baseline: float = 0.95) -> Workload:
+    """The same design with a binomial response, which neither BayesFactor nor the normal reference can fit."""
+    return Workload(f"Accuracy: {name}", replace(of, baseline=baseline), spec | {"family": "binomial"}, False, False)
+
+
 def two_levels(names: str) -> dict[str, int]:
     return dict.fromkeys(names, 2)
 
@@ -49,6 +54,7 @@ SCHOOLS = Study(
     loss=0.3,
 )
 CROSSED = study(60, 1, "A", items=80, loss=0.3, variances={("item",): 0.3, ("A", "item"): 0.05})
+WITH_ITEMS = space("A*id + A*item", "maximal", "A", ("id", "item"))
 
 WORKLOADS = (
     Workload("2 x 2 between", Study(20, between=two_levels("AB"), participant=None), space("A*B", "all", "AB", ())),
@@ -98,4 +104,9 @@ WORKLOADS = (
     Workload("2 x 2, ten times the people", replace(TWO_BY_TWO, participants=750), SEPARATE, False, False),
     Workload("2 x 2, 2,000 people", study(2000, 139, "AB", loss=0.1), SEPARATE, False, False),
     Workload("2 x 2, 20,000 people", study(20_000, 139, "AB", loss=0.1), SEPARATE, False, False),
+    accuracy("two conditions, 121 people", STROOP, space("A*id", "separate", "A")),
+    accuracy("2 x 2, 250 people", study(250, 90, "AB", loss=0.07), SEPARATE),
+    accuracy("two conditions, 2,000 people", study(2000, 40, "A"), space("A*id", "separate", "A")),
+    accuracy("60 people by 80 items", CROSSED, WITH_ITEMS, 0.9),
+    accuracy("60 people by 600 items", replace(CROSSED, items=600, loss=0.5), WITH_ITEMS, 0.9),
 )
