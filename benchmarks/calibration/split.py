@@ -20,6 +20,7 @@ from benchmarks.calibration.designs import (
     simulate,
     term,
 )
+from benchmarks.calibration.likelihood import effect_columns
 from bfmix.jzs.effects import Scales
 from bfmix.models.effects import Effect
 
@@ -142,11 +143,19 @@ def marginal_models(effects: list[Effect]) -> list[list[Effect]]:
 
 
 def draw_large_space(seed: int) -> Space:
-    """Up to 1,000 models of four or five factors at the default scales, so many that tables get their fewest points."""
-    space = draw_space(seed, LARGE_LAYOUTS)
-    kept = np.random.default_rng(seed).permutation(len(space.models))[:MOST_MODELS]
+    """Up to 1,000 models of four or five factors, so many that tables get their fewest points.
+
+    The scales are the defaults, and half of the terms have effects of 0.1 to 2 SDs.
+    """
+    space, rng = draw_space(seed, LARGE_LAYOUTS), np.random.default_rng([seed, 1])
+    case, response = space.case, rng.normal(size=len(space.case.response))
+    for effect in space.models[-1]:
+        if rng.random() < 0.5:
+            columns = effect_columns(effect, case.factors, case.covariates)
+            response += log_uniform(rng, 0.1, 2) * columns @ rng.normal(size=columns.shape[1])
+    kept = rng.permutation(len(space.models))[:MOST_MODELS]
     models: list[Scales] = [{effect: default_scale(effect) for effect in space.models[k]} for k in kept]
-    return Space(replace(space.case, model=models[0]), models)
+    return Space(replace(case, response=response, model=models[0]), models)
 
 
 def draw_space(seed: int, layouts: Sequence[Callable[[Generator], Layout]] = LAYOUTS) -> Space:
