@@ -21,8 +21,6 @@ ROUNDING = 1e-9
 
 def general_reference(case: Case) -> Reference:
     """The general sampler on this model alone, with an exact value at every point and a much smaller error."""
-    if not case.model:
-        return Reference(0, ROUNDING, 0)
     design = Design(case.response, case.factors, case.covariates, case.model)
     evidence = sample_evidence(design, design.merged(case.model), REFERENCE_AIM)
     return Reference(evidence.log_bf, evidence.error, evidence.points)
@@ -39,7 +37,10 @@ def compare_space(space: Space, reference_of: Callable[[Case], Reference]) -> li
     position = models.index(case.model)
     rival = (position + int(np.random.default_rng(case.seed).integers(1, len(models)))) % len(models)
     first, second = fitted[position], fitted[rival]
-    first_reference, second_reference = reference_of(case), reference_of(replace(case, model=models[rival]))
+    first_reference, second_reference = (
+        reference_of(replace(case, model=model)) if model else Reference(0, ROUNDING, 0)
+        for model in (case.model, models[rival])
+    )
     alone = Comparison(
         seed=case.seed,
         kind=case.kind,
