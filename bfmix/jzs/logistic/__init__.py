@@ -9,7 +9,7 @@ unbiased estimate of the likelihood of t = log g, which `jzs.sampled` integrates
     regression   one model as matrices: its cells, its coefficients and their priors
     stand_in     the normal posterior of the coefficients, given t and the sites
     sites        the sites that match the true likelihood at one t, by expectation propagation
-    search       the peaks of the posterior of t
+    search       the peaks and shoulders of the posterior of t
     chart        the sites and the posterior along each axis through one peak
     likelihood   the unbiased estimate of the likelihood of t
     block_rule   the random quadrature rule with which it integrates each block

@@ -22,7 +22,7 @@ from bfmix.jzs.prior import log_prior
 FIRST_STEP = 1.7  # posterior SDs ...
 MAX_FIRST_STEP = 1.5  # ... but no more than this
 GROWTH = 1.6  # of each further step; three or four then reach the end of most axes
-MAX_STEP = 6
+MAX_STEP = 6  # in the tails, where the log likelihood is nearly straight
 MAX_MOVING_STEP = 2.5  # while the sites are changing, as under separation
 MOVING = 0.5  # the change in some log precision from which they count as changing
 CUT = 10  # fall in log density at which an axis ends; the wide part of the proposal covers the rest
@@ -65,7 +65,7 @@ class Profile:
         features = np.array([score, score**2])
         features -= (features @ masses)[:, None]
         self.features = np.zeros((2, len(masses) + 2))
-        self.features[:, 1:-1] = features / np.sqrt(features**2 @ masses + LEAST_PRECISION)[:, None]
+        self.features[:, 1:-1] = features / np.sqrt(features**2 @ masses + np.finfo(float).tiny)[:, None]
 
     def bins(self, t: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.edges, t)

@@ -27,7 +27,7 @@ ADDED_CHARTS = 2  # in each round
 # The rule for the blocks.
 PILOT_POINTS = 32  # they give the variance of the rule to within a third
 BLOCK_VARIANCE = 0.02  # that it may add to a log weight: about as much as the other sources
-MAX_SHELLS = 64
+MAX_SHELLS = 64  # past this, more points are the better buy
 
 # When to stop.
 FIRST_POINTS = 1000  # at the usual aims

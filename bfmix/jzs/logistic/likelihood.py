@@ -23,7 +23,9 @@ from bfmix.jzs.logistic.stand_in import StandIn
 from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES, Sobol
 from bfmix.logs import log_sum
 
-T_RANGE = (-80, 40)  # points outside get no weight. The upper end is above the first chart's centre, or above 0.
+# Points outside this range get no weight: rounding takes over there, and the prior leaves exp(-20). The upper end counts
+# from the first chart's centre, if that is above 0.
+T_RANGE = (-80, 40)
 
 # Bending a normal score x into x + a (x^2 - 1) + c (x^3 - 3 x), the Cornish-Fisher expansion.
 MAX_SKEWNESS = 1.2  # beyond it the expansion no longer improves the fit
@@ -34,7 +36,7 @@ WIDENING, MAX_WIDENING_SKEWNESS = 1.0, 2
 TAILS = 0.03  # c is at least this over sqrt(axes): tails heavier than any posterior's, for 2% more variance in all
 
 FEWEST_SHELLS = 4  # with fewer, the outermost holds too much of the probability
-MAX_PAIRS = 8  # of dense draws at one point
+MAX_PAIRS = 8  # of dense draws at one point; with more, the variance between points dominates
 SOBOL_AXES = 32  # dense scores beyond these are plain random numbers
 
 # Rough nanoseconds.
@@ -47,7 +49,7 @@ PRECISIONS: tuple[type[np.floating], ...] = (np.float32, np.float64)
 SINGLE_BLOCK_TRIALS = 5000  # trials in a block, whose log weight then has a random error under 0.003
 SINGLE_TRIALS = 200_000  # trials in all, which keeps the bias under 0.0002
 SINGLE_T = 12  # above it, coefficients in the thousands may cancel
-SINGLE_BIAS = 1e-9  # in the log likelihood, for each trial
+SINGLE_BIAS = 1e-9  # in the log likelihood, for each trial: twice the most that has been measured
 
 # The points of a batch.
 CACHED_ENTRIES = 60_000  # numbers in a working array that stays in the cache
@@ -78,9 +80,8 @@ class Likelihood:
 
         trials, cells = regression.trials, np.arange(len(regression.trials))
         by_block = sparse.csr_array((trials, (regression.level, cells)), (regression.levels, len(cells)))
-        single = (
-            regression.width and by_block.sum(axis=1).max() <= SINGLE_BLOCK_TRIALS and trials.sum() <= SINGLE_TRIALS
-        )
+        few_trials = by_block.sum(axis=1).max() <= SINGLE_BLOCK_TRIALS and trials.sum() <= SINGLE_TRIALS
+        single = regression.width > 0 and few_trials
         self._single_below = SINGLE_T if single else -math.inf
         self._rounding = trials.sum() * (SINGLE_BIAS if single else np.finfo(float).eps)
         self._matrices = {dtype: (by_block.astype(dtype), regression.z.astype(dtype)) for dtype in PRECISIONS}
@@ -89,7 +90,7 @@ class Likelihood:
         self._block_totals = totals.reshape(regression.width, regression.levels, 1, 1)
 
     def set_shells(self, shells: int) -> None:
-        """Give each block's rule this many shells, and each point as many dense draws as cost about as much as it."""
+        """Give each block's rule this many shells, and each point dense draws that cost as much as its stand-in."""
         model = self.regression
         pair_cost = CELL_COST * len(model.trials)
         if model.width:

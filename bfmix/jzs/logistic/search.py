@@ -26,7 +26,7 @@ SAME_CLIMBER = 0.5  # ... and within this many of a higher climber
 # Shoulders.
 SHOULDER_CUT = 7  # fall in log density below which a shoulder is left to the wide part of the proposal
 LEAST_GAIN = 0.3  # in log density, that a first stride must promise; the whole climb gains several times as much
-SHOULDER_STRIDES = 4
+SHOULDER_STRIDES = 4  # they get near enough for a chart
 
 
 class Summit(NamedTuple):

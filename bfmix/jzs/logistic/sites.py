@@ -100,6 +100,8 @@ def settle(regression: Regression, t: Sequence[np.ndarray], sites: Sequence[Site
         matches = update(regression, [t[k] for k in guesses], list(guesses.values()), enough if shaped else 0)
         settled |= zip(guesses, matches, strict=True)
         guesses = {k: settled[k].sites for k in guesses if settled[k].misfit >= enough}
+        if not guesses:
+            break
     return [settled[k] for k in range(len(t))]
 
 
