@@ -258,9 +258,9 @@ def _explanation(error: ModelError, plan: Plan, model: Model | None, dataset: Da
         )
     if isinstance(error, TooManyCells):
         return (
-            f"{subject} is too large for a binomial response (see the limits in the manual). Trials count once for "
-            "each distinct combination of predictors, so round any covariate that differs from trial to trial, or "
-            "remove random slopes or a crossed random factor."
+            f"{subject} is too large for a binomial response (see the limits in the manual). Its size counts the "
+            "distinct combinations of all the models' predictors. Round any covariate that differs from trial to "
+            "trial, or remove random slopes or a crossed random factor."
         )
     assert isinstance(error, DesignTooLarge)
     used = {name for effect in effects for name in effect.factors}

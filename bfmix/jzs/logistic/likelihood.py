@@ -23,8 +23,8 @@ from bfmix.jzs.logistic.stand_in import StandIn
 from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES, Sobol
 from bfmix.logs import log_sum
 
-# Points outside this range get no weight: rounding takes over there, and the prior leaves exp(-20). The upper end counts
-# from the first chart's centre, if that is above 0.
+# Points outside this range get no weight: rounding takes over there, and the prior leaves exp(-20). The upper end
+# counts from the first chart's centre, if that is above 0.
 T_RANGE = (-80, 40)
 
 # Bending a normal score x into x + a (x^2 - 1) + c (x^3 - 3 x), the Cornish-Fisher expansion.
