@@ -28,9 +28,9 @@ SLACK = 1.25  # by which the errors of several tables may exceed their root sum 
 SUM_SHARE = 0.03  # of a model's aim, kept for the sums and for its parts of little weight
 LEAST_PART = 0.01  # the aim of such a part is at most its model's over this
 ATTEMPTS = 3  # at a model's error, each with half the aims of the one before
-# The points that a table may take for each model that it serves, at the usual tolerance. Beyond this, the general
-# sampler is quicker.
-POINTS_A_MODEL = 400_000
+# The points that a table may take for each model that it serves, at the usual tolerance. That is a few seconds,
+# which the general sampler needs too on the designs that come to it.
+POINTS_A_MODEL = 2_000_000
 
 
 def split_paths(design: Design, models: ModelSet) -> tuple[np.ndarray, np.ndarray]:
