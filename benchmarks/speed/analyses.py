@@ -1,8 +1,9 @@
-"""`bfmix run` beside BayesFactor: time, peak memory and true error."""
+"""`bfmix run` beside BayesFactor and lme4: time, peak memory and true error."""
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,6 @@ from benchmarks.calibration.reference import integrate
 from benchmarks.speed.peer import run_peer
 from benchmarks.speed.processes import BFMIX, run_typically
 from benchmarks.speed.workloads import Workload
-from bfmix.analyses.simulate.generator import generate
 from bfmix.data.load import load_dataset
 from bfmix.spec.load import load_plan
 
@@ -25,12 +25,12 @@ TIGHT = 1e-4  # the tolerance of the values that stand in for the truth where th
 TIGHT_BINOMIAL = 3e-3  # the same for logistic models, whose time grows with the inverse square of the tolerance
 HEADINGS = (
     *("Analysis", "Rows", "Models", "Command (s)", "API (s)", "MB", "Error"),
-    *("BayesFactor (s)", "MB", "Error", "Ratio"),
+    *("BayesFactor (s)", "MB", "Error", "Ratio", "lme4 (s)"),
 )
 
 
 def write_files(workload: Workload, folder: Path) -> tuple[Path, Path, pd.DataFrame]:
-    frame = generate(workload.study).round({"y": 4})
+    frame = workload.data()
     spec, data = folder / "spec.yaml", folder / "data.csv"
     frame.to_csv(data, index=False)
     spec.write_text(yaml.safe_dump({"data": data.name, **workload.spec}, sort_keys=False))
@@ -57,8 +57,8 @@ def largest_error(values: Sequence[float], truth: np.ndarray) -> str:
     return f"{np.abs(np.expm1(np.array(values) - truth[: len(values)])).max():.3%}"
 
 
-def measure(workload: Workload, folder: Path, cap: float) -> Iterator[str]:
-    """The cells of one row. A `cap` of 0 leaves BayesFactor out."""
+def measure(workload: Workload, folder: Path, caps: Mapping[str, float]) -> Iterator[str]:
+    """The cells of one row. `caps` has the seconds allowed to each peer that takes part."""
     spec, data, frame = write_files(workload, folder)
     command = run_typically([BFMIX, "run", spec, "--json", "-"])
     start = time.perf_counter()
@@ -72,9 +72,20 @@ def measure(workload: Workload, folder: Path, cap: float) -> Iterator[str]:
     truth = true_values(workload, frame, formulas)
     yield from (workload.name, f"{len(frame):,}", f"{len(models):,}", f"{command.seconds:.2f}", f"{api:.2f}")
     yield from (f"{command.megabytes:.0f}", largest_error([model["log_bf_intercept"] for model in judged], truth))
-    if not (cap and workload.peer):
+
+    random = workload.spec["random"]
+    peers = {
+        peer: run_peer(peer, data, random, formulas, len(fitted), cap)
+        for peer, cap in caps.items()
+        if peer in workload.peers
+    }
+    if bayes_factor := peers.get("BayesFactor"):
+        # BayesFactor is judged under its own prior, which gives slopes the scale 1.
+        under_its_prior = replace(workload, spec=workload.spec | {"scales": {"random": 1}})
+        yield from (f"{bayes_factor.mark}{bayes_factor.seconds:,.1f}", f"{bayes_factor.megabytes:.0f}")
+        yield largest_error(bayes_factor.values, true_values(under_its_prior, frame, formulas))
+        yield f"{bayes_factor.mark}{bayes_factor.seconds / command.seconds:,.0f}"
+    else:
         yield from [""] * 4
-        return
-    peer = run_peer(data, workload.spec["random"], formulas, len(fitted), cap)
-    yield from (f"{peer.mark}{peer.seconds:,.1f}", f"{peer.megabytes:.0f}", largest_error(peer.log_bf, truth))
-    yield f"{peer.mark}{peer.seconds / command.seconds:,.0f}"
+    lme4 = peers.get("lme4")
+    yield f"{lme4.mark}{lme4.seconds:,.1f}" if lme4 else ""

@@ -30,6 +30,7 @@ def measure(folder: Path) -> Iterator[tuple[str, ...]]:
         yield row("check", source, BFMIX, "check", spec)
         yield row("run", source, BFMIX, "run", spec, "--json", result)
         yield row("run --html", source, BFMIX, "run", spec, "--html", folder / "report.html")
+        yield row("run --docx", source, BFMIX, "run", spec, "--docx", folder / "report.docx")
         yield row("verify", source, BFMIX, "verify", result, data)
         for name in "estimate", "sensitivity", "sequential":
             yield row(name, source, BFMIX, name, spec)
