@@ -27,6 +27,7 @@ The integrand
     cholesky     many small Cholesky factors at once
     target       the likelihood times the prior
     sobol        scrambled quasi-random points
+    memory       keeps the working arrays' memory from going back to the system
 
 The paths
     exact/       sums on grids

@@ -24,25 +24,17 @@ from bfmix.jzs.family.proposal import Proposals
 from bfmix.jzs.family.stand_in import StandIn
 from bfmix.jzs.family.survey import Places, survey
 from bfmix.jzs.family.weighing import Weighing
+from bfmix.jzs.memory import keep_freed_memory
 from bfmix.jzs.sampled.sampling import USUAL_AIM, WORK_LIMIT
 from bfmix.parallel import map_threads, threads
 
 TRAPEZOID_SHARE = 0.01  # of the aim: the error that the sum over v may add
 BLEND_EXACT_POINTS = 128  # at least, so that some fall on a small peak, where the stand-in may be off by more
 CHUNK_ROWS = 500  # axes of all the models that are worked on together, which bounds their tables
-KEPT_BYTES = 50_000_000  # more than the working arrays of a chunk
 # The work allowed for one model at the usual aim, in rough nanoseconds, is what the next path would spend on it.
 COMMON_LIMIT = 2e7  # on the common stand-in
 REMOTE_LIMIT = 1e8  # for reaching a remote place without a blend
 GENERAL_OVERHEAD, GENERAL_POINTS = 1e8, 4000  # on its family's: the general sampler's, with a poor first proposal
-
-
-def _keep_freed_memory() -> None:
-    """Save the fifth of the time that small designs would spend on getting the same memory from the system again.
-
-    The GNU C library keeps up to twice the size of the largest array that has been freed. This one is never touched.
-    """
-    np.empty(KEPT_BYTES // 2, dtype=np.uint8)
 
 
 def _evidence(weighing: Weighing, aim: float, limit: float) -> list[Evidence | None]:
@@ -87,7 +79,7 @@ def fit_families(
 
     `report` gets the number of models finished, a chunk at a time.
     """
-    _keep_freed_memory()
+    keep_freed_memory()
     evidence_at: dict[int, Evidence] = {}
     recording = threading.Lock()
 

@@ -20,6 +20,7 @@ from bfmix.jzs.logistic.chart import Chart
 from bfmix.jzs.logistic.regression import Regression, softplus
 from bfmix.jzs.logistic.sites import Shape
 from bfmix.jzs.logistic.stand_in import StandIn
+from bfmix.jzs.memory import keep_freed_memory
 from bfmix.jzs.sobol import MAX_POINTS, SCRAMBLES, Sobol
 from bfmix.logs import log_sum
 
@@ -55,7 +56,6 @@ SINGLE_BIAS = 1e-9  # in the log likelihood, for each trial: twice the most that
 CACHED_ENTRIES = 60_000  # numbers in a working array that stays in the cache
 FEWEST_DRAWS = 64  # they lie along the innermost axis, and numpy is slow on short ones
 MAX_ENTRIES = 4_000_000  # numbers in a working array, whatever the above
-REUSED_BYTES = 30 * 2**20  # just under the largest allocation that glibc will learn to keep
 
 
 class Weighted(NamedTuple):
@@ -73,9 +73,7 @@ class Likelihood:
         self.regression, self.charts, self.axes = regression, charts, regression.axes
         self.set_shells(FEWEST_SHELLS)
         self._rng = rng
-        # After one large array has been freed, glibc keeps freed memory. Otherwise it would hand every batch's arrays
-        # back to the system, and a quarter of the time would go on page faults.
-        np.empty(REUSED_BYTES, np.uint8)
+        keep_freed_memory()
         self._stream, self._streamed = Sobol(min(regression.dense, SOBOL_AXES), rng), 0
 
         trials, cells = regression.trials, np.arange(len(regression.trials))
