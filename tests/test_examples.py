@@ -43,7 +43,7 @@ def test_the_simulated_files_are_the_generators():
 
 def test_raw_files_lead_to_a_locked_result(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert cli("init", "--example", "raw_files").status == 0
+    assert cli("init", "--example", "raw_files").err.startswith("Wrote raw_files.yaml and 32 files in raw_simulated.\n")
     assert cli("lock", "raw_files.yaml").status == 0
     assert cli("run", "raw_files.yaml", "--locked", "--json", "result.json").status == 0
     verified = cli("verify", "result.json", "--json", "-")

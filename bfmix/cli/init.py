@@ -2,6 +2,7 @@ import os
 import re
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -72,12 +73,20 @@ def init(
     _write_new(files, remedy)
     is_reported = not quiet and str(spec) != "-"
     if is_reported:
-        tell("\n".join([f"Wrote {', '.join(map(str, files))}.{advice}", *summary]))
+        tell("\n".join([f"Wrote {_in_brief(list(files))}.{advice}", *summary]))
     for doubt in doubts:
         tell(f"warning: {doubt}")
     if is_reported:
         command = "run" if data or b"\ndata:" in files[spec] else "simulate"
         tell(f"Next: bfmix {command} {_quoted(str(spec))}{' DATA' if data == '-' else ''}")
+
+
+def _in_brief(paths: Sequence[Path]) -> str:
+    """The files by name, but those in a subfolder that holds several of them by their number."""
+    in_folder = Counter(path.parent for path in paths if path.parent != Path())
+    named = [str(path) for path in paths if in_folder[path.parent] < 2]
+    counted = [f"{count} files in {folder}" for folder, count in in_folder.items() if count >= 2]
+    return " and ".join([*named, *counted])
 
 
 def _quoted(path: str) -> str:
