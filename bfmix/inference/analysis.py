@@ -1,32 +1,82 @@
 """One analysis: a plan and its rows to posterior probabilities and Bayes factors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from bfmix.data.dataset import Dataset
+from bfmix.errors import BfmixError
 from bfmix.inference.audit import data_warnings, specification_audit
 from bfmix.inference.classical import Classical, classical_tests, information_criteria, require_applicable
 from bfmix.inference.contrasts.evidence import contrast_table, contrast_warnings
 from bfmix.inference.contrasts.placement import hypothesised_contrasts
 from bfmix.inference.decisions import settle
-from bfmix.inference.fitting import Fitter, Progress
+from bfmix.inference.descriptives import cell_descriptives, participant_counts
+from bfmix.inference.fitting import Fit, Fitter, Progress
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import require_identified_decisions, unidentified_terms
 from bfmix.inference.scale_conflict import scale_warnings
 from bfmix.inference.summary import Summary, summarise
+from bfmix.inference.watcher import default_float_errors
 from bfmix.spec.plan import Plan
+
+if TYPE_CHECKING:
+    from bfmix.inference.estimates.result import EstimateResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RunResult(Summary):
-    """The tables of one analysis, with the rows that they rest on."""
+    """The tables of one analysis, with the rows that they rest on.
+
+    `participants`, `descriptives`, `directions` and `estimates` are computed when they are first used.
+    """
 
     dataset: Dataset
     audit: Mapping[str, tuple[str, ...]]  # a poorly specified model -> the reasons
     criteria: pd.DataFrame | None = None
     classical: Classical | None = None
+    _fit: Fit = field(kw_only=True)
+    _jobs: int | None = field(kw_only=True)
+
+    @cached_property
+    def participants(self) -> pd.DataFrame:
+        """How many levels of each random factor were read, lost and analysed: in all, and in each group."""
+        return participant_counts(self.plan, self.dataset)
+
+    @cached_property
+    def descriptives(self) -> pd.DataFrame:
+        """The n, mean and SD of each cell of the fixed factors, over participants' means if there are participants."""
+        return cell_descriptives(self.plan, self.dataset)
+
+    @property
+    def estimates(self) -> "EstimateResult | None":
+        """What `estimate` gives with `conditional=True`. If there can be none, `estimates_obstacle` says why.
+
+        Each effect is averaged over the models that have it. An average over all models would pull an effect with
+        little support to 0, and give it an interval that suggests it is known to be tiny.
+        """
+        return None if isinstance(self._estimation, str) else self._estimation
+
+    @property
+    def estimates_obstacle(self) -> str | None:
+        """The reason why `estimates` is None."""
+        return self._estimation if isinstance(self._estimation, str) else None
+
+    @cached_property
+    def _estimation(self) -> "EstimateResult | str":
+        from bfmix.inference.estimates.estimation import estimate_tables
+        from bfmix.inference.estimates.result import estimate_result
+
+        try:
+            with default_float_errors():
+                fitter = Fitter(self.plan, self.dataset, jobs=self._jobs)
+                tables = estimate_tables(self.plan, fitter, self._fit, conditional=True, jobs=self._jobs)
+                return estimate_result(self.plan, self.dataset, tables, conditional=True)
+        except BfmixError as error:
+            return error.message
 
 
 def analyse(
@@ -61,6 +111,8 @@ def analyse(
         audit=specification_audit(plan, dataset),
         criteria=information_criteria(plan, fitter) if criteria else None,
         classical=classical_tests(plan, fitter) if classical else None,
+        _fit=fit,
+        _jobs=jobs,
     )
 
 
