@@ -117,17 +117,29 @@ class Document:
     write_up: Callable[[], Sequence[str]] = tuple  # paragraphs of methods and results for a paper
     draws: Callable[[], pd.DataFrame] = pd.DataFrame  # likewise only for --draws
     snippets: tuple[Snippet, ...] = ()  # they follow the tables
+    # What a report shows in place of `tables`, if that is more than the terminal has time or room for.
+    whole_analysis: Callable[[], Sequence[Table]] | None = None
 
     @property
     def visible_tables(self) -> list[Table]:
-        """The tables for people. A note on a kind of value stands once, under the first table with that kind."""
-        tables, explained = [], {""}
-        for table in self.tables:
-            if table.visible:
-                notes = dict.fromkeys(column.kind.note for column in table.columns if column.kind.note not in explained)
-                explained.update(notes)
-                tables.append(replace(table, notes=(*table.notes, *notes)))
-        return tables
+        """The tables for people at a terminal."""
+        return _for_people(self.tables)
+
+    @property
+    def report_tables(self) -> list[Table]:
+        """The tables for people who read a report."""
+        return _for_people(self.whole_analysis() if self.whole_analysis else self.tables)
+
+
+def _for_people(tables: Sequence[Table]) -> list[Table]:
+    """The visible tables. A note on a kind of value stands once, under the first table with that kind."""
+    visible, explained = [], {""}
+    for table in tables:
+        if table.visible:
+            notes = dict.fromkeys(column.kind.note for column in table.columns if column.kind.note not in explained)
+            explained.update(notes)
+            visible.append(replace(table, notes=(*table.notes, *notes)))
+    return visible
 
 
 @singledispatch
