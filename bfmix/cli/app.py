@@ -52,7 +52,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """JZS Bayes factors, posterior model probabilities and inclusion Bayes factors for mixed models."""
+    """Bayes factors for mixed models, with Jeffreys-Zellner-Siow (JZS) priors."""
 
 
 def invoke(arguments: Sequence[str]) -> int:
