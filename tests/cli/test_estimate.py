@@ -14,7 +14,7 @@ def test_every_output_is_written(write_study, cli):
     assert len(draws) == 400
     assert draws["effect[cond, hard - easy]"].mean() == pytest.approx(effects["mean"][0])
     figures = {path.stem for path in (folder / "figures").glob("*.svg")}
-    assert figures == {"effects", "means", "contrasts", "individuals", "residuals"}
+    assert figures == {"effects", "term_cond", "contrasts", "individuals", "residuals"}
 
 
 def test_the_json_says_what_was_averaged(write_study, cli):

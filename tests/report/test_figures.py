@@ -101,7 +101,7 @@ def test_thousands_of_people_give_small_files(four_models, tmp_path):
     assert result.inclusion["log_bf"].max() > 710  # beyond a float
     bfmix.save(result, figures=tmp_path / "new")
     sizes = {path.name: path.stat().st_size for path in (tmp_path / "new").glob("[!.]*")}
-    assert set(sizes) == {"models.svg", "inclusion.svg", "cell_means.svg", "individual_effects.svg"}
+    assert set(sizes) == {"models.svg", "inclusion.svg", "term_cond.svg", "cell_means.svg", "individual_effects.svg"}
     assert max(sizes.values()) < 300_000
 
 

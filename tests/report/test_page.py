@@ -47,7 +47,7 @@ def test_the_page_is_self_contained_and_its_labels_stay_text(awkward, tmp_path, 
     bfmix.save(awkward, html=tmp_path / "page.html")
     text = (tmp_path / "page.html").read_text(encoding="utf-8")
     page = Page(text)
-    assert page.tags.count("svg") == 4
+    assert page.tags.count("svg") == 11
     assert not {"script", "b", "img"} & set(page.tags)
     for label in SCRIPT, r'$x$ id="a" \x1b', "_young", "年長", "<b>R&D</b>", awkward.dataset.sha256:
         assert label in "".join(page.texts)
@@ -138,5 +138,5 @@ def test_the_page_fits_a_phone_and_a_desktop_in_a_browser(awkward, tmp_path):
         dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     measured = [int(word) for word in re.search("<title>(.*)</title>", dom)[1].split()]
     for overflow, figures, rows in measured[:3], measured[3:]:
-        assert (overflow, figures) == (0, 4)
+        assert (overflow, figures) == (0, 11)
         assert 20 < rows < 60

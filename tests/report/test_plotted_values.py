@@ -116,13 +116,10 @@ def test_sensitivity_curves():
         assert_points(marked(axes, "o"), [0.25, 0.5, 1], curves[title]["log_bf"])
 
 
-@pytest.mark.parametrize("name", ["effects", "means", "contrasts"])
+@pytest.mark.parametrize("name", ["effects", "contrasts"])
 def test_intervals(estimate, name):
     (axes,) = drawn(estimate, name).axes
     table = getattr(estimate, name)
-    if name == "means":
-        table = table[table["term"] != "grand mean"]
-        assert_points(marked(axes, "x"), table["observed"], range(len(table)))
     assert_points(marked(axes, "o"), table["mean"], range(len(table)))
     assert_allclose([bar[:, 0] for bar in axes.collections[0].get_segments()], table[["lower", "upper"]])
     for label, level in zip(rows_of(axes), table["level"], strict=True):

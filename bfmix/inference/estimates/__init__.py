@@ -6,6 +6,7 @@ What is estimated
     quantities      effects, means, individual effects and sources of variation, each a function of a draw
     binomial        the same in log odds, with odds ratios and probabilities
     contrasts       the spec's contrasts, beside the Bayes factors from `inference.contrasts`
+    profiles        each tested term's means at its levels and along its covariates, for figures
     observed        the sample means and slopes that stand beside the estimates
 
 From which draws
@@ -15,6 +16,7 @@ From which draws
 What is made of the draws
     summaries       means, SDs, medians and intervals
     tables          the tables of estimates, and that of the draws
+    result          the tables together, as users get them
     pilot           the estimates as a `simulate` block, to plan the next study
     residuals       checks of the rows against the posterior mean fit
 """

@@ -65,8 +65,11 @@ class Basis:
         """The models from which a group of quantities is estimated."""
         if group.model is not None and len(self.plan.models) > 1:
             return OneModel(group.model)
-        if conditional and group.term is not None and not self._has_term[group.term][self._usable].all():
-            return ModelsWith(group.term)
+        return self.term_scope(group.term, conditional)
+
+    def term_scope(self, term: Term | None, conditional: bool) -> Scope:
+        if conditional and term is not None and not self._has_term[term][self._usable].all():
+            return ModelsWith(term)
         return AllModels()
 
     def log_weights(self, scope: Scope) -> np.ndarray:

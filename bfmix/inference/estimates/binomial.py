@@ -1,7 +1,7 @@
 """What is estimated for a binomial response: the effects in log odds, and from them odds ratios and probabilities."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +12,7 @@ from scipy.special import expit, ndtr
 from bfmix.inference.estimates.observed import observed_cells
 from bfmix.inference.estimates.quantities import Quantities, QuantityGroup
 from bfmix.jzs.draws.posterior import Draws
+from bfmix.models.effects import Effect
 from bfmix.models.terms import Term
 
 TYPICAL, AVERAGED = "typical", "averaged"
@@ -35,6 +36,22 @@ def mean_probability(log_odds: np.ndarray, variance: np.ndarray) -> np.ndarray:
     # The mean of Phi(s (m + u)) is Phi(s m / sqrt(1 + s^2 variance)).
     terms = (weight * ndtr(slope * log_odds / np.sqrt(1 + slope**2 * variance)) for weight, slope in PROBIT_MIXTURE)
     return np.minimum(sum(terms, np.zeros(())), 1)
+
+
+def random_variance(
+    g: Mapping[Effect, np.ndarray], levels: Mapping[str, Sequence[str]], covariates: Mapping[str, np.ndarray]
+) -> np.ndarray:
+    """The variance of a cell's log odds over the population of every random factor, given each random effect's g.
+
+    `covariates` are standardised. Any other is at its mean, where its random slopes add nothing.
+    """
+    variance = np.zeros(())
+    for effect in sorted(g):
+        # Orthonormal contrasts of k levels have a sum of squares of 1 - 1/k at each level.
+        share = math.prod(1 - 1 / len(levels[name]) for name in effect.contrasts)
+        product = math.prod(covariates.get(name, 0.0) for name in effect.covariates)
+        variance = variance + share * product**2 * g[effect]
+    return variance
 
 
 class BinomialQuantities(Quantities):
@@ -69,14 +86,8 @@ class BinomialQuantities(Quantities):
 
     def _averaged(self, log_odds: np.ndarray, draws: Draws) -> np.ndarray:
         """The probability in a cell, averaged over the population of every random factor."""
-        variance = np.zeros(len(draws))
-        for term in self._random_terms:
-            effect = self._plan.effects[term]
-            if not effect.covariates:  # these are at their means, where their slopes add nothing
-                # Orthonormal contrasts of k levels have a sum of squares of 1 - 1/k at each level.
-                share = math.prod(1 - 1 / len(self._levels[name]) for name in effect.contrasts)
-                variance += share * draws.g.get(effect, 0.0)
-        return mean_probability(log_odds, variance)
+        g = {effect: variance for effect, variance in draws.g.items() if effect.random}
+        return mean_probability(log_odds, random_variance(g, self._levels, {}))
 
     def _individual_probabilities(self) -> Iterator[QuantityGroup]:
         """Each person's or item's probability in each cell of the factors that vary within it."""

@@ -15,6 +15,7 @@ from bfmix.inference.estimates.basis import AllModels, Basis, Scope, draw_count
 from bfmix.inference.estimates.binomial import BinomialQuantities
 from bfmix.inference.estimates.contrasts import contrast_group, contrast_tests
 from bfmix.inference.estimates.model_average import ModelAverage, allot, needed_draws, sample
+from bfmix.inference.estimates.profiles import ProfileReader, Profiles
 from bfmix.inference.estimates.quantities import Quantities, QuantityGroup
 from bfmix.inference.estimates.residuals import Residuals, residuals
 from bfmix.inference.estimates.tables import TABLES, draws_frame, group_table, joined, with_notes
@@ -32,6 +33,7 @@ class Estimates:
     models: pd.DataFrame  # those that got draws
     tables: Mapping[str, pd.DataFrame]  # one for each of `TABLES`
     residuals: Residuals | None  # None for a binomial response
+    profiles: Profiles  # the means of each tested term, for figures
     draws: Callable[[], pd.DataFrame]  # builds the table of the joint draws, which is large
     warnings: tuple[str, ...]
     imprecision: tuple[str, ...]  # a message for each kind of number that missed the tolerance
@@ -69,10 +71,14 @@ def estimate_tables(
         scope: ModelAverage(allot(weights, count), _wanted_rows(quantities, scopes, scope))
         for scope, weights in log_weights.items()
     }
-    advance = counter(progress, int(needed_draws(list(averages.values())).sum()))
+    reader = ProfileReader(basis, fitter, conditional)
+    wanted = list(averages.values())
+    for layout, rows in zip(reader.layouts, reader.rows, strict=True):
+        wanted.append(ModelAverage(allot(basis.log_weights(layout.scope), count), quantities.count + rows))
+    advance = counter(progress, int(needed_draws(wanted).sum()))
     with one_blas_thread(), threads(jobs):  # the number of BLAS's own threads would change the rounding
-        sampled, coefficients = sample(plan, fitter, quantities, list(averages.values()), advance)
-    values = dict(zip(averages, sampled, strict=True))
+        sampled, coefficients = sample(plan, fitter, quantities, reader.values, wanted, advance)
+    values = dict(zip(averages, sampled[: len(averages)], strict=True))
 
     group_tables: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES}
     for group, rows, scope in zip(quantities.groups, quantities.rows, scopes, strict=True):
@@ -94,6 +100,7 @@ def estimate_tables(
         basis.table(counts),
         {name: with_notes(table) for name, table in tables.items()},
         None if binomial else residuals(fitter.dataset, fitter.design, coefficients),
+        reader.profiles(sampled[len(averages) :]),
         partial(draws_frame, names, counts, quantities.groups, values[AllModels()]),
         tuple(warnings),
         tuple(_imprecision(basis, counts, tables["contrasts"])),

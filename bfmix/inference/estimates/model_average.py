@@ -54,16 +54,20 @@ def sample(
     plan: Plan,
     fitter: Fitter,
     quantities: Quantities,
+    more_values: Callable[[Draws], np.ndarray],
     averages: Sequence[ModelAverage],
     advance: Callable[[int], None] | None,
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each average's values, as (its rows, draws), and the mean of the coefficients in the first average."""
+    """Each average's values, as (its rows, draws), and the mean of the coefficients in the first average.
+
+    The rows of `more_values` are numbered after those of the quantities.
+    """
     values = [np.empty((len(average.rows), average.counts.sum())) for average in averages]
     starts = [_starts(average.counts) for average in averages]
     coefficient_sums = np.zeros(fitter.design.gram.shape[0] - 1)
     size, rng = chunk_size(len(coefficient_sums) + quantities.count, LARGEST_CHUNK), np.random.default_rng(0)
     for chunk in _chunks(plan, fitter, needed_draws(averages), size):
-        computed = quantities.values(chunk.draws, rng)
+        computed = np.vstack([quantities.values(chunk.draws, rng), more_values(chunk.draws)])
         for average, start, target in zip(averages, starts, values, strict=True):
             taken = np.flatnonzero(chunk.numbers < average.counts[chunk.models])
             target[:, start[chunk.models[taken]] + chunk.numbers[taken]] = computed[average.rows][:, taken]

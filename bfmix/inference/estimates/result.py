@@ -9,6 +9,7 @@ import pandas as pd
 from bfmix.data.dataset import Dataset
 from bfmix.inference.estimates.estimation import Estimates
 from bfmix.inference.estimates.pilot import Pilot, pilot_of
+from bfmix.inference.estimates.profiles import Profiles
 from bfmix.inference.estimates.residuals import Residuals
 from bfmix.inference.estimates.tables import table_names
 from bfmix.inference.result import Result
@@ -42,6 +43,7 @@ class EstimateResult(Result):
     probabilities: pd.DataFrame
     individual_probabilities: pd.DataFrame
     residuals: Residuals | None
+    profiles: Profiles  # the means of each tested term, as the figures show them
     pilot: Pilot  # the design, effects and variances as `simulate` takes them
     imprecision: tuple[str, ...]
     _draws: Callable[[], pd.DataFrame] = field(kw_only=True)
@@ -82,6 +84,7 @@ def estimate_result(
         estimates.models,
         **estimates.tables,
         residuals=estimates.residuals,
+        profiles=estimates.profiles,
         pilot=pilot_of(plan, dataset, estimates.tables),
         imprecision=estimates.imprecision,
         warnings=(*warnings, *estimates.warnings, *estimates.imprecision),

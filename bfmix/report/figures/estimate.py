@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bfmix.analyses.estimate.command import EstimateResult
-from bfmix.inference.estimates.binomial import AVERAGED
 from bfmix.inference.estimates.residuals import Residuals
 from bfmix.inference.tables.estimates import ESTIMATES, LEVEL
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
+from bfmix.report.figures.terms import term_figures
 from bfmix.report.wording import wording
 
 if TYPE_CHECKING:
@@ -26,21 +26,15 @@ def estimate_figures(result: EstimateResult, basis: str) -> list[Figure]:
     intervals = f"Posterior means and {LEVEL:.0%} credible intervals"
     figures_of = _binomial_figures if result.plan.recipe.is_binomial else _normal_figures
     figures = figures_of(result, f"{intervals}, {basis}.", f"{intervals}, each under its own model.")
-    return [figure for figure in figures if figure]
+    return [*term_figures(result.plan, result.profiles, result.model), *filter(None, figures)]
 
 
 def _binomial_figures(result: EstimateResult, caption: str, contrasts_caption: str) -> list[Figure | None]:
-    log_odds, probabilities = wording(result.plan).linear, result.probabilities
-    person = probabilities["person"].iloc[-1]  # averaged, wherever there are people to average over
-    probabilities = probabilities[probabilities["person"] == person].drop(columns="person")
-    whose = "They are averaged over the levels of the random factors. " if person == AVERAGED else ""
+    log_odds = wording(result.plan).linear
     effects = result.individuals[result.individuals["level"] != "mean"]
     slopes = " A slope is per unit of its covariate." if result.plan.variables.covariates else ""
     return [
         _intervals("effects", result.effects, f"Effect on the {log_odds}", caption + slopes),
-        _intervals(
-            "probabilities", probabilities, "Probability", f"{caption} {whose}Crosses are the observed proportions."
-        ),
         _intervals("contrasts", result.contrasts, f"Contrast in the {log_odds}", contrasts_caption),
         _individuals("individuals", effects, "Effect in log odds", caption),
         _individuals("individual_probabilities", result.individual_probabilities, "Probability", caption),
@@ -50,7 +44,6 @@ def _binomial_figures(result: EstimateResult, caption: str, contrasts_caption: s
 def _normal_figures(result: EstimateResult, caption: str, contrasts_caption: str) -> list[Figure | None]:
     assert result.residuals is not None
     response = wording(result.plan).linear
-    means = result.means.iloc[1:] if len(result.means) > 1 else result.means
     effects, effect_axis = result.effects, f"Effect on {response}"
     if result.plan.variables.covariates:  # slopes have units of their own
         effects = effects.assign(
@@ -59,7 +52,6 @@ def _normal_figures(result: EstimateResult, caption: str, contrasts_caption: str
         effect_axis = "Effect in residual SDs (slopes per SD of the covariate)"
     return [
         _intervals("effects", effects, effect_axis, caption),
-        _intervals("means", means, response, f"{caption} Crosses are the sample means."),
         _intervals("contrasts", result.contrasts, f"Contrast in {response}", contrasts_caption),
         _individuals("individuals", result.individuals, response, caption),
         Figure(
@@ -98,10 +90,7 @@ def _intervals(name: str, table: pd.DataFrame, axis: str, caption: str) -> Figur
         axes, y = figure.subplots(), np.arange(len(rows))
         axes.hlines(y, rows["lower"], rows["upper"], color=style.BLUE, linewidth=1.6)
         axes.plot(_centres(rows), y, "o", color=style.BLUE)
-        if "observed" in rows:
-            axes.plot(rows["observed"], y, "x", color=style.ORANGE)
-        else:
-            axes.axvline(0, color=style.GREY, linewidth=0.8, zorder=1)
+        axes.axvline(0, color=style.GREY, linewidth=0.8, zorder=1)
         style.row_labels(axes, names)
         axes.grid(axis="x")
         axes.set_xlabel(style.label(axis, 60))

@@ -1,6 +1,5 @@
 """Figures of the data themselves. The first random factor is taken for the people."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     import matplotlib.figure
     from matplotlib.axes import Axes
 
-MOST_COLOURS, MOST_PANELS, MOST_TICKS = 6, 9, 24
+MOST_COLOURS, MOST_PANELS = 6, 9
 COVARIATE_BINS, FEWEST_IN_BIN = 8, 20
 MOST_PEOPLE, MOST_POINTS = 200, 1500  # more would be a blot, and a large file
 
@@ -108,7 +107,7 @@ def _cell_means_figure(data: Observed) -> Figure:
                 _draw_series(axes, data, _select(units, at), _select(means, at), index, shift)
             titles = [style.label(f"{name}: {data.levels(name)[code]}", 32, 1) for name, code in place.items()]
             axes.set_title("\n".join(titles))
-            _level_ticks(axes, data.levels(across), room=84 // style.panel_columns(count))
+            style.level_ticks(axes, data.levels(across), room=84 // style.panel_columns(count))
         figure.supxlabel(style.label(across, 80, 1))
         figure.supylabel(style.label(data.words.observed, 36))
         _hue_legend(figure, grid[0], data, hue)
@@ -136,17 +135,6 @@ def _draw_series(axes: "Axes", data: Observed, units: pd.Series, means: pd.Serie
     x = means.index.get_level_values(across).to_numpy() + shift
     joined = "-" if data.person or len(data.factors) > 1 else ""
     axes.plot(x, means.to_numpy(), style.marker(index) + joined, color=colour, lw=2, ms=8, mec="white", zorder=3)
-
-
-def _level_ticks(axes: "Axes", levels: Sequence[str], room: int) -> None:
-    """Label the x axis with a factor's levels. `room` is the width of the axes in characters."""
-    ticks = range(0, len(levels), math.ceil(len(levels) / min(MOST_TICKS, room // 3)))
-    width = room // len(ticks)
-    if width >= min(max(map(len, levels)), 10):
-        axes.set_xticks(ticks, [style.label(levels[tick], width) for tick in ticks])
-    else:
-        axes.set_xticks(ticks, [style.label(levels[tick], 14, 1) for tick in ticks], rotation=45, ha="right")
-    axes.set_xlim(-0.5, len(levels) - 0.5)
 
 
 def _hue_legend(figure: "matplotlib.figure.Figure", axes: "Axes", data: Observed, hue: str | None) -> None:

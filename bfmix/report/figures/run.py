@@ -12,6 +12,7 @@ from bfmix.report.columns import column, without_bounds
 from bfmix.report.document import DEFAULT_TOP, SHORT_TABLE, Figure
 from bfmix.report.figures import style
 from bfmix.report.figures.observed import observed_figures
+from bfmix.report.figures.terms import term_figures
 from bfmix.report.kinds import PROBABILITY, bounded, counted
 from bfmix.report.term_labels import by_set, label_notes
 
@@ -24,6 +25,7 @@ def run_figures(result: RunResult) -> list[Figure]:
     return [
         _models_figure(result.full["models"]),
         *([] if inclusion.empty else [_inclusion_figure(inclusion)]),
+        *(term_figures(result.plan, result.estimates.profiles) if result.estimates else []),
         *observed_figures(result.plan, result.dataset),
     ]
 
@@ -62,9 +64,20 @@ def _inclusion_figure(inclusion: pd.DataFrame) -> Figure:
         "Inclusion Bayes factors on a logarithmic axis. To the right of 1 the data favour the models with the term, "
         "and to the left those without it."
     )
+    if _needs_compression(inclusion):
+        caption += " The axis is compressed away from 1, so that small Bayes factors can be read beside huge ones."
     caption = " ".join([caption, *label_notes(inclusion)])
     size = style.rows_size(inclusion["term"].tolist())
     return Figure("inclusion", "Inclusion Bayes factors", caption, size, partial(_draw_inclusion, inclusion))
+
+
+def _plotted_logs(inclusion: pd.DataFrame) -> np.ndarray:
+    logs = np.concatenate([inclusion["log_bf"], without_bounds(inclusion, INCLUSION, "log_bf_matched")]).astype(float)
+    return logs[np.isfinite(logs)]
+
+
+def _needs_compression(inclusion: pd.DataFrame) -> bool:
+    return bool(np.ptp([0, *_plotted_logs(inclusion)]) > style.LONGEST_PLAIN_AXIS)
 
 
 def _draw_inclusion(inclusion: pd.DataFrame, figure: "matplotlib.figure.Figure") -> None:
@@ -86,10 +99,12 @@ def _draw_inclusion(inclusion: pd.DataFrame, figure: "matplotlib.figure.Figure")
         dots = axes.plot([], [], "o", color=style.INK)
         style.legend(figure, dots + rings, ["All models", "Matched models"], loc="outside upper right", ncols=2)
     style.row_labels(axes, inclusion["term"].tolist())
-    style.bayes_factor_axis(axes.xaxis, most=6)
+    if _needs_compression(inclusion):
+        style.compressed_bayes_factor_axis(axes, _plotted_logs(inclusion))
+    else:
+        style.bayes_factor_axis(axes.xaxis, most=6)
     axes.set_xlabel("Inclusion Bayes factor")
     axes.grid(axis="x")
-    # Beside 1e428 no axis can tell 3 from 30, so the values are written out.
     values = axes.secondary_yaxis("right")
     flags = np.where(inclusion["imprecise"], " !", "")
     texts = column(INCLUSION, "log_bf").texts(inclusion)

@@ -5,13 +5,12 @@ A figure arrives at its `draw` with a constrained layout and these settings in f
 """
 
 import math
-import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfmix.streams import printable
+from bfmix.report.figures.labels import label
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -20,11 +19,16 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 WIDTH = 7.0  # inches: a journal's two columns, and the page's one
-ROW_LABEL = 42  # characters in a line of a row's name
+ROW_LABEL, ROW_LINES = 42, 4  # characters in a line of a row's name, and its lines
+LINE_HEIGHT = 0.16  # inches
+CHARACTERS_AN_INCH = 12
+MOST_TICKS = 40
+LONGEST_PLAIN_AXIS = math.log(10_000)  # of Bayes factors; a longer one is compressed
 BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
 INK, GREY, PALE = "#22272e", "#8a939e", "#dfe3e8"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW, INK, GREY)  # Okabe and Ito's, for colour-blind readers too
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")  # beside the colours, for black-and-white print
+DASHES = ("-", "--", ":", "-.", (0, (7, 2)), (0, (4, 1, 1, 1, 1, 1)), (0, (1, 3)), (0, (3, 4)))
 
 SETTINGS: dict[str, Any] = {
     "font.size": 9,
@@ -62,15 +66,8 @@ def marker(index: int) -> str:
     return MARKERS[(index + index // len(PALETTE)) % len(MARKERS)]
 
 
-def label(text: object, width: int = 30, lines: int = 2) -> str:
-    """A user's label, wrapped into lines. A long one is cut in the middle, since similar names differ at the end."""
-    plain = printable(str(text))
-    folded = textwrap.wrap(plain, width, break_on_hyphens=False)
-    if len(folded) <= lines:
-        return "\n".join(folded)
-    if lines == 1:
-        return f"{plain[: width // 2]}…{plain[-((width - 1) // 2) :]}"
-    return "\n".join([*folded[: lines - 1], f"…{plain[1 - width :]}"])
+def dashes(index: int) -> Any:
+    return DASHES[index % len(DASHES)]
 
 
 def legend(owner: "Axes | Figure", handles: Sequence["Artist"], labels: Iterable[object], **options: Any) -> None:
@@ -82,7 +79,7 @@ def legend(owner: "Axes | Figure", handles: Sequence["Artist"], labels: Iterable
 
 def row_labels(axes: "Axes", names: Sequence[object], width: int = ROW_LABEL) -> None:
     """Name the rows at y = 0, 1, ..., from the top down."""
-    axes.set_yticks(range(len(names)), [label(name, width) for name in names])
+    axes.set_yticks(range(len(names)), [label(name, width, ROW_LINES) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
@@ -90,8 +87,21 @@ def row_labels(axes: "Axes", names: Sequence[object], width: int = ROW_LABEL) ->
 
 def rows_size(names: Sequence[object], row: float = 0.28) -> tuple[float, float]:
     """The size of a figure with `row_labels`, whose rows are at least `row` inches apart."""
-    folded = any(len(str(name)) > ROW_LABEL for name in names)
-    return WIDTH, 0.85 + len(names) * max(row, 0.38 * folded)
+    lines = max((label(name, ROW_LABEL, ROW_LINES).count("\n") + 1 for name in names), default=1)
+    return WIDTH, 0.85 + len(names) * max(row, 0.06 + LINE_HEIGHT * lines)
+
+
+def level_ticks(axes: "Axes", levels: Sequence[str], room: int) -> None:
+    """Label the x axis with a factor's levels. `room` is the width of the axes in characters."""
+    ticks = range(0, len(levels), math.ceil(len(levels) / min(MOST_TICKS, room // 2)))
+    width = room // len(ticks) - 1
+    upright = [label(levels[tick], width, 3) for tick in ticks]
+    if all(len(line) <= width and "…" not in line for text in upright for line in text.split("\n")):
+        axes.set_xticks(ticks, upright)
+    else:
+        slanted = [label(levels[tick], 24, 1) for tick in ticks]
+        axes.set_xticks(ticks, slanted, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_xlim(-0.5, len(levels) - 0.5)
 
 
 def panel_columns(count: int) -> int:
@@ -134,6 +144,33 @@ def bayes_factor_axis(axis: "Axis", most: int = 7) -> None:
     axis.set_ticks(list(ticks), list(ticks.values()))
     line(0, color=GREY, linewidth=0.8, zorder=1)
     limits(low, high)
+
+
+def compressed_bayes_factor_axis(axes: "Axes", log_bf: np.ndarray) -> None:
+    """An x axis of natural logs of Bayes factors that is logarithmic near 1, and ever more compressed away from it."""
+    unit = math.log(3)  # the position of a log Bayes factor x is asinh(x / unit)
+    low, high = np.arcsinh(np.array([min(log_bf.min(), -unit), max(log_bf.max(), unit)]) / unit)
+    low, high = low - 0.05 * (high - low), high + 0.05 * (high - low)
+    candidates = {math.log(value): f"{value}" for value in (1, 3, 10, 100)}
+    for exponent in 5, *(multiple * 10**power for power in range(1, 8) for multiple in (1, 3)):
+        candidates[exponent * math.log(10)] = f"1e{exponent}"
+    ticks: dict[float, str] = {}
+    for size, text in candidates.items():
+        inverse = text.replace("e", "e-") if "e" in text else f"1/{text}"
+        for tick, name in (size, text), (-size, inverse):
+            position = math.asinh(tick / unit)
+            # About 50 characters fit along the axis when the rows have long names.
+            is_clear = all(
+                abs(position - math.asinh(other / unit)) > (high - low) * (len(name) + len(ticks[other]) + 2) / 100
+                for other in ticks
+            )
+            if low <= position <= high and is_clear:
+                ticks[tick] = name
+    axes.set_xscale("asinh", linear_width=unit)
+    axes.minorticks_off()
+    axes.set_xticks(sorted(ticks), [ticks[tick] for tick in sorted(ticks)])
+    axes.set_xlim(unit * math.sinh(low), unit * math.sinh(high))
+    axes.axvline(0, color=GREY, linewidth=0.8, zorder=1)
 
 
 def bayes_factor_ticks(low: float, high: float, most: int = 7) -> dict[float, str]:
