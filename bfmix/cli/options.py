@@ -40,6 +40,9 @@ def _output(
     html: Annotated[
         Path | None, typer.Option("--html", metavar="PATH", help="Write a self-contained web page with figures.")
     ] = None,
+    docx: Annotated[
+        Path | None, typer.Option("--docx", metavar="PATH", help="Write a Word file with APA tables and figures.")
+    ] = None,
     figures: Annotated[Path | None, typer.Option("--figures", metavar="DIR", help="Write one file a figure.")] = None,
     figure_format: Annotated[
         str | None, typer.Option("--figure-format", metavar="FORMAT", help="svg (the default), pdf or png.")
@@ -54,7 +57,8 @@ def _output(
 
     if everything and top:
         raise typer.BadParameter("give --top or --all, not both.")
-    return Output(json, csv, markdown, html, figures, figure_format, sys.maxsize if everything else top, quiet)
+    rows = sys.maxsize if everything else top
+    return Output(json, csv, markdown, html, figures, figure_format, rows, quiet, docx=docx)
 
 
 def reporting(command: Callable[..., int]) -> Callable[..., None]:

@@ -1,10 +1,17 @@
 """The base of every command's result."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from bfmix.inference.status import Status
 from bfmix.spec.plan import Plan
+
+if TYPE_CHECKING:
+    import matplotlib.figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,3 +37,22 @@ class Result:
     def doubts(self) -> tuple[str, ...]:
         """The warnings that say a number is missing or cannot be trusted. Python issues these as warnings too."""
         return ()
+
+    @cached_property
+    def figures(self) -> dict[str, "matplotlib.figure.Figure"]:
+        """The report's figures by name. They are drawn once, so a change to one is kept for its `savefig`."""
+        return _reports().figures_of(self)
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """The report's paragraphs of methods and results, for a paper."""
+        return _reports().paragraphs_of(self)
+
+    def _repr_html_(self) -> str:
+        """The tables, which a notebook displays."""
+        return _reports().notebook_html(self)
+
+
+def _reports() -> ModuleType:
+    """The layer that presents results. It lies above this one, so like `bfmix.save` it is found on first use."""
+    return import_module("bfmix.report.api")

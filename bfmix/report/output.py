@@ -33,6 +33,7 @@ class Output:
     top: int | None = None
     quiet: bool = False
     draws: Path | None = None
+    docx: Path | None = None
 
     def __post_init__(self) -> None:
         for option, path in vars(self).items():
@@ -44,9 +45,11 @@ class Output:
 
         Which `tables` and `figures` there are depends on the result, so before the work only their folders are checked.
         """
-        paths = list(filter(None, (self.json, self.markdown, self.html, self.draws)))
+        paths = list(filter(None, (self.json, self.markdown, self.html, self.docx, self.draws)))
         if self.draws in STANDARD_OUTPUT:
             raise OutputError("--draws needs the path of a file.")
+        if self.docx in STANDARD_OUTPUT:
+            raise OutputError("--docx needs the path of a file, such as report.docx.")
         if self.csv in STANDARD_OUTPUT:
             raise OutputError("--csv writes one file a table, so it needs a folder. For standard output use --json -.")
         if self.figures in STANDARD_OUTPUT:
@@ -68,7 +71,11 @@ class Output:
         figures = document.figures() if self.figures else ()
         tables = [table.name for table in document.tables if table.name]
         self.check(plan, tables, [figure.name for figure in figures])
-        files = {path: text.encode() for path, text in self._files(document)}
+        files = {path: text.encode() for path, text in self._text_files(document)}
+        if self.docx:
+            from bfmix.report.formats import word
+
+            files[self.docx] = word.render(document, self.top)
         if self.figures and not figures:
             tell(f"warning: this result has no figures, so nothing was written to {self.figures}.")
         provenance = json_text.render(document.payload.get("provenance", {})).encode()
@@ -98,7 +105,7 @@ class Output:
             raise OutputError(f'there is no figure format "{self.figure_format}". Use svg, pdf or png.')
         return suffix
 
-    def _files(self, document: Document) -> Iterator[tuple[Path, str]]:
+    def _text_files(self, document: Document) -> Iterator[tuple[Path, str]]:
         if self.json:
             yield self.json, json_text.render(document.payload)
         if self.markdown:

@@ -70,9 +70,36 @@ def test_long_tables_keep_their_first_rows_and_the_pinned_one():
 def test_labels_stay_text_in_markdown():
     tokens = MarkdownIt("commonmark").enable("table").parse(markdown.render(page(LABELS)))
     inline = [token.children for token in tokens if token.type == "inline"]
-    plain = ["".join(part.content for part in parts) for parts in inline if all(part.type == "text" for part in parts)]
-    assert set(LABELS) <= {text.replace("\u2060", "") for text in plain}
-    assert not any(":id:" in text for text in plain)
+    assert set(LABELS) <= {"".join(part.content for part in parts) for parts in inline}
+    assert not any(":id:" in part.content for parts in inline for part in parts if part.type == "text")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["bfmix 0.1.0. It (n = 12) was", "log_rt", "BF_M < 3 & p <0.001", "95% CI [1.2, 3.4]", "A:B:C", "a:cond:b", "A*B"],
+)
+def test_markdown_leaves_alone_what_is_no_markup(text):
+    assert markdown.escape(text) == text
+
+
+def test_any_text_is_rendered_as_itself_in_markdown():
+    pieces = [*"\\`*_[]()<>|~&#!-+.:;=a1 ", "amp;", "a:id:b", "<b>", "](", "1. ", "---", "http://a.b"]
+    parser, rng = MarkdownIt("commonmark").enable(["table", "strikethrough"]), np.random.default_rng(1)
+    for _ in range(300):
+        text = "".join(rng.choice(pieces, rng.integers(1, 7))).strip() or "a"
+        tokens = parser.parse(markdown.render(page([text], notes=(text,))))
+        inline = [token.children for token in tokens if token.type == "inline"]
+        plain = [parts for parts in inline if all(part.type in ("text", "code_inline") for part in parts)]
+        shown = ["".join(part.content for part in parts) for parts in plain]
+        assert shown == [text, "Models", "Model", "BF", text, "4.5e428", text]
+
+
+def test_a_long_heading_takes_few_lines():
+    frame = pd.DataFrame({"log_bf": [1.0]})
+    heading = "BF (VC - OJ) at dose = 2 - (VC - OJ) at dose = 1"
+    table = Table(frame, None, "Settings", (Column("log_bf", heading, cells.BAYES_FACTOR),) * 3)
+    text = terminal.render(Document("Title", (), (table,), {}), terminal.Screen())
+    assert len(text.partition("Settings\n")[2].partition("─")[0].splitlines()) == 3
 
 
 def test_csv_disarms_formulas_but_not_negative_numbers():

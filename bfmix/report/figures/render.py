@@ -1,4 +1,4 @@
-"""A figure as bytes, which are the same every time and whatever the user's own Matplotlib settings."""
+"""A figure as bytes or as an object, the same every time and whatever the user's own Matplotlib settings."""
 
 import io
 import logging
@@ -25,13 +25,38 @@ UNDATED: dict[str, dict[str, None]] = {
 }
 # For the scripts that Matplotlib's own font lacks, on Linux, macOS and Windows.
 WIDE_FONTS = ("Noto Sans CJK JP", "Droid Sans Fallback", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+SCREEN_DPI = 110
 _DRAWING = threading.Lock()  # Matplotlib's settings belong to the whole process, so threads take turns
 _TAG = re.compile(r"<[^>]+>")
 _ID = re.compile(r'\bid="|href="#|url\(#')
 
 
+class NotebookFigure(matplotlib.figure.Figure):
+    """A Matplotlib figure that a notebook displays even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        content = io.BytesIO()
+        self.savefig(content, format="png", dpi=SCREEN_DPI)
+        return content.getvalue()
+
+
 def render(figure: Figure, file_format: str) -> bytes:
     content = io.BytesIO()
+    with _drawing(figure, needs_fonts=file_format != "svg") as canvas:  # an SVG's viewer finds its own fonts
+        canvas.savefig(content, format=file_format, metadata=UNDATED[file_format])
+    return _printable_lines(content.getvalue().decode()).encode() if file_format == "svg" else content.getvalue()
+
+
+def drawn(figure: Figure) -> matplotlib.figure.Figure:
+    """The figure as an object, for the user to change or save."""
+    with _drawing(figure, needs_fonts=True) as canvas:
+        canvas.draw_without_rendering()  # ticks are made on first use, and must be made under our settings
+    return canvas
+
+
+@contextmanager
+def _drawing(figure: Figure, needs_fonts: bool) -> Iterator[matplotlib.figure.Figure]:
+    """A canvas with the figure on it, while our settings are in force. Matplotlib's warnings are told afterwards."""
     with (
         _DRAWING,
         matplotlib.style.context(["default", SETTINGS, {"font.family": _fonts()}]),
@@ -39,17 +64,16 @@ def render(figure: Figure, file_format: str) -> bytes:
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.filterwarnings("always", category=UserWarning)
-        canvas = matplotlib.figure.Figure(figsize=figure.size)
+        canvas = NotebookFigure(figsize=figure.size)
         figure.draw(canvas)
         _keep_literal(canvas)
-        canvas.savefig(content, format=file_format, metadata=UNDATED[file_format])
+        yield canvas
     messages = list(dict.fromkeys(str(warning.message) for warning in caught))
     others = [message for message in messages if not re.search("Glyph|does not support", message)]
-    if len(others) < len(messages) and file_format != "svg":  # an SVG's viewer finds its own fonts
+    if len(others) < len(messages) and needs_fonts:
         others.append("no font has all the characters of its labels. --figure-format svg keeps them.")
     for message in others:
         tell(f'warning: the figure "{figure.name}": {message}')
-    return _printable_lines(content.getvalue().decode()).encode() if file_format == "svg" else content.getvalue()
 
 
 def inline_svg(figure: Figure, prefix: str) -> str:

@@ -3,17 +3,31 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from rich.emoji import Emoji
+
 from bfmix.report.document import Document, Table
 from bfmix.streams import printable
 
-# Inline markup anywhere, the start of a web address, and what would start a list.
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#@]|:(?=//)|(?<=www)\.|^[-+](?=\s|-)|(?<=\d)[.)](?=\s)")
-_EMOJI_START = re.compile(r":(?=[a-z0-9\\_+-]+:)")
+# Each character that would be read as markup where it stands, so that everything else can be left as it is.
+_INLINE_MARKUP = r"""
+      `
+    | \\(?![A-Za-z0-9])               # a backslash escapes only punctuation
+    | (?<![^\W_])_ | _(?![^\W_])      # an underscore inside a word is no emphasis
+    | \](?=[(\[{])                    # a link or an image
+    | <(?=[A-Za-z/!?])                # a tag
+    | &(?=\#?\w+;)                    # an entity
+    | :(?=//) | (?<=www)\. | @(?=\w)  # an address
+"""
+_PAIRED_MARKS = "*~$"  # emphasis, deletion and maths each need two, and one between spaces is none of them
+_BLOCK_START = re.compile(r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=[-+*](?:[-*\s]|$)|#+(?:\s|$)|[>\[]|~~~))")
+_HEADING_END = re.compile(r"(?<=\s)#+$")
+_TERM_OF_THREE = re.compile(r"(\w+(?:[.-]\w+)*(?::\w+(?:[.-]\w+)*){2,})")
+_EMOJI_CODE = re.compile(r"(?=(:[a-z0-9_+-]+:))")
 
 
 def render(document: Document) -> str:
     blocks = [f"# {escape(document.title)}"]
-    blocks.append("\n".join(f"- **{escape(label)}:** {escape(text)}" for label, text in document.facts))
+    blocks.append("\n".join(f"- **{_inline(label)}:** {_inline(text)}" for label, text in document.facts))
     if document.warnings:  # first, since a job summary is seldom read to its end
         blocks += ["## Warnings", _bullets(document.warnings)]
     for table in document.visible_tables:
@@ -29,8 +43,29 @@ def render(document: Document) -> str:
 
 
 def escape(text: str) -> str:
-    # A backslash does not stop an emoji code such as the :id: of group:id:time; an invisible word joiner does.
-    return _EMOJI_START.sub(":&NoBreak;", _MARKUP.sub(r"\\\g<0>", printable(text).strip()))
+    """A paragraph, heading or list item that is rendered as this text."""
+    return _HEADING_END.sub(r"\\\g<0>", _BLOCK_START.sub(r"\g<0>\\", _inline(text)))
+
+
+def _cell(text: str) -> str:
+    return _inline(text).replace("|", r"\|")
+
+
+def _inline(text: str) -> str:
+    text = printable(text).strip()
+    paired = [re.escape(mark) for mark in _PAIRED_MARKS if text.count(mark) > 1]
+    markup = _INLINE_MARKUP + "".join(rf"| (?<!\s){mark} | {mark}(?!\s)" for mark in paired)
+    # No backslash stops GitHub from drawing the :id: of group:id:time as an emoji, so such a term is set as code.
+    written, start = [], 0
+    for term in _TERM_OF_THREE.finditer(text):
+        if any(Emoji.replace(code) != code for code in _EMOJI_CODE.findall(term[0])):
+            written += [_backslashed(markup, text[start : term.start()]), f"`{term[0]}`"]
+            start = term.end()
+    return "".join([*written, _backslashed(markup, text[start:])])
+
+
+def _backslashed(markup: str, text: str) -> str:
+    return re.sub(markup, r"\\\g<0>", text, flags=re.VERBOSE)
 
 
 def _bullets(items: Iterable[str]) -> str:
@@ -46,7 +81,7 @@ def _folded(table: Table) -> Iterator[str]:
 
 def _table(table: Table, rows: list[int]) -> str:
     columns = [
-        [escape(column.heading), "--:" if column.kind.numeric else ":--", *map(escape, texts)]
+        [_cell(column.heading), "--:" if column.kind.numeric else ":--", *map(_cell, texts)]
         for column, texts in table.cells(rows)
     ]
     return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))

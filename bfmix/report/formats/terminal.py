@@ -12,10 +12,10 @@ from itertools import zip_longest
 from rich.cells import cell_len, chop_cells
 
 from bfmix.report.document import Document, Table
+from bfmix.report.formats import layout
 from bfmix.streams import printable
 
-GAP = "  "
-NARROWEST_TEXT = 16  # a text column is folded down to this width before a table is split
+GAP = " " * layout.GAP
 INDENT = "  "  # of the further lines of a folded cell, so that they do not look like new rows
 
 
@@ -30,15 +30,6 @@ class Screen:
 
     def dim(self, text: str) -> str:
         return f"\x1b[2m{text}\x1b[0m" if self.styled else text
-
-
-@dataclass(frozen=True)
-class _Column:
-    heading: str
-    texts: list[str]
-    numeric: bool
-    width: int  # with nothing folded
-    narrowest: int
 
 
 def render(document: Document, screen: Screen, top: int | None = None) -> str:
@@ -62,18 +53,18 @@ def _facts(facts: Sequence[tuple[str, str]], screen: Screen) -> Iterator[str]:
 def _table(table: Table, screen: Screen, top: int | None) -> Iterator[str]:
     rows, rest = table.split(top)
     columns = [
-        _measure(column.heading, [printable(text) for text in texts], column.kind.numeric)
+        layout.measure(printable(column.heading), [printable(text) for text in texts], column.kind.numeric)
         for column, texts in table.cells(rows)
     ]
     yield from map(screen.bold, _fold(table.title, screen.width))
-    for index, panel in enumerate(_panels(columns, screen.width)):
+    for index, panel in enumerate(layout.panels(columns, screen.width)):
         if index:
             yield ""
-        widths = _widths(panel, screen.width)
+        widths = layout.fitted_widths(panel, screen.width)
         headings = [_fold(column.heading, width) for column, width in zip(panel, widths, strict=True)]
         height = max(map(len, headings))
         yield from _lines([[""] * (height - len(lines)) + lines for lines in headings], panel, widths)
-        yield screen.dim(screen.rule * _span(widths))
+        yield screen.dim(screen.rule * layout.span(widths))
         for row in zip(*(column.texts for column in panel), strict=True):
             yield from _lines([_fold(*cell, INDENT) for cell in zip(row, widths, strict=True)], panel, widths)
     notes = table.notes
@@ -83,42 +74,7 @@ def _table(table: Table, screen: Screen, top: int | None) -> Iterator[str]:
         yield from map(screen.dim, _fold(note, screen.width))
 
 
-def _measure(heading: str, texts: list[str], numeric: bool) -> _Column:
-    heading = printable(heading)
-    content = max(map(cell_len, texts))
-    word = min(max(map(cell_len, heading.split()), default=0), NARROWEST_TEXT)
-    narrowest = max(word, content if numeric else min(content, NARROWEST_TEXT))
-    return _Column(heading, texts, numeric, max(content, cell_len(heading)), narrowest)
-
-
-def _panels(columns: list[_Column], room: int) -> list[list[_Column]]:
-    """Split a table that is too wide into several, each of which repeats the first column."""
-    panels = [columns[:2]]
-    for column in columns[2:]:
-        if _span([other.narrowest for other in (*panels[-1], column)]) > room:
-            panels.append([columns[0]])
-        panels[-1].append(column)
-    return panels
-
-
-def _widths(columns: list[_Column], room: int) -> list[int]:
-    """The widths of the columns. To fit the screen, the headings of numbers wrap first, and then the widest text."""
-    widths = [column.width for column in columns]
-    if _span(widths) > room:
-        widths = [column.narrowest if column.numeric else min(column.width, room) for column in columns]
-    while _span(widths) > room:
-        foldable = [index for index, column in enumerate(columns) if widths[index] > column.narrowest]
-        if not foldable:
-            break
-        widths[max(foldable, key=widths.__getitem__)] -= 1
-    return widths
-
-
-def _span(widths: Sequence[int]) -> int:
-    return sum(widths) + len(GAP) * (len(widths) - 1)
-
-
-def _lines(cells: list[list[str]], columns: list[_Column], widths: list[int]) -> Iterator[str]:
+def _lines(cells: list[list[str]], columns: list[layout.MeasuredColumn], widths: list[int]) -> Iterator[str]:
     for parts in zip_longest(*cells, fillvalue=""):
         padded = (_pad(part, width, column.numeric) for part, width, column in zip(parts, widths, columns, strict=True))
         yield GAP.join(padded).rstrip()
