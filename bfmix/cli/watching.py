@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bfmix.inference.result import Result
 from bfmix.inference.watcher import Watcher
 from bfmix.report.output import Output
-from bfmix.report.progress import progress_bar
+from bfmix.report.progress import draw_bar, print_lines, progress_bar
 from bfmix.spec.plan import Plan
 from bfmix.streams import is_terminal
 
@@ -33,5 +33,6 @@ class _CommandLine(Watcher):
 @contextmanager
 def watching(output: Output, label: str, *checks: Callable[[Plan], None]) -> Iterator[Watcher]:
     """A watcher for a command's function. `checks` may refuse the plan before the work starts, as `output` may."""
-    with progress_bar(label) if is_terminal(sys.stderr) and not output.quiet else nullcontext() as show_progress:
+    display = draw_bar if is_terminal(sys.stderr) else print_lines
+    with nullcontext() if output.quiet else progress_bar(label, display) as show_progress:
         yield _CommandLine((output.check, *checks), show_progress)

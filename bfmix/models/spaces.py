@@ -4,9 +4,9 @@ While a space is counted, a model is a bitmask over the terms that vary.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Literal
+from typing import Literal, get_args
 
 from bfmix.errors import SpecError
 from bfmix.models.formula import quoted, term_text
@@ -60,13 +60,38 @@ def space_models(space: Space, variables: Variables) -> dict[str, frozenset[Term
     if not varying:
         raise SpecError("the space has only one model: no term of `full` is left to vary. Add one, or change `rule`.")
     bits = {term: 1 << index for index, term in enumerate(varying)}
-    masks = sorted(_masks(space.rule, bits, variables), key=lambda mask: (mask.bit_count(), mask))
+    masks = _masks(space.rule, bits, variables)
+    if len(masks) > MAX_MODELS:
+        raise SpecError(_refusal(space, varying, variables))
+    masks.sort(key=lambda mask: (mask.bit_count(), mask))
     names = _top_names(masks, varying, variables) if space.rule == "top" else _names(masks, bits, variables)
     return dict(zip(names, _term_sets(masks, varying, common), strict=True))
 
 
+def _refusal(space: Space, varying: Sequence[Term], variables: Variables) -> str:
+    """The message for a space that is too large, with only the remedies that apply to it."""
+    remedies = ["move terms to `always`"]
+    if any(len(variables.fixed_part(term)) > 2 for term in varying):
+        remedies.append("limit the order of `full` as in (A + B + C)^2")
+    counts = {rule: _model_count(replace(space, rule=rule), variables) for rule in get_args(Rule) if rule != space.rule}
+    rules = [f"{rule} ({count:,} models)" for rule, count in counts.items() if 1 < count <= MAX_MODELS]
+    return (
+        f'the rule "{space.rule}" gives more than {MAX_MODELS:,} models for these {len(varying)} varying terms. '
+        f"Narrow the space: {', '.join(remedies)}, or take one of these rules: {', '.join(rules)}."
+    )
+
+
+def _model_count(space: Space, variables: Variables) -> int:
+    """The number of models, counted no further than just past the limit. It is 0 if the rule does not apply."""
+    varying = variables.sorted(space.full - common_terms(space, variables))
+    try:
+        return len(_masks(space.rule, {term: 1 << index for index, term in enumerate(varying)}, variables))
+    except SpecError:
+        return 0
+
+
 def _masks(rule: Rule, bits: Mapping[Term, int], variables: Variables) -> list[int]:
-    """The bitmask of each model that the rule admits."""
+    """The bitmask of each model that the rule admits. The list stops soon after `MAX_MODELS`."""
     everything = sum(bits.values())
     if rule == "top":
         return [everything, *(everything - bit for bit in bits.values())]
@@ -81,11 +106,7 @@ def _masks(rule: Rule, bits: Mapping[Term, int], variables: Variables) -> list[i
         needed, step = 0 if is_free else sum(bits[parent] for parent in needs[term]), steps[term]
         masks += [mask | step for mask in masks if mask & needed == needed]
         if len(masks) > MAX_MODELS:
-            raise SpecError(
-                f'the rule "{rule}" gives more than {MAX_MODELS:,} models for these {len(bits)} varying terms. '
-                "Narrow the space: move terms to `always`, limit the order of `full` as in (A + B + C)^2, "
-                "or take a stricter rule (paired, maximal, top or bottom)."
-            )
+            break
     return masks
 
 

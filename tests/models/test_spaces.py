@@ -1,3 +1,4 @@
+import re
 from itertools import chain, combinations
 
 import pytest
@@ -114,3 +115,20 @@ def test_spaces_that_cannot_be_built():
         models("S", "all")
     with pytest.raises(SpecError, match='ties the slope "B:S" to "B"'):
         models("A*S + B:S", "paired")
+
+
+@pytest.mark.parametrize(
+    ("full", "rule", "suggested"),
+    [
+        ("A*B*C*D*E*F", "separate", ["top", "bottom"]),
+        ("A*B*C*D*E", "all", ["marginal", "separate", "paired", "maximal", "top", "bottom"]),
+        ("A*B*C*D*E*S", "separate", ["paired", "maximal", "top", "bottom"]),
+    ],
+)
+def test_a_refusal_suggests_only_rules_that_fit(full, rule, suggested):
+    with pytest.raises(SpecError) as refusal:
+        models(full, rule)
+    counts = dict(re.findall(r"(\w+) \(([\d,]+) models\)", str(refusal.value)))
+    assert list(counts) == suggested
+    for other, count in counts.items():
+        assert f"{len(models(full, other)):,}" == count

@@ -83,7 +83,7 @@ def sample_split(
 ) -> tuple[EvidenceSet, np.ndarray]:
     """The evidence for models that need sampling, and whether each one's is precise enough.
 
-    `report` is told how many more models have become so.
+    `report` is told how many more models' worth of work is done. Its counts add up to the precise models.
     """
     evidence, precise = EvidenceSet(np.zeros(len(models)), np.zeros(len(models))), np.zeros(len(models), bool)
     for positions, integral in integrals(design, models, GRID_ERROR * min(tolerance, USUAL_TOLERANCE)):
@@ -130,7 +130,9 @@ def corrected(
         with reporting:
             corrections.update(zip(tables.tolist(), results, strict=True))
             unreached[tables] = [not correction.reached for correction in results]
-            finished = max(int(np.count_nonzero((uses @ unreached == 0) & ~shared)), reported)
+            # Models that share tables all finish at the end, so progress goes by the share of the tables.
+            share = 1 - np.count_nonzero(unreached) / max(np.count_nonzero(sampled), 1)
+            finished = max(int(share * len(shared) / part_count), reported)
             report(finished - reported)
             reported = finished
 
