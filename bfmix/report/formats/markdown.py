@@ -30,7 +30,7 @@ def render(document: Document) -> str:
     blocks.append("\n".join(f"- **{_inline(label)}:** {_inline(text)}" for label, text in document.facts))
     if document.warnings:  # first, since a job summary is seldom read to its end
         blocks += ["## Warnings", _bullets(document.warnings)]
-    for table in document.visible_tables:
+    for table in document.report_tables:
         blocks += [f"## {escape(table.title)}", *_folded(table), *map(escape, table.notes)]
     for snippet in document.snippets:
         indented = "\n".join(f"    {printable(line)}" for line in snippet.lines)  # no name can close such a block

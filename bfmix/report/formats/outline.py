@@ -32,7 +32,7 @@ class Section:
 def sections(document: Document) -> Iterator[Section]:
     """Each table with its figure, the other figures, then the rows and the audit in full."""
     figures = {figure.name: figure for figure in document.figures()}
-    for table in document.visible_tables:
+    for table in document.report_tables:
         yield Section(table.title, table, figures.pop(table.figure or table.name or "", None))
     yield from (Section(figure.title, figure=figure) for figure in figures.values())
     for table in document.tables:

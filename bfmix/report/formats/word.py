@@ -31,7 +31,9 @@ def render(document: Document, top: int | None = None) -> bytes:
     file.add_paragraph(legible(document.title), "Title")
     _add_facts(file, document.facts)
     _add_section(file, "Warnings", document.warnings, "List Bullet")
-    _add_section(file, "Methods and results", document.write_up(), "Body Text")
+    paragraphs = document.write_up()
+    methods, results = paragraphs[:1], paragraphs[1:]
+    _add_section(file, "Results", results, "Body Text")  # the answer comes first
     table_numbers, figure_numbers = count(1), count(1)
     for section in outline.sections(document):
         if section.table:
@@ -44,6 +46,7 @@ def render(document: Document, top: int | None = None) -> bytes:
         _add_section(file, snippet.title, snippet.lines, "Code")
         _add_note(file, snippet.notes)
     _add_section(file, "Notes", outline.remaining_notes(document), "List Bullet")
+    _add_section(file, "Method", methods, "Body Text")
     if provenance := list(outline.provenance_facts(document)):
         file.add_heading("Provenance")
         _add_facts(file, provenance)
