@@ -130,6 +130,12 @@ def test_a_caption_names_the_terms_that_are_left_out(rows):
     assert "There is no figure of" in figures[-1].caption
 
 
+def test_a_term_with_too_many_levels_is_named_although_no_term_is_drawn(rows):
+    rows = rows.assign(word=[f"w{row % 45}" for row in range(len(rows))])
+    figures = document_of(bfmix.run(spec_of("word", ["word"]), rows)).figures()
+    assert [figure.name for figure in figures if 'means for "word"' in figure.caption] == ["inclusion"]
+
+
 def test_a_small_bayes_factor_can_be_read_beside_a_huge_one():
     logs = np.array([math.log(0.39), 259 * math.log(10)])
     axes = matplotlib.figure.Figure().subplots()
@@ -146,6 +152,7 @@ def test_a_small_bayes_factor_can_be_read_beside_a_huge_one():
     ("text", "width", "lines", "expected"),
     [
         ("congruency:posture:participant", 20, 2, "congruency:posture:\nparticipant"),
+        ("first_factor*second_factor", 20, 2, "first_factor*\nsecond_factor"),
         ("incongruent", 6, 2, "incongruent"),
         ("bdi.pre + reaction_time", 16, 2, "bdi.pre +\nreaction_time"),
         ("mean_reaction_time", 14, 2, "mean_reaction_\ntime"),

@@ -11,7 +11,7 @@ from bfmix.inference.estimates.residuals import Residuals
 from bfmix.inference.tables.estimates import ESTIMATES, LEVEL
 from bfmix.report.document import Figure
 from bfmix.report.figures import style
-from bfmix.report.figures.terms import term_figures
+from bfmix.report.figures.terms import noting_left_out, term_figures
 from bfmix.report.wording import wording
 
 if TYPE_CHECKING:
@@ -25,8 +25,9 @@ MOST_UNITS = 300
 def estimate_figures(result: EstimateResult, basis: str) -> list[Figure]:
     intervals = f"Posterior means and {LEVEL:.0%} credible intervals"
     figures_of = _binomial_figures if result.plan.recipe.is_binomial else _normal_figures
-    figures = figures_of(result, f"{intervals}, {basis}.", f"{intervals}, each under its own model.")
-    return [*term_figures(result.plan, result.profiles, result.model), *filter(None, figures)]
+    effects, *others = figures_of(result, f"{intervals}, {basis}.", f"{intervals}, each under its own model.")
+    of_terms = filter(None, [effects, *term_figures(result.plan, result.profiles, result.model)])
+    return [*noting_left_out(list(of_terms), result.profiles), *filter(None, others)]
 
 
 def _binomial_figures(result: EstimateResult, caption: str, contrasts_caption: str) -> list[Figure | None]:

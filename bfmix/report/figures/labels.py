@@ -1,11 +1,11 @@
-"""Users' names as the text of a figure. A line ends between words or after a colon, and never inside a word."""
+"""Users' names as the text of a figure. A line ends between words or after : or *, and never inside a word."""
 
 import re
 
 from bfmix.streams import printable
 
 LONGEST_WORD = 44  # characters. A longer one, such as a hash, would crowd out the plot, so it loses its middle
-_WORD = re.compile(r"[^\s:]*:+ *|[^\s:]+ *")
+_WORD = re.compile(r"[^\s:*]*[:*]+ *|[^\s:*]+ *")
 _AFTER_JOINT = re.compile(r"(?<=[_/-])(?=\w)")  # within a compound such as reaction_time
 
 

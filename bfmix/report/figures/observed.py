@@ -105,14 +105,18 @@ def _cell_means_figure(data: Observed) -> Figure:
                 at = {**place, hue: index} if hue else place
                 shift = (index - (len(hues) - 1) / 2) * 0.36 / len(hues)
                 _draw_series(axes, data, _select(units, at), _select(means, at), index, shift)
-            titles = [style.label(f"{name}: {data.levels(name)[code]}", 32, 1) for name, code in place.items()]
+            titles = [
+                style.label(f"{name}: {data.levels(name)[code]}", style.panel_room(count))
+                for name, code in place.items()
+            ]
             axes.set_title("\n".join(titles))
-            style.level_ticks(axes, data.levels(across), room=84 // style.panel_columns(count))
+            style.level_ticks(axes, data.levels(across), room=style.panel_room(count))
         figure.supxlabel(style.label(across, 80, 1))
         figure.supylabel(style.label(data.words.observed, 36))
         _hue_legend(figure, grid[0], data, hue)
 
-    return Figure("cell_means", f"Observed {data.words.mean}s", caption, style.panels_size(count), draw)
+    size = style.panels_size(count, style.level_ticks_height(data.levels(across), style.panel_room(count)))
+    return Figure("cell_means", f"Observed {data.words.mean}s", caption, size, draw)
 
 
 def _select(cells: pd.Series, at: dict[str, int]) -> pd.Series:
@@ -240,7 +244,7 @@ def _draw_covariates(data: Observed, hue: str | None, figure: "matplotlib.figure
             drawn, ends = rows[groups[rows] == group], np.array([line["low"], line["high"]])
             axes.plot(x[drawn], y[drawn], style.marker(group), color=colour, alpha=0.35, markersize=4, mew=0)
             axes.plot(ends, line["y"] + line["slope"] * (ends - line["x"]), color=colour, linewidth=2, zorder=3)
-        axes.set_xlabel(style.label(name, 84 // style.panel_columns(len(names))))
+        axes.set_xlabel(style.label(name, style.panel_room(len(names))))
     figure.supylabel(style.label(data.words.observed, 36))
     _hue_legend(figure, grid[0], data, hue)
 

@@ -12,7 +12,7 @@ from bfmix.report.columns import column, without_bounds
 from bfmix.report.document import DEFAULT_TOP, SHORT_TABLE, Figure
 from bfmix.report.figures import style
 from bfmix.report.figures.observed import observed_figures
-from bfmix.report.figures.terms import term_figures
+from bfmix.report.figures.terms import noting_left_out, term_figures
 from bfmix.report.kinds import PROBABILITY, bounded, counted
 from bfmix.report.term_labels import by_set, label_notes
 
@@ -22,12 +22,13 @@ if TYPE_CHECKING:
 
 def run_figures(result: RunResult) -> list[Figure]:
     inclusion = by_set(result.full["inclusion"]).dropna(subset="log_bf")
-    return [
-        _models_figure(result.full["models"]),
-        *([] if inclusion.empty else [_inclusion_figure(inclusion)]),
-        *(term_figures(result.plan, result.estimates.profiles) if result.estimates else []),
-        *observed_figures(result.plan, result.dataset),
-    ]
+    figures = [_models_figure(result.full["models"])]
+    if not inclusion.empty:
+        figures.append(_inclusion_figure(inclusion))
+    if result.estimates:
+        profiles = result.estimates.profiles
+        figures = noting_left_out([*figures, *term_figures(result.plan, profiles)], profiles)
+    return [*figures, *observed_figures(result.plan, result.dataset)]
 
 
 def _models_figure(models: pd.DataFrame) -> Figure:

@@ -93,24 +93,45 @@ def rows_size(names: Sequence[object], row: float = 0.28) -> tuple[float, float]
 
 def level_ticks(axes: "Axes", levels: Sequence[str], room: int) -> None:
     """Label the x axis with a factor's levels. `room` is the width of the axes in characters."""
+    labels, is_slanted = _level_labels(levels, room)
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
+    axes.set_xticks(list(labels), list(labels.values()), **slant)
+    axes.set_xlim(-0.5, len(levels) - 0.5)
+
+
+def level_ticks_height(levels: Sequence[str], room: int) -> float:
+    """The inches that `level_ticks` takes beyond those of one line."""
+    labels, is_slanted = _level_labels(levels, room)
+    folded = [text.split("\n") for text in labels.values()]
+    if is_slanted:
+        return max(len(line) for lines in folded for line in lines) / CHARACTERS_AN_INCH / math.sqrt(2)
+    return LINE_HEIGHT * (max(map(len, folded)) - 1)
+
+
+def _level_labels(levels: Sequence[str], room: int) -> tuple[dict[int, str], bool]:
+    """The label at each tick, and whether they must be slanted to fit."""
     ticks = range(0, len(levels), math.ceil(len(levels) / min(MOST_TICKS, room // 2)))
     width = room // len(ticks) - 1
-    upright = [label(levels[tick], width, 3) for tick in ticks]
-    if all(len(line) <= width and "…" not in line for text in upright for line in text.split("\n")):
-        axes.set_xticks(ticks, upright)
-    else:
-        slanted = [label(levels[tick], 24, 1) for tick in ticks]
-        axes.set_xticks(ticks, slanted, rotation=45, ha="right", rotation_mode="anchor")
-    axes.set_xlim(-0.5, len(levels) - 0.5)
+    upright = {tick: label(levels[tick], width, 3) for tick in ticks}
+    if all(len(line) <= width and "…" not in line for text in upright.values() for line in text.split("\n")):
+        return upright, False
+    fits_two_lines = width >= 5
+    return {tick: label(levels[tick], 18, 2) if fits_two_lines else label(levels[tick], 32, 1) for tick in ticks}, True
 
 
 def panel_columns(count: int) -> int:
     return 2 if count == 4 else 4 if count == 8 else min(count, 3)
 
 
-def panels_size(count: int) -> tuple[float, float]:
+def panel_room(count: int, width: float = WIDTH) -> int:
+    """The width of each of `count` panels, in characters."""
+    return int(CHARACTERS_AN_INCH * width) // panel_columns(count)
+
+
+def panels_size(count: int, labels: float = 0) -> tuple[float, float]:
+    """`labels` is the extra height that each row of panels needs for its text."""
     rows = math.ceil(count / panel_columns(count))
-    return WIDTH, 1.1 + 2.1 * rows
+    return WIDTH, 1.1 + (2.1 + labels) * rows
 
 
 def panels(figure: "Figure", count: int, sharey: bool = False) -> list["Axes"]:

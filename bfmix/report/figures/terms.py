@@ -1,7 +1,9 @@
 """The figure of each tested term: its estimated means with their intervals, as an interaction plot."""
 
+import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 NARROW = 4.6  # inches, for a single panel with few levels
 MOST_LEVELS_IN_NARROW = 4
+KEY_WIDTH = 8  # characters that a legend needs beside each name
 LONGEST_FILE_NAME = 60
 
 
@@ -35,17 +38,23 @@ def term_figures(plan: Plan, profiles: Profiles, model: str | None = None) -> li
         axis = f"Probability of {axis.removeprefix('proportion ')}"
     figures: list[Figure] = []
     for profile in profiles.terms:
-        sentences = [*_caption(plan, profiles, profile, model)]
-        if profiles.left_out and profile is profiles.terms[-1]:
-            sentences.append(
-                f"There is no figure of {listing(profiles.left_out)}. At most {MOST_PROFILES} terms are drawn, those "
-                "with a decision and then the most probable, and none with too many levels to read."
-            )
+        caption = " ".join(_caption(plan, profile, model))
         name = _file_name(profile.term, [figure.name for figure in figures])
         subject = "probabilities" if plan.recipe.is_binomial else "means"
         title = f"Estimated {subject} by {marked(profile.term, profile.unidentified)}"
-        figures.append(Figure(name, title, " ".join(sentences), _size(profile), partial(_draw, profile, axis)))
+        figures.append(Figure(name, title, caption, _size(profile), partial(_draw, profile, axis)))
     return figures
+
+
+def noting_left_out(figures: list[Figure], profiles: Profiles) -> list[Figure]:
+    """The figures, with the last one's caption naming any tested term that has none."""
+    if not figures or not profiles.left_out:
+        return figures
+    caption = (
+        f"{figures[-1].caption} There is no figure of the estimated means for {listing(profiles.left_out)}. At most "
+        f"{MOST_PROFILES} terms get one: those with a decision, then the most probable, and none with too many levels."
+    )
+    return [*figures[:-1], replace(figures[-1], caption=caption)]
 
 
 def _file_name(term: str, taken: list[str]) -> str:
@@ -56,7 +65,7 @@ def _file_name(term: str, taken: list[str]) -> str:
     return name
 
 
-def _caption(plan: Plan, profiles: Profiles, profile: Profile, model: str | None) -> Iterator[str]:
+def _caption(plan: Plan, profile: Profile, model: str | None) -> Iterator[str]:
     variables, binomial = plan.variables, plan.recipe.is_binomial
     if model:
         basis = f"under the model {model}"
@@ -101,25 +110,42 @@ def _panels(profile: Profile) -> list[tuple[str, pd.DataFrame]]:
     if not names:
         return [("", profile.points)]
     groups = profile.points.groupby(names, observed=True)
-    width = 84 // style.panel_columns(groups.ngroups)
+    width = style.panel_room(groups.ngroups)
     return [
         ("\n".join(style.label(f"{name}: {level}", width) for name, level in zip(names, levels, strict=True)), points)
         for levels, points in groups
     ]
 
 
+def _levels(profile: Profile, role: int) -> list[str]:
+    """Those along the x axis (0) or of the lines (1). There are none for a slope, or without a second variable."""
+    if role >= len(profile.variables) or (role == 0 and _is_slope(profile)):
+        return []
+    return list(profile.points[profile.variables[role]].cat.categories)
+
+
+def _legend_columns(hues: list[str], width: float) -> int:
+    widest = max(len(line) for hue in hues for line in style.label(hue).split("\n"))
+    return min(len(hues), max(style.panel_room(1, width) // (widest + KEY_WIDTH), 1))
+
+
 def _size(profile: Profile) -> tuple[float, float]:
-    panels = len(_panels(profile))
-    few_levels = _is_slope(profile) or profile.points[profile.variables[0]].nunique() <= MOST_LEVELS_IN_NARROW
-    width, height = style.panels_size(panels)
-    return NARROW if panels == 1 and few_levels else width, height
+    panels, levels, hues = len(_panels(profile)), _levels(profile, 0), _levels(profile, 1)
+    width = style.WIDTH
+    if panels == 1 and len(levels) <= MOST_LEVELS_IN_NARROW:
+        fits_ticks = not levels or not style.level_ticks_height(levels, style.panel_room(1, NARROW))
+        if fits_ticks and (not hues or _legend_columns(hues, NARROW) == len(hues)):
+            width = NARROW
+    ticks = style.level_ticks_height(levels, style.panel_room(panels, width)) if levels else 0
+    titles = max(len(title.splitlines()) for title, _ in _panels(profile))
+    legend = 1 + math.ceil(len(hues) / _legend_columns(hues, width)) if hues else 0
+    return width, style.panels_size(panels, ticks + style.LINE_HEIGHT * titles)[1] + style.LINE_HEIGHT * legend
 
 
 def _draw(profile: Profile, response: str, figure: "matplotlib.figure.Figure") -> None:
-    across, panels = profile.variables[0], _panels(profile)
+    across, panels, width = profile.variables[0], _panels(profile), _size(profile)[0]
     hue = profile.variables[1] if len(profile.variables) > 1 else None
-    hues = list(profile.points[hue].cat.categories) if hue else [""]
-    room = int(style.CHARACTERS_AN_INCH * _size(profile)[0]) // style.panel_columns(len(panels))
+    hues, room = _levels(profile, 1) or [""], style.panel_room(len(panels), width)
     keys = {}
     for axes, (title, points) in zip(style.panels(figure, len(panels), sharey=True), panels, strict=True):
         for index, level in enumerate(hues):
@@ -131,7 +157,7 @@ def _draw(profile: Profile, response: str, figure: "matplotlib.figure.Figure") -
                 shift = (index - (len(hues) - 1) / 2) * min(0.16, 0.6 / len(hues))
                 keys[level] = _draw_means(axes, line[across].cat.codes + shift, summary, index, joined=bool(hue))
         if not _is_slope(profile):
-            style.level_ticks(axes, list(points[across].cat.categories), room)
+            style.level_ticks(axes, _levels(profile, 0), room)
         axes.set_title(title)
         axes.grid(axis="y")
         axes.ticklabel_format(axis="y", useOffset=False)
@@ -141,7 +167,7 @@ def _draw(profile: Profile, response: str, figure: "matplotlib.figure.Figure") -
         figure.supxlabel(style.label(across, 80))
         figure.supylabel(style.label(response, 36))
     if hue:
-        columns = len(hues) if sum(len(level) + 8 for level in hues) < room else 2
+        columns = _legend_columns(hues, width)
         title = style.label(hue, 60)
         style.legend(
             figure, list(keys.values()), hues, title=title, loc="outside upper center", ncols=columns, handlelength=3
