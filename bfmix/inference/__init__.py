@@ -21,6 +21,7 @@ From rows to Bayes factors
 Beside the Bayes factors
     estimates/       posterior effects, means and contrasts
     descriptives     who was analysed, and the mean and SD of each cell
+    effect_signs     which way each effect goes
     classical        F tests, AIC and BIC
     audit            terms that the data cannot tell apart
     identification   terms that the design cannot identify

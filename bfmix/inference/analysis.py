@@ -15,12 +15,14 @@ from bfmix.inference.contrasts.evidence import contrast_table, contrast_warnings
 from bfmix.inference.contrasts.placement import hypothesised_contrasts
 from bfmix.inference.decisions import settle
 from bfmix.inference.descriptives import cell_descriptives, participant_counts
+from bfmix.inference.effect_signs import effect_directions
 from bfmix.inference.fitting import Fit, Fitter, Progress
 from bfmix.inference.hypotheses import Hypotheses
 from bfmix.inference.identification import require_identified_decisions, unidentified_terms
 from bfmix.inference.scale_conflict import scale_warnings
 from bfmix.inference.summary import Summary, summarise
 from bfmix.inference.watcher import default_float_errors
+from bfmix.jzs.design import Design
 from bfmix.spec.plan import Plan
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class RunResult(Summary):
     criteria: pd.DataFrame | None = None
     classical: Classical | None = None
     _fit: Fit = field(kw_only=True)
+    _design: Design = field(kw_only=True)
     _jobs: int | None = field(kw_only=True)
 
     @cached_property
@@ -50,6 +53,12 @@ class RunResult(Summary):
     def descriptives(self) -> pd.DataFrame:
         """The n, mean and SD of each cell of the fixed factors, over participants' means if there are participants."""
         return cell_descriptives(self.plan, self.dataset)
+
+    @cached_property
+    def directions(self) -> dict[str, str]:
+        """Which way each effect that the data favour goes, as in "hard > easy". It is left out unless that is clear."""
+        with default_float_errors():
+            return effect_directions(self.plan, self.dataset, self._design, self._fit, self.full["inclusion"])
 
     @property
     def estimates(self) -> "EstimateResult | None":
@@ -112,6 +121,7 @@ def analyse(
         criteria=information_criteria(plan, fitter) if criteria else None,
         classical=classical_tests(plan, fitter) if classical else None,
         _fit=fit,
+        _design=fitter.design,
         _jobs=jobs,
     )
 

@@ -36,9 +36,9 @@ def document(result: BatchResult) -> Document:
         Table(result.results, "results"),
         Table(result.analyses, "analyses"),
         *(Table(frame, name) for name, frame in exclusions.items()),
-        scales_table(planned_terms(plan), "The spec's own prior scales" if job.sensitivity else "Prior scales"),
-        _best_models_table(result, labels),
         _bayes_factors_table(bayes_factors, labels, result.plan),
+        _best_models_table(result, labels),
+        scales_table(planned_terms(plan), "The spec's own prior scales" if job.sensitivity else "Prior scales"),
     )
     body = {"by": job.by, "sensitivity": job.sensitivity, "analyses": result.analyses, "results": result.results}
     payload = provenance.payload("batch", plan, None, result.warnings, **body, **exclusions)

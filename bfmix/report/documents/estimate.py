@@ -1,34 +1,42 @@
 """The document of `bfmix estimate`."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from bfmix.analyses.estimate.command import EstimateResult
 from bfmix.inference.estimates.binomial import AVERAGED
-from bfmix.inference.estimates.tables import BLANK_REASONS, table_names
+from bfmix.inference.estimates.result import EstimateResult
+from bfmix.inference.estimates.tables import table_names
 from bfmix.inference.planned import planned_terms
 from bfmix.inference.tables.estimates import ESTIMATES, LEVEL, RESIDUALS, STANDARDISED, STATISTICS
 from bfmix.report import provenance
 from bfmix.report.columns import column, columns, shown_columns
 from bfmix.report.contrast_notes import contrast_notes
 from bfmix.report.document import Column, Document, Table, document_of
+from bfmix.report.documents.estimate_tables import (
+    USUAL,
+    blank_notes,
+    contrast_sizes_table,
+    effects_table,
+    has_random_terms,
+    inclusion_column,
+    inclusion_note,
+    odds_ratios_table,
+    random_units,
+    rounded_statistics,
+    with_marks,
+)
 from bfmix.report.documents.pilot import pilot_obstacle, pilot_snippets
 from bfmix.report.figures.estimate import estimate_figures
-from bfmix.report.kinds import PROBABILITY, Kind, counted, from_log, significant
+from bfmix.report.kinds import PROBABILITY, Kind, counted, significant
 from bfmix.report.plan import scales_table
 from bfmix.report.rows import row_tables
-from bfmix.report.term_labels import label_notes, mark_unidentified
-from bfmix.report.wording import wording
+from bfmix.report.term_labels import label_notes
 
 EFFECTS, MEANS, VARIATION, R_SQUARED, INDIVIDUALS, CONTRASTS = (
     ESTIMATES[name] for name in ("effects", "means", "variation", "r_squared", "individuals", "contrasts")
 )
-USUAL = ("mean", "sd", "lower", "upper")
-ODDS = Kind(lambda odds: from_log(math.log(odds)))
 STANDARDISED_MEDIAN = column(STANDARDISED, "standardised_median", "Std.", Kind("{:z,.2f}".format))
 
 
@@ -37,13 +45,13 @@ def document(result: EstimateResult) -> Document:
     plan, dataset = result.plan, result.dataset
     frames = {name: getattr(result, name) for name in ("models", *table_names(plan))}
     residuals = {name: getattr(result.residuals, name) for name in RESIDUALS if result.residuals}
-    shown = _with_marks(result)
+    shown = with_marks(result)
     tables = (
         *row_tables(dataset),
-        scales_table(planned_terms(plan)),
         *(Table(frame, name) for name, frame in frames.items()),
         *(Table(frame, f"residual_{name}") for name, frame in residuals.items()),
         *(_binomial_tables(shown) if plan.recipe.is_binomial else _normal_tables(shown)),
+        scales_table(planned_terms(plan)),
     )
     basis = {"model": result.model, "conditional": result.conditional, "samples": result.samples, "level": LEVEL}
     return Document(
@@ -69,7 +77,7 @@ def document(result: EstimateResult) -> Document:
 
 
 def _normal_tables(result: EstimateResult) -> Iterator[Table]:
-    yield _effects_table(result)
+    yield effects_table(result)
     yield _standardised_table(result.effects)
     yield _means_table(result)
     yield from _contrasts_tables(result.contrasts, "Contrasts", STANDARDISED_MEDIAN)
@@ -82,26 +90,14 @@ def _normal_tables(result: EstimateResult) -> Iterator[Table]:
 
 def _binomial_tables(result: EstimateResult) -> Iterator[Table]:
     """The means in log odds, of cells and of individuals, are only in the files. People see them as probabilities."""
-    yield _effects_table(result)
-    yield _odds_ratios_table(result)
+    yield effects_table(result)
+    yield odds_ratios_table(result)
     yield from _probabilities_tables(result)
     yield from _contrasts_tables(result.contrasts, "Contrasts in log odds")
     yield _variation_table(result, "Standard deviations in log odds")
     effects = result.individuals[result.individuals["level"] != "mean"]
     yield from _individuals_tables(effects, "Individual effects (log odds) of")
     yield from _individuals_tables(result.individual_probabilities, "Individual probabilities of", "Level")
-
-
-def _with_marks(result: EstimateResult) -> EstimateResult:
-    """The result as people see it: unidentified terms, and the means of their empty cells, say so in their names."""
-    return replace(
-        result,
-        effects=mark_unidentified(result.effects),
-        contrasts=mark_unidentified(result.contrasts, "name"),
-        odds_ratios=mark_unidentified(result.odds_ratios),
-        variation=mark_unidentified(result.variation),
-        individuals=mark_unidentified(result.individuals),
-    )
 
 
 def basis_text(result: EstimateResult) -> str:
@@ -140,96 +136,38 @@ def _notes(result: EstimateResult) -> Iterator[str]:
         yield "--conditional gives each effect's size given that it is present."
 
 
-def _numbers(frame: pd.DataFrame, keys: Sequence[str]) -> tuple[pd.DataFrame, list[Column]]:
-    """The frame and the columns for showing these statistics. Each row is rounded to suit the width of its interval."""
-    if "mean" in keys and frame["mean"].isna().any():
-        keys = [*keys[: keys.index("sd") + 1], "median", *keys[keys.index("sd") + 1 :]]
-    spread = np.fmax(frame["sd"].to_numpy(float), (frame["upper"] - frame["lower"]).to_numpy(float) / 4)
-    spread = np.where(spread > 0, spread, spread.max(initial=0) or 1.0)
-    decimals = (1 - np.floor(np.log10(spread))).astype(int).tolist()
-    texts = {key: pd.Series(list(zip(frame[key].tolist(), decimals, strict=True)), frame.index, object) for key in keys}
-    return frame.assign(**texts), [column(INDIVIDUALS, key, kind=ROUNDED) for key in keys]
-
-
-def _rounded(cell: tuple[float, int]) -> str:
-    value, decimals = cell
-    if not math.isfinite(value):
-        return "-"
-    if value and not -6 <= decimals <= 7:
-        return f"{value:.{max(decimals + math.floor(math.log10(abs(value))), 0)}e}"
-    return f"{value:z,.{max(decimals, 0)}f}" if value else "0"
-
-
-ROUNDED = Kind(_rounded)
-
-
-def _inclusion(frame: pd.DataFrame) -> list[Column]:
-    return [column(EFFECTS, "inclusion")] if (frame["inclusion"] < 0.999).any() else []
-
-
-def _inclusion_note(frame: pd.DataFrame) -> list[str]:
-    return ["Included is the posterior probability of the term."] if _inclusion(frame) else []
-
-
-def _blank_notes(frame: pd.DataFrame, *keys: str) -> tuple[str, ...]:
-    """The reason for each kind of dash among these columns."""
-    return tuple(f"A dash means {BLANK_REASONS[key]}." for key in keys if key in frame and frame[key].isna().any())
-
-
-def _effects_table(result: EstimateResult) -> Table:
-    shown, numbers = _numbers(result.effects, USUAL)
-    title, names = f"Effects on {wording(result.plan).linear}", columns(EFFECTS, "term", "level")
-    return Table(shown, None, title, (*names, *numbers), _blank_notes(result.effects, "mean"), long=True)
-
-
 def _standardised_table(effects: pd.DataFrame) -> Table:
     standardised = effects[STANDARDISED.keys()].set_axis(STATISTICS.keys(), axis="columns")
-    shown, numbers = _numbers(effects.assign(**standardised), USUAL)
+    shown, numbers = rounded_statistics(effects.assign(**standardised), USUAL)
     notes = (
         "In residual SDs; a slope is per SD of its covariate.",
-        *_inclusion_note(effects),
-        *_blank_notes(effects, "standardised_mean"),
+        *inclusion_note(effects),
+        *blank_notes(effects, "standardised_mean"),
     )
     names = columns(EFFECTS, "term", "level")
-    return Table(shown, None, "Standardised effects", (*names, *numbers, *_inclusion(effects)), notes, long=True)
-
-
-def _odds_ratios_table(result: EstimateResult) -> Table:
-    ratios = result.odds_ratios
-    numbers = [column(EFFECTS, key, kind=ODDS) for key in ("median", "lower", "upper")]
-    notes = ['For "b - a", the odds at b over those at a.'] if result.plan.variables.factors else []
-    if ratios["level"].str.contains(" - mean", regex=False).any():
-        notes.append('"mean" stands for the geometric mean of the odds at all levels.')
-    if ratios["level"].str.contains(" x (", regex=False).any():
-        notes.append("An interaction gives a ratio of odds ratios.")
-    if result.plan.variables.covariates:
-        notes.append("A slope is per unit of its covariate.")
-    if _has_random_terms(result):
-        notes.append(f"They hold for a typical {_units(result)}.")
-    shown = (*columns(EFFECTS, "term", "level"), *numbers, *_inclusion(ratios))
-    return Table(ratios, None, "Odds ratios", shown, (*notes, *_inclusion_note(ratios)), long=True)
+    return Table(shown, None, "Standardised effects", (*names, *numbers, *inclusion_column(effects)), notes, long=True)
 
 
 def _means_table(result: EstimateResult) -> Table:
-    shown, numbers = _numbers(result.means, ("observed", *USUAL))
+    shown, numbers = rounded_statistics(result.means, ("observed", *USUAL))
     notes = (
         "Observed is the plain mean of the rows.",
         *_averaging_notes(result, "over other factors"),
-        *_blank_notes(result.means, "mean"),
+        *blank_notes(result.means, "mean"),
     )
     return Table(shown, None, "Means", (*columns(MEANS, "term", "level"), *numbers), notes, long=True)
 
 
 def _probabilities_tables(result: EstimateResult) -> Iterator[Table]:
     for person, rows in result.probabilities.groupby("person", sort=False):
-        shown, numbers = _numbers(rows, ("observed", *USUAL))
+        shown, numbers = rounded_statistics(rows, ("observed", *USUAL))
         notes = ["Observed is the plain proportion of the trials."]
         if person == AVERAGED:
-            title = f"Probabilities averaged over {_units(result)}"
+            title = f"Probabilities averaged over {random_units(result)}"
             notes.append("These estimate the proportions in the whole population.")
             notes += _averaging_notes(result, None)
-        elif _has_random_terms(result):
-            title = f"Probabilities for a typical {_units(result)}"
+        elif has_random_terms(result):
+            title = f"Probabilities for a typical {random_units(result)}"
             notes.append("Typical means that every random effect is 0. Averages lie nearer to 1/2.")
             notes += _averaging_notes(result, "the log odds over other factors")
         else:
@@ -245,25 +183,10 @@ def _averaging_notes(result: EstimateResult, averaged: str | None) -> Iterator[s
         yield "The estimates hold covariates at their means."
 
 
-def _has_random_terms(result: EstimateResult) -> bool:
-    return not result.variation.empty
-
-
-def _units(result: EstimateResult) -> str:
-    """The random factors, as in "participant and word"."""
-    return " and ".join(
-        name for name in result.plan.variables.random if any(name in term for term in result.plan.effects)
-    )
-
-
 def _contrasts_tables(contrasts: pd.DataFrame, title: str, *more: Column) -> Iterator[Table]:
     names = columns(CONTRASTS, "name", "level")
-    shown, numbers = _numbers(contrasts, USUAL)
-    notes: tuple[str, ...] = (
-        "Each is under the one model named below, and free to take either sign.",
-        *_blank_notes(contrasts, "mean"),
-    )
-    yield Table(shown, None, title, (*names, *numbers, *more), notes)
+    note = "Each is under the one model named below, and free to take either sign."
+    yield contrast_sizes_table(contrasts, title, note, *more)
     keys = ["direction", "model", "log_bf", "log_bf_error"]
     notes = contrast_notes(contrasts)
     if contrasts["prior_odds"].notna().any():
@@ -274,11 +197,11 @@ def _contrasts_tables(contrasts: pd.DataFrame, title: str, *more: Column) -> Ite
 
 def _variation_table(result: EstimateResult, title: str, *more: Column) -> Table:
     variation = result.variation
-    shown, numbers = _numbers(variation, ("median", "lower", "upper"))
+    shown, numbers = rounded_statistics(variation, ("median", "lower", "upper"))
     slopes = any(effect.random and (effect.contrasts or effect.covariates) for effect in result.plan.effects.values())
     notes = ["A random slope's is the SD of the individual effects, in their own units."] if slopes else []
-    shown_keys = (column(VARIATION, "term"), *numbers, *more, *_inclusion(variation))
-    return Table(shown, None, title, shown_keys, (*notes, *_inclusion_note(variation)), long=True)
+    shown_keys = (column(VARIATION, "term"), *numbers, *more, *inclusion_column(variation))
+    return Table(shown, None, title, shown_keys, (*notes, *inclusion_note(variation)), long=True)
 
 
 def _r_squared_table(result: EstimateResult) -> Table:
@@ -290,13 +213,13 @@ def _r_squared_table(result: EstimateResult) -> Table:
 def _individuals_tables(individuals: pd.DataFrame, subject: str, heading: str | None = None) -> Iterator[Table]:
     keys = ("observed", *USUAL) if "observed" in individuals else USUAL
     for term, rows in individuals.groupby("term", sort=False):
-        shown, numbers = _numbers(rows, keys)
+        shown, numbers = rounded_statistics(rows, keys)
         title, names = f"{subject} {term}", [column(INDIVIDUALS, "unit")]
         if rows["level"].nunique() > 1:
             names.append(column(INDIVIDUALS, "level", heading))
         elif level := rows["level"].iloc[0]:
             title += f": {level}"
-        yield Table(shown, None, title, (*names, *numbers), _blank_notes(rows, "observed", "mean"), long=True)
+        yield Table(shown, None, title, (*names, *numbers), blank_notes(rows, "observed", "mean"), long=True)
 
 
 def _residuals_table(checks: pd.DataFrame) -> Table:

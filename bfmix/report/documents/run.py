@@ -1,5 +1,6 @@
 """The document of `bfmix run`."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,25 +34,21 @@ from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import by_set, decided_across, decided_sets, label_notes, mark_unidentified
 from bfmix.spec.plan import Plan
 
+NOTABLE_WEIGHT = 0.2  # models with less posterior probability than this, together, seldom sway a conclusion
+
 
 @document_of.register
 def document(result: RunResult) -> Document:
     plan, dataset = result.plan, result.dataset
     terms, audit = planned_terms(plan), audit_frame(result.audit)
-    tables = [
-        *row_tables(dataset),
-        Table(terms, "terms"),
-        scales_table(terms),
-        *summary_tables(result),
-        Table(audit, "audit"),
-    ]
+    further = []
     body: dict[str, Any] = {**summary_payload(result), "terms": terms, "audit": audit}
-    notes = audit_notes(audit)
+    notes = _audit_notes(result, audit)
     if result.criteria is not None:
-        tables.append(_criteria_table(result.criteria, reference_row(plan)))
+        further.append(_criteria_table(result.criteria, reference_row(plan)))
         body["criteria"] = result.criteria
     if (classical := result.classical) is not None:
-        tables.append(_classical_table(classical))
+        further.append(_classical_table(classical))
         body["classical"] = {
             "tests": classical.tests,
             "reason": classical.reason,
@@ -59,31 +56,62 @@ def document(result: RunResult) -> Document:
         }
         if classical.reason:
             notes = (f"There are no F tests: {classical.reason.rstrip('.')}.", *notes)
+    settings = [*further, scales_table(terms)]
+    files = [*row_tables(dataset), Table(terms, "terms"), *_file_tables(result), Table(audit, "audit")]
     return Document(
         provenance.title(plan),
         provenance.facts(plan, dataset),
-        tuple(tables),
+        (*_evidence_tables(result, result.directions), *_model_tables(result), *settings, *files),
         provenance.payload("run", plan, dataset, result.warnings, **body),
         notes,
         result.warnings,
         figures=lambda: run_figures(result),
         write_up=lambda: run_write_up(result),
+        whole_analysis=lambda: [*_report_tables(result), *settings],
     )
+
+
+def _audit_notes(result: RunResult, audit: pd.DataFrame) -> tuple[str, ...]:
+    """The notes on each kind of poor specification whose models hold enough weight to affect a conclusion."""
+    models = result.full["models"]
+    posterior = dict(zip(models["name"].tolist(), models["posterior"].tolist(), strict=True))
+    weights = pd.Series([sum(posterior[name] for name in names) for names in audit["models"]], audit.index, float)
+    return audit_notes(audit[weights >= NOTABLE_WEIGHT])
+
+
+def _report_tables(result: RunResult) -> Iterator[Table]:
+    from bfmix.report.documents import whole_analysis
+
+    yield from _evidence_tables(result, result.directions)
+    yield from whole_analysis.size_tables(result)
+    yield whole_analysis.participants_table(result)
+    yield whole_analysis.descriptives_table(result)
+    yield from _model_tables(result)
 
 
 def summary_tables(summary: Summary) -> list[Table]:
     """The tables of one analysis: first as people see them, then as programs get them."""
+    return [*_evidence_tables(summary, {}), *_model_tables(summary), *_file_tables(summary)]
+
+
+def _evidence_tables(summary: Summary, directions: Mapping[str, str]) -> list[Table]:
+    """The answer: the decisions, and the evidence on each hypothesis."""
     full = summary.full
     return [
-        legend_table(summary.plan, full["models"]),
-        models_table(summary),
-        constraints_table(full["models"]),
-        inclusion_table(full["inclusion"]),
+        decisions_table(summary.plan, full["decisions"]),
+        inclusion_table(full["inclusion"], directions),
         comparisons_table(full["comparisons"]),
         contrasts_table(full["contrasts"]),
-        decisions_table(summary.plan, full["decisions"]),
-        *(Table(frame, name) for name, frame in summary.written_tables.items()),
+        constraints_table(full["models"]),
     ]
+
+
+def _model_tables(summary: Summary) -> list[Table]:
+    return [models_table(summary), legend_table(summary.plan, summary.full["models"])]
+
+
+def _file_tables(summary: Summary) -> list[Table]:
+    return [Table(frame, name) for name, frame in summary.written_tables.items()]
 
 
 def summary_payload(summary: Summary) -> dict[str, pd.DataFrame]:
@@ -121,7 +149,7 @@ def constraints_table(models: pd.DataFrame) -> Table:
     return Table(models[models["order"].notna()], None, "Order constraints", shown, notes)
 
 
-def inclusion_table(inclusion: pd.DataFrame) -> Table:
+def inclusion_table(inclusion: pd.DataFrame, directions: Mapping[str, str]) -> Table:
     rows, shown = by_set(inclusion), shown_columns(INCLUSION)
     notes = (
         "BF above 1 favours the models with the term over those without it.",
@@ -131,6 +159,10 @@ def inclusion_table(inclusion: pd.DataFrame) -> Table:
         *imprecision_note(inclusion),
         *bound_note(inclusion, shown),
     )
+    if directions:
+        rows = rows.assign(direction=[directions.get(term, "") for term in rows["term"]])
+        shown = (shown[0], Column("direction", "Direction", TEXT), *shown[1:])
+        notes += ("Direction is given for one difference or slope with a Matched BF above 1.",)
     return Table(rows, None, "Inclusion", shown, notes, figure="inclusion")
 
 

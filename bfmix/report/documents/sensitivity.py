@@ -48,10 +48,10 @@ def document(result: SensitivityResult) -> Document:
     )
     tables = (
         *row_tables(dataset),
-        scales_table(planned_terms(plan), "The spec's own prior scales"),
         Table(result.summary, "summary"),
         _ranges_table(result),
         _settings_table(result, settings, varied),
+        scales_table(planned_terms(plan), "The spec's own prior scales"),
         Table(settings, "settings"),
         *(Table(frame, name) for name, frame in result.written_tables.items()),
     )
@@ -72,7 +72,7 @@ def document(result: SensitivityResult) -> Document:
 @document_of.register
 def setting_document(setting: Summary) -> Document:
     """One of a result's `settings`. Its JSON is its entry in that of the whole result."""
-    tables = scales_table(planned_terms(setting.plan)), *summary_tables(setting)
+    tables = *summary_tables(setting), scales_table(planned_terms(setting.plan))
     return Document(
         f"{provenance.title(setting.plan)}: one setting of the scales", (), tables, _setting_payload(setting)
     )

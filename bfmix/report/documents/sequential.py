@@ -35,9 +35,9 @@ def document(result: SequentialResult) -> Document:
     frames = {"looks": result.looks, "skipped": result.skipped, **result.written_tables, "crossings": result.crossings}
     tables = (
         *row_tables(dataset),
-        scales_table(planned_terms(plan)),
-        _trace_table(result),
         _crossings_table(result),
+        _trace_table(result),
+        scales_table(planned_terms(plan)),
         *(Table(frame, name) for name, frame in frames.items()),
     )
     body = {"accrual": asdict(accrual), **frames, "final": summary_payload(result.final)}

@@ -35,14 +35,14 @@ def document(result: SimulationResult) -> Document:
         columns=["name", "terms"],
     )
     tables = (
-        scales_table(planned_terms(plan), "The spec's own prior scales" if plan.sensitivity else "Prior scales"),
+        _planning_table(result),
+        *_decision_tables(result),
+        *_sequential_tables(result),
+        *_evidence_tables(result),
+        _models_table(result),
         legend_table(plan, models),
         _settings_table(result),
-        _models_table(result),
-        *_evidence_tables(result),
-        *_decision_tables(result),
-        _planning_table(result),
-        *_sequential_tables(result),
+        scales_table(planned_terms(plan), "The spec's own prior scales" if plan.sensitivity else "Prior scales"),
         *(Table(getattr(result, name), name) for name in SIMULATED),
     )
     units = BINOMIAL_UNITS if plan.recipe.is_binomial else "with a residual SD of 1"
