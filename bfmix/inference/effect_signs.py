@@ -4,8 +4,9 @@ In unbalanced data an effect's sign can depend on what it is adjusted for. So th
 with little and with much shrinkage, and gets a direction only if all these fits tell the same story.
 """
 
+import math
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ FREE_RANDOM_G, SHRUNK_RANDOM_G, SHRUNK_FIXED_G = 10.0, 0.01, 0.25
 def effect_directions(
     plan: Plan, dataset: Dataset, design: Design, fit: Fit, inclusion: pd.DataFrame
 ) -> dict[str, str]:
-    """The direction of each fixed term that is a single difference or slope, and that the data favour in itself."""
+    """The direction of each main effect, slope and 2 x 2 interaction that the data favour in itself."""
     favoured = inclusion[(inclusion["log_bf_matched"] > 0) & ~inclusion["unidentified"].astype(bool)]
     labels = {label for label, tied_with in zip(favoured["term"], favoured["tied_with"], strict=True) if not tied_with}
     terms = [term for term in plan.effects if plan.variables.label(term) in labels and _has_sign(plan, dataset, term)]
@@ -50,22 +51,21 @@ def effect_directions(
         models = _telling_models(plan, averaging, log_posterior, term)
         if any(fit.constraints[model].log_bf < 0 for model in models if model in fit.constraints):
             continue  # an order that the data speak against may force the estimate the other way
+        levels = [dataset.factors[name].shown_levels for name in factors]
         cells = np.meshgrid(*(dataset.factors[name].shown for name in factors), indexing="ij")
-        weights = reduce(np.kron, [np.array([[-1.0, 1.0]]) for _ in factors], np.ones((1, 1)))
-        codes = {name: levels.ravel() for name, levels in zip(factors, cells, strict=True)}
-        readout = reader.read(codes, weights, slope=term.difference(factors), only=factors)
-        sizes = np.concatenate([readout.weights @ coefficients(k, shrunk) for k in models for shrunk in (False, True)])
-        largest = sizes[np.abs(sizes).argmax()]
-        if not readout.owners and largest != 0 and (sizes / largest >= SMALLEST_RATIO).all():
-            levels = [dataset.factors[name].shown_levels for name in factors]
-            directions[plan.variables.label(term)] = _in_words(levels, len(factors) < len(term), largest > 0)
+        codes = {name: cell_levels.ravel() for name, cell_levels in zip(factors, cells, strict=True)}
+        readout = reader.read(codes, np.eye(math.prod(map(len, levels))), slope=term.difference(factors), only=factors)
+        fits = np.array([readout.weights @ coefficients(k, shrunk) for k in models for shrunk in (False, True)])
+        if not readout.owners and (words := _in_words(fits, levels, is_slope=len(factors) < len(term))):
+            directions[plan.variables.label(term)] = words
     return directions
 
 
 def _has_sign(plan: Plan, dataset: Dataset, term: Term) -> bool:
     if plan.variables.is_random(term) or len(term) > MOST_VARIABLES:
         return False
-    return all(len(dataset.factors[name].levels) == 2 for name in term.intersection(plan.variables.factors))
+    factors = term.intersection(plan.variables.factors)
+    return len(term) == 1 or all(len(dataset.factors[name].levels) == 2 for name in factors)
 
 
 def _g(effect: Effect, shrunk: bool) -> float:
@@ -93,13 +93,32 @@ def _telling_models(plan: Plan, averaging: Averaging, log_posterior: np.ndarray,
     return [*models, *additive[:1].tolist()]
 
 
-def _in_words(levels: Sequence[Sequence[str]], is_slope: bool, positive: bool) -> str:
-    """As in "hard > easy" or "hard - easy: high > low". `positive` is about second levels minus first ones."""
+def _in_words(fits: np.ndarray, levels: Sequence[Sequence[str]], *, is_slope: bool) -> str:
+    """As in "hard > easy", or "" if the fits disagree. `fits` is (fits, cells), with the last factor fastest."""
+    if levels and len(levels[0]) > 2:
+        return _extremes(fits, levels[0])
+    sizes = fits.reshape(len(fits), *map(len, levels))
+    for _ in levels:
+        sizes = sizes[..., 1] - sizes[..., 0]
+    largest = sizes[np.abs(sizes).argmax()]
+    if largest == 0 or not (sizes / largest >= SMALLEST_RATIO).all():
+        return ""
     if not levels:
-        return "positive" if positive else "negative"
-    lower, higher = levels[-1] if positive else reversed(levels[-1])
+        return "positive" if largest > 0 else "negative"
+    lower, higher = levels[-1] if largest > 0 else reversed(levels[-1])
     if is_slope:
         return f"slope: {higher} > {lower}"
     if len(levels) == 1:
         return f"{higher} > {lower}"
-    return f"{levels[0][1]} - {levels[0][0]}: {higher} > {lower}"
+    return f"({levels[0][1]} - {levels[0][0]}) higher at {higher}"
+
+
+def _extremes(fits: np.ndarray, levels: Sequence[str]) -> str:
+    """As in "highest: hard; lowest: easy". A level is named only if it stands apart from the others in every fit."""
+    phrases = []
+    for word, values in ("highest", fits), ("lowest", -fits):
+        leader = int(values[0].argmax())
+        lead = values[:, leader] - np.delete(values, leader, axis=1).max(axis=1)
+        if (lead > SMALLEST_RATIO * np.ptp(values, axis=1)).all():
+            phrases.append(f"{word}: {levels[leader]}")
+    return "; ".join(phrases)

@@ -161,8 +161,8 @@ def inclusion_table(inclusion: pd.DataFrame, directions: Mapping[str, str]) -> T
     )
     if directions:
         rows = rows.assign(direction=[directions.get(term, "") for term in rows["term"]])
-        shown = (shown[0], Column("direction", "Direction", TEXT), *shown[1:])
-        notes += ("Direction is given for one difference or slope with a Matched BF above 1.",)
+        shown = (*shown, Column("direction", "Direction", TEXT))
+        notes += ("Direction is given where Matched BF is above 1 and the sign is clear.",)
     return Table(rows, None, "Inclusion", shown, notes, figure="inclusion")
 
 
