@@ -74,3 +74,10 @@ class Recipe:
         if self.transform is None:
             return response
         return -1 / response if self.transform == "inverse" else getattr(np, self.transform)(response)
+
+    def untransformed(self, response: np.ndarray) -> np.ndarray:
+        if self.transform is None:
+            return response
+        if self.transform == "inverse":
+            return -1 / response
+        return np.exp(response) if self.transform == "log" else np.square(response)

@@ -51,7 +51,8 @@ def cell_descriptives(plan: Plan, dataset: Dataset) -> pd.DataFrame:
 
     With a random factor, `n` counts the participants in the cell, and `mean` and `sd` are those of their own means.
     Without one, they are those of the rows. A binomial response gives proportions, and has no `sd` without
-    participants. `observations` counts the rows or trials.
+    participants. `observations` counts the rows or trials. A transformed response also has `original_mean` and
+    `original_sd`, in the units of the file, unless `aggregate` has replaced its rows.
     """
     dataset = dataset.as_shown()
     factors, weights = _fixed_factors(plan, dataset), dataset.weights
@@ -60,21 +61,27 @@ def cell_descriptives(plan: Plan, dataset: Dataset) -> pd.DataFrame:
         units = combine([cells, dataset.factors[plan.participant].codes], len(cells))
     else:
         units = cells if plan.recipe.is_binomial else np.arange(len(cells))
-    unit_means = pd.Series(np.bincount(units, dataset.response * weights) / np.bincount(units, weights))
-    by_cell = unit_means.groupby(cells[representatives(units)])
+    unit_cells = cells[representatives(units)]
+
+    def mean_and_sd(response: np.ndarray) -> tuple[pd.Series, pd.Series]:
+        by_cell = pd.Series(np.bincount(units, response * weights) / np.bincount(units, weights)).groupby(unit_cells)
+        return by_cell.mean(), by_cell.std()
+
     levels = [
         tuple(dataset.factors[name].levels[dataset.factors[name].codes[row]] for name in factors)
         for row in representatives(cells)
     ]
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "levels": levels,
-            "n": by_cell.size() if plan.participant in dataset.factors else np.bincount(cells),
+            "n": np.bincount(unit_cells if plan.participant in dataset.factors else cells),
             "observations": np.bincount(cells, weights).astype(int),
-            "mean": by_cell.mean(),
-            "sd": by_cell.std(),
         }
     )
+    table["mean"], table["sd"] = mean_and_sd(dataset.response)
+    if plan.recipe.transform and not plan.recipe.aggregate:
+        table["original_mean"], table["original_sd"] = mean_and_sd(plan.recipe.untransformed(dataset.response))
+    return table
 
 
 def _fixed_factors(plan: Plan, dataset: Dataset) -> list[str]:

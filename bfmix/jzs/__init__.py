@@ -35,6 +35,7 @@ The paths
     family/      a stand-in shared by the models with the same random terms, corrected from a few exact points
     sampled/     importance sampling, for any model
     draws/       posterior draws, contrasts and order constraints
+    penalised    the most probable coefficients at fixed g's, for the signs of effects
     classical/   F tests and maximum likelihood
     logistic/    the engine for a binomial response, which shares the design, the prior and the sampler
 """

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import bfmix
+from bfmix.report.api import document_of
+from bfmix.report.formats import terminal
 
 STUDY = Path(__file__).parent / "study"
 INTERVAL = {"2.5%": "lower", "97.5%": "upper"}
@@ -14,13 +16,12 @@ POSTERIOR = {"Mean": "mean", "SD": "sd", **INTERVAL}
 
 
 @pytest.fixture
-def shown(capsys):
-    """A function that prints a result, and gives its blocks of text by their first lines."""
+def shown():
+    """A function that renders a result, and gives its blocks of text by their first lines."""
 
     def show(result):
-        capsys.readouterr()
-        bfmix.show(result, top=100)
-        return {block.split("\n")[0]: block.split("\n")[1:] for block in capsys.readouterr().out.split("\n\n")}
+        text = terminal.render(document_of(result), terminal.Screen(width=200), top=100)  # so that no heading folds
+        return {block.split("\n")[0]: block.split("\n")[1:] for block in text.split("\n\n")}
 
     return show
 

@@ -7,13 +7,21 @@ import numpy as np
 import pandas as pd
 
 from bfmix.inference.analysis import RunResult
+from bfmix.report.columns import column, columns
 from bfmix.report.document import Column, Table
-from bfmix.report.documents.estimate_tables import contrast_sizes_table, effects_table, odds_ratios_table, with_marks
-from bfmix.report.kinds import COUNT, TEXT, Kind
+from bfmix.report.documents.estimate_tables import (
+    EFFECTS,
+    contrast_sizes_table,
+    effects_table,
+    odds_ratios_table,
+    with_marks,
+)
+from bfmix.report.kinds import COUNT, TEXT, Kind, from_log
 from bfmix.report.term_labels import label_notes
 from bfmix.report.wording import wording
 
-MOST_CELLS_UNFOLDED = 48
+MOST_UNFOLDED_ROWS = 48  # about a page
+RATIO = Kind(lambda log_ratio: from_log(log_ratio, 4))
 LOSSES = {
     "filtered": ("Filtered", "Filtered had no row that met `where`."),
     "excluded": ("Excluded", "Excluded lost all their rows to the exclusion rules."),
@@ -35,9 +43,23 @@ def size_tables(result: RunResult) -> Iterator[Table]:
         table = effects_table(estimates)
         if result.plan.variables.covariates:
             notes += ("A slope is per unit of its covariate.",)
-    yield replace(table, notes=(*notes, *table.notes), long=len(table.frame) > MOST_CELLS_UNFOLDED)
+    yield replace(table, notes=(*notes, *table.notes), long=len(table.frame) > MOST_UNFOLDED_ROWS)
+    if result.plan.recipe.transform == "log":
+        yield _ratios_table(estimates.effects, result.plan.recipe.response)
     note = "Each is under the model in which it is tested, and free to take either sign."
     yield contrast_sizes_table(estimates.contrasts, f"Sizes of the contrasts in {wording(result.plan).linear}", note)
+
+
+def _ratios_table(effects: pd.DataFrame, response: str) -> Table:
+    """Effects on the log of the response, as the factors by which they multiply the response itself."""
+    shown = (
+        *columns(EFFECTS, "term", "level"),
+        *(column(EFFECTS, key, kind=RATIO) for key in ("median", "lower", "upper")),
+    )
+    note = f'For "b - a", the geometric mean of {response} at b over that at a. An interaction gives a ratio of ratios.'
+    return Table(
+        effects, None, f"Effects as ratios of {response}", shown, (note,), long=len(effects) > MOST_UNFOLDED_ROWS
+    )
 
 
 def _basis_note(result: RunResult) -> str:
@@ -72,24 +94,30 @@ def descriptives_table(result: RunResult) -> Table:
     plan, cells, words = result.plan, result.descriptives, wording(result.plan)
     factors = [name for name in plan.variables.factors if name in result.dataset.factors]
     levels = {f"level {k}": [cell[k] for cell in cells["levels"]] for k in range(len(factors))}
-    number = _number_kind(cells)
     shown = [Column(key, name, TEXT) for key, name in zip(levels, factors, strict=True)]
-    shown += [Column("n", "n", COUNT), Column("mean", words.mean.capitalize(), number)]
-    if cells["sd"].notna().any():
-        shown.append(Column("sd", "SD", number))
+    shown.append(Column("n", "n", COUNT))
+    if "original_mean" in cells:
+        shown += _mean_and_sd(cells, "original_", f"Mean {plan.recipe.response}")
+        shown += _mean_and_sd(cells, "", f"Mean {words.observed}")
+    else:
+        shown += _mean_and_sd(cells, "", words.mean.capitalize())
     has_trials = bool((cells["observations"] > cells["n"]).any())
     if has_trials:
         shown.append(Column("observations", "Observations", COUNT))
     notes = [f"n counts the levels of {plan.participant}." if plan.participant else "n counts the rows."]
     if plan.participant and has_trials:
         notes.append(f"Each {plan.participant} gives one {words.mean} to a cell, and the table has their mean and SD.")
-    title = f"Descriptives of {words.observed}"
-    return Table(cells.assign(**levels), None, title, tuple(shown), tuple(notes), long=len(cells) > MOST_CELLS_UNFOLDED)
+    if plan.recipe.aggregate:
+        notes.append(f"The rows were first reduced to cell {plan.recipe.aggregate}s.")
+    title = "Descriptives" if "original_mean" in cells else f"Descriptives of {words.observed}"
+    return Table(cells.assign(**levels), None, title, tuple(shown), tuple(notes), long=len(cells) > MOST_UNFOLDED_ROWS)
 
 
-def _number_kind(cells: pd.DataFrame) -> Kind:
-    """One number of decimals for all the cells, which gives a typical SD three digits."""
-    spreads = cells["sd"][cells["sd"] > 0]
-    typical = spreads.median() if len(spreads) else cells["mean"].abs().max() or 1.0
+def _mean_and_sd(cells: pd.DataFrame, prefix: str, heading: str) -> list[Column]:
+    """The two columns, with as many decimals as give a typical SD three digits."""
+    means, sds = cells[f"{prefix}mean"], cells[f"{prefix}sd"]
+    typical = sds[sds > 0].median() if (sds > 0).any() else means.abs().max() or 1.0
     decimals = max(2 - int(np.floor(np.log10(typical))), 0)
-    return Kind(lambda value: f"{value:z,.{decimals}f}")
+    number = Kind(lambda value: f"{value:z,.{decimals}f}")
+    mean = Column(f"{prefix}mean", heading, number)
+    return [mean, Column(f"{prefix}sd", "SD", number)] if sds.notna().any() else [mean]
