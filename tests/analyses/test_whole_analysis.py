@@ -110,7 +110,7 @@ def test_a_plain_run_estimates_nothing_and_a_report_says_why_it_cannot(trials, m
 
 @pytest.mark.parametrize(("slope_sd", "noted"), [(0, True), (150, False)])
 def test_the_audit_is_noted_only_when_its_models_have_weight(trials, slope_sd, noted):
-    slopes = np.random.default_rng(3).normal(0, slope_sd, 24)[trials["id"]]
+    slopes = np.random.default_rng(3).normal(300, slope_sd, 24)[trials["id"]]
     frame = trials.assign(rt=trials["rt"] + slopes * (trials["cond"] == "hard"))
     result = bfmix.run({**SPEC, "space": "group*cond + cond*id"}, frame)
     assert result.audit

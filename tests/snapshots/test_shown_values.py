@@ -29,7 +29,7 @@ def shown():
 def assert_column(lines, heading, expected):
     """The numbers that end where the heading ends are the expected ones, rounded."""
     rule = next(index for index, line in enumerate(lines) if line.startswith("─"))
-    end = re.search(rf"(^ ?|  ){re.escape(heading)}(?=  |$)", lines[rule - 1]).end()
+    end = re.search(rf"(^ ?|  |BF ){re.escape(heading)}(?=  |$)", lines[rule - 1]).end()
     texts = [line[:end].split()[-1] for line in lines[rule + 1 : rule + 1 + len(expected)]]
     assert len(texts) == len(expected) > 0
     for text, value in zip(texts, expected, strict=True):
