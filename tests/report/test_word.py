@@ -5,7 +5,7 @@ import docx
 import pandas as pd
 import pytest
 from docx.oxml.ns import qn
-from docx.shared import Inches
+from docx.shared import Inches, Pt
 
 import bfmix
 from bfmix.report import kinds
@@ -49,6 +49,15 @@ def test_a_table_has_three_rules_a_repeated_heading_and_powers_of_ten():
     assert (power.text, power.font.superscript) == ("\N{MINUS SIGN}429", True)
 
 
+def test_decimal_points_line_up():
+    column = Column("value", "Value", kinds.Kind(str))
+    table = Table(pd.DataFrame({"value": ["1,240", "-71.0", "0.908"]}), None, "Values", (column,))
+    paragraphs = [cell.paragraphs[0] for cell in opened(Document("Title", (), (table,), {})).tables[0].column_cells(0)]
+    assert [paragraph.text for paragraph in paragraphs[1:]] == ["1,240", "\N{MINUS SIGN}71.0", "0.908"]
+    # In Times of 10 points, a digit is 5 points wide and a full stop 2.5.
+    assert [paragraph.paragraph_format.right_indent for paragraph in paragraphs[1:]] == [Pt(17.5), Pt(10), None]
+
+
 @pytest.mark.parametrize("numbers", [1, 6, 20])
 def test_wide_tables_fit_the_page_and_lose_no_number(numbers):
     tables = opened(document_with(["long" * 50], numbers)).tables
@@ -57,9 +66,9 @@ def test_wide_tables_fit_the_page_and_lose_no_number(numbers):
 
 
 def test_a_long_table_says_that_it_is_cut():
-    document = document_with([f"m{number}" for number in range(50)], long=True)
-    assert any("shows 10 of 50 rows" in paragraph.text for paragraph in opened(document).paragraphs)
-    assert len(opened(document, top=50).tables[0].rows) == 51
+    document = document_with([f"m{number}" for number in range(90)], long=True)
+    assert any("shows 10 of 90 rows" in paragraph.text for paragraph in opened(document).paragraphs)
+    assert len(opened(document, top=90).tables[0].rows) == 91
 
 
 def test_labels_and_snippets_stay_text():

@@ -21,7 +21,8 @@ from bfmix.report.formats.word_tables import TABLE_STYLES, TEXT_WIDTH, add_table
 
 FONT, CODE_FONT = "Times New Roman", "Courier New"
 TALLEST_FIGURE = 540  # points, which leaves room on the page for its title and note
-WHOLE_TABLE = 40  # by default a long table of up to this many rows, about a page, is not cut
+FIGURE_SCALE = 0.9  # two small figures then share a page, and their type is about that of the smallest tables
+WHOLE_TABLE = 80  # by default a long table of up to this many rows, about two pages, is not cut
 FACT_INDENT = Inches(1.1)
 
 
@@ -90,7 +91,7 @@ def _add_table_with_note(file: WordFile, table: Table, top: int | None) -> None:
 
 def _add_figure_with_note(file: WordFile, figure: Figure) -> None:
     width, height = (Inches(side).pt for side in figure.size)
-    shrinkage = min(1, TEXT_WIDTH / width, TALLEST_FIGURE / height)
+    shrinkage = min(FIGURE_SCALE, TEXT_WIDTH / width, TALLEST_FIGURE / height)
     run = file.add_paragraph(style="Figure").add_run()
     picture = run.add_picture(io.BytesIO(render_figure(figure, "png")), width=Pt(width * shrinkage))
     picture._inline.docPr.set("descr", legible(figure.title))  # for screen readers

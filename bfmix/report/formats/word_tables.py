@@ -9,7 +9,7 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.oxml.xmlchemy import BaseOxmlElement
 from docx.shared import Pt
-from docx.table import _Cell
+from docx.text.paragraph import Paragraph
 
 from bfmix.report.document import Table
 from bfmix.report.formats import layout
@@ -20,6 +20,10 @@ TEXT_WIDTH = 468  # points: a Letter page within margins of one inch
 TABLE_STYLES = {10: "Table Text", 9: "Table Text Small", 8: "Table Text Smallest"}  # by their size in points
 CHARACTER_WIDTH = 0.53  # of the font's size. A digit of Times takes 0.5, and the rest allows for capitals.
 CELL_MARGIN = 60  # twentieths of a point, on each side
+# Blanks as wide as a digit and as a decimal point, with their share of the font's size in Times.
+DIGIT_BLANK, POINT_BLANK = "\N{FIGURE SPACE}", "\N{PUNCTUATION SPACE}"
+BLANK_WIDTHS = {DIGIT_BLANK: 0.5, POINT_BLANK: 0.25}
+_DECIMALS = re.compile(r"(?<=\.)\d+")
 _EXPONENT = re.compile(r"(?<=\d)e\+?(-?)0*(\d+)")
 _POWER = re.compile(r"\^(\N{MINUS SIGN}?\d+)")
 
@@ -38,7 +42,7 @@ def add_table(file: WordFile, table: Table, rows: Sequence[int]) -> None:
     """Add these rows in the largest type that fits the page, and in panels if even the smallest does not."""
     columns = []
     for column, texts in table.cells(rows):
-        written = map(_typeset, texts) if column.kind.numeric else texts
+        written = _aligned(list(map(_typeset, texts))) if column.kind.numeric else texts
         columns.append(layout.measure(legible(column.heading), list(map(legible, written)), column.kind.numeric))
     fitting = [size for size in TABLE_STYLES if len(layout.panels(columns, _room(size))) == 1]
     size = max(fitting, default=min(TABLE_STYLES))
@@ -53,6 +57,18 @@ def _typeset(number: str) -> str:
     if number == "-":
         return "\N{EM DASH}"
     return _EXPONENT.sub("\xa0\N{MULTIPLICATION SIGN}\xa010^\\1\\2", number).replace("-", "\N{MINUS SIGN}")
+
+
+def _aligned(numbers: list[str]) -> list[str]:
+    """A column's numbers, with blanks after them that line up their decimal points, unless it has powers of ten."""
+    if any(map(_POWER.search, numbers)):
+        return numbers
+    decimals = [len(digits[0]) if (digits := _DECIMALS.search(number)) else 0 for number in numbers]
+    most = max(decimals)
+    return [
+        number + (POINT_BLANK if most and not count else "") + DIGIT_BLANK * (most - count) if number else ""
+        for number, count in zip(numbers, decimals, strict=True)
+    ]
 
 
 def _room(size: int) -> int:
@@ -89,7 +105,7 @@ def _add_panel(file: WordFile, columns: list[MeasuredColumn], size: int) -> None
             if is_heading:
                 cell._tc.get_or_add_tcPr().extend([_rules("tcBorders", "bottom"), element("vAlign", val="bottom")])
             if column.numeric and not is_heading:
-                _write_number(cell, text)
+                _write_number(paragraph, text, size)
             else:
                 paragraph.add_run(_breakable(text, characters[index]))
 
@@ -100,9 +116,13 @@ def _rules(tag: str, *sides: str) -> BaseOxmlElement:
     return borders
 
 
-def _write_number(cell: _Cell, text: str) -> None:
-    for index, piece in enumerate(_POWER.split(text)):
-        run = cell.paragraphs[0].add_run(piece)
+def _write_number(paragraph: Paragraph, text: str, size: int) -> None:
+    # The blanks become an indent. A decimal tab would follow the reader's locale, and might line up the commas.
+    number = text.rstrip(DIGIT_BLANK + POINT_BLANK)
+    if blanks := text[len(number) :]:
+        paragraph.paragraph_format.right_indent = Pt(size * sum(BLANK_WIDTHS[blank] for blank in blanks))
+    for index, piece in enumerate(_POWER.split(number)):
+        run = paragraph.add_run(piece)
         if index % 2:
             run.font.superscript = True
 
