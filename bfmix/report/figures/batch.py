@@ -36,9 +36,13 @@ def batch_figures(results: pd.DataFrame, labels: Sequence[Column]) -> list[Figur
             caption += " Bayes factors that are known only as bounds are left out."
         if results["unidentified"].any():
             caption += " An analysis whose design does not identify the term is left out."
-        size = style.WIDTH, 1.2 + 0.3 * len(spans) if len(spans) <= MOST_NAMED else 4.5
+        size = style.rows_size(_names(spans), 0.3) if len(spans) <= MOST_NAMED else (style.WIDTH, 4.5)
         figures.append(Figure(f"batch-{len(figures) + 1}", title, caption, size, partial(_draw, title, spans)))
     return figures
+
+
+def _names(spans: pd.DataFrame) -> list[str]:
+    return [", ".join(row) for row in spans.index.to_frame().itertuples(index=False)]
 
 
 def _draw(title: str, spans: pd.DataFrame, figure: "matplotlib.figure.Figure") -> None:
@@ -52,6 +56,6 @@ def _draw(title: str, spans: pd.DataFrame, figure: "matplotlib.figure.Figure") -
     style.bayes_factor_axis(axes.xaxis)
     axes.set_xlabel(f"{style.label(title, 70, 1)}: Bayes factor")
     if named:
-        style.row_labels(axes, [", ".join(row) for row in spans.index.to_frame().itertuples(index=False)])
+        style.row_labels(axes, _names(spans))
     else:
         axes.set_ylabel("Analyses, ranked")
