@@ -78,11 +78,12 @@ def _room(size: int) -> int:
 
 def _add_panel(file: WordFile, columns: list[MeasuredColumn], size: int) -> None:
     characters = layout.fitted_widths(columns, _room(size))
-    points_per_character = TEXT_WIDTH / (layout.span(characters) + layout.GAP)
+    points = [width * CHARACTER_WIDTH * size for width in characters]
+    gap = (TEXT_WIDTH - sum(points)) / len(columns)  # the same beside every column
     grid = file.add_table(0, len(columns))
     grid.autofit = False
-    for grid_column, width in zip(grid.columns, characters, strict=True):
-        grid_column.width = Pt((width + layout.GAP) * points_per_character)
+    for grid_column, width in zip(grid.columns, points, strict=True):
+        grid_column.width = Pt(width + gap)
     margins = element("tblCellMar")
     margins.extend(element(side, w=CELL_MARGIN, type="dxa") for side in ("left", "right"))
     grid._tbl.tblPr.find(qn("w:tblLayout")).addnext(margins)
