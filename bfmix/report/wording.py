@@ -17,6 +17,7 @@ class Wording:
     mean: str  # the average of some rows: "mean"; "proportion"
     regression: str  # the kind of model: "linear"; "logistic"
     scale_units: str  # those of prior scales and simulated effects: "residual SDs"; "log odds"
+    event: str = ""  # what a probability is of: "r2 = Y"
 
 
 def wording(plan: Plan) -> Wording:
@@ -30,4 +31,4 @@ def wording(plan: Plan) -> Wording:
         success = recipe.success or "1"
         event = f"{recipe.response} = {success}"
         response = f"the proportion of trials in which {recipe.response} was {success}"
-    return Wording(response, f"proportion {event}", f"log odds of {event}", "proportion", "logistic", "log odds")
+    return Wording(response, f"proportion {event}", f"log odds of {event}", "proportion", "logistic", "log odds", event)

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import bfmix
-from bfmix.report.prose.methods import methods
+from bfmix.report.prose.sample import sample
 from bfmix.report.provenance import facts
 
 TRIALS = pd.DataFrame(
@@ -31,4 +31,4 @@ TRIALS = pd.DataFrame(
 def test_a_filter_is_described_by_the_rows_that_it_removed(where, expected):
     result = bfmix.run({"response": "y", "factors": ["A"], "space": {"full": "A"}, "where": where}, TRIALS, jobs=1)
     assert expected in dict(facts(result.plan, result.dataset))["Rows"]
-    assert f"From 8 rows of data we {expected}, leaving" in " ".join(methods(result.plan, result.dataset, [result]))
+    assert f"From 8 rows of data we {expected}, leaving" in " ".join(sample(result.plan, result.dataset))

@@ -4,7 +4,9 @@ from dataclasses import replace
 import pytest
 
 import bfmix
-from bfmix.report.prose.write_up import number, run_write_up, sensitivity_write_up
+from bfmix.report.prose.phrases import number
+from bfmix.report.prose.sensitivity import sensitivity_write_up
+from bfmix.report.prose.write_up import run_write_up
 
 
 def test_numbers_are_typeset():
@@ -21,9 +23,13 @@ def test_bayes_factors_point_the_way_that_the_words_say(trials, four_models, ref
     _, results = run_write_up(result)
     rival, words = ("M3", "the reference, “M3”,") if reference == "M3" else ("M6", "“M6”")
     assert f"for “M4” over {words} was {number(math.log(bf['M4'] / bf[rival]))}." in results
-    assert f"for “M6” over “M3” was {number(math.log(bf['M6'] / bf['M3']))}." in results
+    assert "favoured “M6” over “M3” in the comparison" in results
+    assert f"” (BF₁₀ = {number(math.log(bf['M6'] / bf['M3']))})." in results
     slope = math.log((bf["M5"] + bf["M6"]) / (bf["M3"] + bf["M4"]))
-    assert f"{number(slope)} for cond:id ({number(-slope)} to 1 against)" in results
+    assert -math.log(3) < slope < 0
+    assert (
+        f"inconclusive about differences between participants in the effect of cond (BF₁₀ = {number(slope)})" in results
+    )
 
 
 @pytest.mark.parametrize(
@@ -38,7 +44,7 @@ def test_bayes_factors_point_the_way_that_the_words_say(trials, four_models, ref
     ],
 )
 def test_the_methods_follow_the_spec(trials, four_models, changes, words):
-    assert words in run_write_up(bfmix.run({**four_models, **changes}, trials))[0]
+    assert words in " ".join(run_write_up(bfmix.run({**four_models, **changes}, trials)))
 
 
 @pytest.mark.filterwarnings("ignore:.*upper bound")
@@ -53,7 +59,7 @@ def test_order_constraints_are_stated_and_bounds_stay_bounds(trials, four_models
     result = bfmix.run(spec, rows, tolerance=0.01)
     design, results = run_write_up(result)
     assert "slower required hard > easy (cond) for every id" in design
-    assert "for “faster” over “free” was below " in results
+    assert "favoured “free” over “faster” in the comparison “wrong way” (BF₀₁ above " in results
     assert f"over the unconstrained model was {number(result.models['constraint_log_bf'][1])}" in results
     varied = bfmix.sensitivity({**spec, "sensitivity": {"fixed": [0.5, 1]}}, rows, tolerance=0.01)
     assert "“wrong way” was known only as a bound" in sensitivity_write_up(varied)[1]
@@ -63,9 +69,9 @@ def test_order_constraints_are_stated_and_bounds_stay_bounds(trials, four_models
 
 def test_a_missed_tolerance_is_stated_beside_the_value(trials, four_models):
     result = bfmix.run(four_models, trials)
-    inclusion = result.full["inclusion"].assign(error=0.05, imprecise=True)
+    inclusion = result.full["inclusion"].assign(error=0.05, error_matched=0.05, imprecise=True)
     _, results = run_write_up(replace(result, full={**result.full, "inclusion": inclusion}))
-    assert "± 5.0% for cond" in results
+    assert "± 5.0%): rt was higher" in results
     assert "was 5.0%, and some values missed the tolerance of 0.1%." in results
 
 
@@ -83,5 +89,5 @@ def test_sensitivity_gives_the_ranges(trials, four_models):
     high, low = (bfmix.run(four_models, trials, scales={"cond": r}).inclusion["log_bf"][0] for r in (0.5, 1000))
     design, results = sensitivity_write_up(result)
     assert "2 settings of the scales" in design
-    assert f"from {number(low)} to {number(high)} for cond" in results
-    assert "direction of the evidence depended on the scales for cond" in results
+    assert f"from {number(low)} to {number(high)} for an effect of cond" in results
+    assert "direction of the evidence depended on the scales for an effect of cond" in results

@@ -31,6 +31,7 @@ from bfmix.report.documents.pilot import pilot_obstacle, pilot_snippets
 from bfmix.report.figures.estimate import estimate_figures
 from bfmix.report.kinds import PROBABILITY, Kind, counted, significant
 from bfmix.report.plan import scales_table
+from bfmix.report.prose.estimate import estimate_write_up
 from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import label_notes
 
@@ -71,6 +72,7 @@ def document(result: EstimateResult) -> Document:
         (*_notes(result), *label_notes(result.effects), *pilot_obstacle(result)),
         result.warnings,
         figures=lambda: estimate_figures(shown, basis_text(result)),
+        write_up=lambda: estimate_write_up(result),
         draws=lambda: result.draws,
         snippets=pilot_snippets(result),
     )

@@ -29,7 +29,6 @@ from bfmix.report.figures.run import run_figures
 from bfmix.report.formats.json_text import records
 from bfmix.report.kinds import FINE_BAYES_FACTOR, TEXT
 from bfmix.report.plan import audit_frame, audit_notes, legend_table, reference_row, scales_table
-from bfmix.report.prose.write_up import run_write_up
 from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import by_set, decided_across, decided_sets, label_notes, mark_unidentified
 from bfmix.spec.plan import Plan
@@ -66,7 +65,7 @@ def document(result: RunResult) -> Document:
         notes,
         result.warnings,
         figures=lambda: run_figures(result),
-        write_up=lambda: run_write_up(result),
+        write_up=lambda: _write_up(result),
         whole_analysis=lambda: [*_report_tables(result), *settings],
     )
 
@@ -218,3 +217,9 @@ def _criteria_table(criteria: pd.DataFrame, reference: int) -> Table:
 def _classical_table(classical: Classical) -> Table:
     title = f"F tests (Type {classical.sums_of_squares})" if classical.sums_of_squares else "F tests"
     return Table(classical.tests, "classical", title, shown_columns(F_TESTS))
+
+
+def _write_up(result: RunResult) -> tuple[str, str]:
+    from bfmix.report.prose.write_up import run_write_up  # only reports pay for this import
+
+    return run_write_up(result)

@@ -19,7 +19,6 @@ from bfmix.report.documents.run import summary_payload, summary_tables
 from bfmix.report.figures.sensitivity import sensitivity_figures
 from bfmix.report.kinds import NUMBER
 from bfmix.report.plan import scales_table
-from bfmix.report.prose.write_up import sensitivity_write_up
 from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import decision_labels, label_notes, mark_unidentified, relabelled, set_labels
 
@@ -65,7 +64,7 @@ def document(result: SensitivityResult) -> Document:
         payload,
         warnings=result.warnings,
         figures=lambda: sensitivity_figures(result),
-        write_up=lambda: sensitivity_write_up(result),
+        write_up=lambda: _write_up(result),
     )
 
 
@@ -134,3 +133,9 @@ def _settings_table(result: SensitivityResult, settings: pd.DataFrame, varied: l
     if len(bayes_factors) <= MOST_BAYES_FACTORS:
         frame, shown = frame.assign(**texts), (*shown, *bayes_factors)
     return Table(frame, None, "Settings", shown, imprecision_note(settings), long=len(settings) > MOST_SETTINGS)
+
+
+def _write_up(result: SensitivityResult) -> tuple[str, str]:
+    from bfmix.report.prose.sensitivity import sensitivity_write_up  # only reports pay for this import
+
+    return sensitivity_write_up(result)

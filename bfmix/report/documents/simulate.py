@@ -54,6 +54,7 @@ def document(result: SimulationResult) -> Document:
         (f"All data are simulated, {units}. The files give each value's Monte Carlo error.",),
         result.warnings,
         figures=lambda: simulation_figures(result),
+        write_up=lambda: _write_up(result),
     )
 
 
@@ -181,3 +182,9 @@ def _sequential_tables(result: SimulationResult) -> Iterator[Table]:
         )
         yield Table(rows, None, f"Sequential design: rates of {name}", (*design, *RATE_COLUMNS), notes, long=True)
         yield Table(rows, None, f"Sequential design: N at stopping for {name}", (*design, *stops), long=True)
+
+
+def _write_up(result: SimulationResult) -> tuple[str, str]:
+    from bfmix.report.prose.simulate import simulation_write_up  # only reports pay for this import
+
+    return simulation_write_up(result)

@@ -10,8 +10,8 @@ from bfmix.inference.summary import Summary
 from bfmix.models.spaces import common_terms
 from bfmix.models.terms import Order, Term
 from bfmix.report.kinds import NUMBER, TERMS, counted, prior
-from bfmix.report.provenance import successes_in_words
-from bfmix.report.rows import exclusion_phrases, filter_phrases
+from bfmix.report.prose.contrasts import definitions
+from bfmix.report.prose.phrases import series
 from bfmix.report.wording import wording
 from bfmix.spec.plan import Plan, scale_class
 from bfmix.spec.scales import DEFAULT_SCALES
@@ -37,10 +37,13 @@ SLOPE_DEFAULT = (
     "The scale of 0.1 for random slopes is bfmix's default. BayesFactor and JASP use 1 "
     "(in bfmix, scales: {random: 1}), which all but rules out individual differences of the usual size in trial data."
 )
-JZS = "We used JZS priors (Rouder et al., 2012), with p(μ, σ²) ∝ 1/σ² for the grand mean and residual variance."
+JZS = (
+    "We used Jeffreys-Zellner-Siow (JZS) priors (Rouder et al., 2012), with p(μ, σ²) ∝ 1/σ² for the grand mean and "
+    "residual variance."
+)
 LOGISTIC = (
-    "The priors followed those of Rouder et al. (2012), on the log odds. The grand mean had a standard logistic prior, "
-    "which makes the probability at the centre of the design uniform."
+    "The priors followed the Jeffreys-Zellner-Siow (JZS) priors of Rouder et al. (2012), on the log odds. The grand "
+    "mean had a standard logistic prior, which makes the probability at the centre of the design uniform."
 )
 EFFECTS = "effects were normal with mean 0 and variance {}, with its own g ~ inverse-gamma(1/2, r²/2)"
 
@@ -51,53 +54,29 @@ def methods(plan: Plan, dataset: Dataset, fits: Sequence[Summary]) -> list[str]:
     kind = f"{words.regression} {'mixed models' if any(each.random for each in plan.effects.values()) else 'models'}"
     return [
         f"We analysed {words.response} with Bayesian {kind} in bfmix {__version__}.",
-        *_rows(plan, dataset),
+        *_preparation(plan),
         *_design(plan, dataset),
-        _models(plan),
-        *_constraints(plan),
-        _model_prior(plan),
-        *_effect_priors(plan),
-        _computation(fits),
-        *_lock(plan),
+        *models_and_priors(plan),
+        *([_computation(fits)] if fits else []),
+        *lock_sentence(plan),
     ]
 
 
-def series(items: Iterable[str], separator: str = ", ") -> str:
-    """Some items joined as in "a, b and c"."""
-    *first, last = items
-    return f"{separator.join(first)}{' ' if separator == ', ' else separator}and {last}" if first else last
+def models_and_priors(plan: Plan) -> list[str]:
+    """The sentences that need no data."""
+    return [
+        _models(plan),
+        *_constraints(plan),
+        *definitions(plan),
+        *([_model_prior(plan)] if plan.models[1:] else []),
+        *_effect_priors(plan),
+    ]
 
 
-def _rows(plan: Plan, dataset: Dataset) -> Iterator[str]:
-    account = dataset.account
+def _preparation(plan: Plan) -> Iterator[str]:
     if prepared := [words for _, words in column_steps(plan.recipe)]:
         yield f"In preparing the data, {series(prepared, '; ')}."
-    steps = filter_phrases(account)
-    if account.stacked is not None:
-        steps.insert(0, f"stacked {counted(len(account.wide_columns), 'column')} into {account.stacked:,} rows")
-    start = f"From {counted(account.read, 'row')} of data we"
-    if account.exclusions:
-        if steps:
-            yield f"{start} {series(steps)}."
-            start = "We then"
-        in_order = ", in this order," if account.exclusions[1:] else ""
-        yield f"{start} excluded{in_order} {series(exclusion_phrases(account), '; ')}."
-        yield from _outlier_method(plan)
-        start, steps = "We then", []
-    if account.incomplete:
-        steps.append(f"dropped {counted(account.incomplete, 'row')} with missing values")
-    if account.aggregated is not None:
-        after = " after the transformation" if plan.recipe.transform else ""
-        steps.append(f"took the {plan.recipe.aggregate} of each cell{after}")
-    used = f"{account.used:,} {'observations' if dataset.trials is None else 'rows of counts'}"
-    if steps:
-        yield f"{start} {series(steps)}, leaving {used}."
-    elif account.exclusions:
-        yield f"This left {used}."
-    else:
-        yield f"There were {used}."
-    if plan.recipe.is_binomial:
-        yield f"The outcome occurred in {successes_in_words(dataset)}."
+    yield from _outlier_method(plan)
 
 
 def _outlier_method(plan: Plan) -> Iterator[str]:
@@ -143,7 +122,7 @@ def _models(plan: Plan) -> str:
 
 
 def _constraints(plan: Plan) -> Iterator[str]:
-    orders = [f"{model.name} required {_order(model.order)}" for model in plan.models if model.order]
+    orders = [f"{model.name} required {order_in_words(model.order)}" for model in plan.models if model.order]
     if orders:
         yield f"Order constraints truncated the prior: {series(orders, '; ')}."
         yield (
@@ -152,7 +131,7 @@ def _constraints(plan: Plan) -> Iterator[str]:
         )
 
 
-def _order(order: Order) -> str:
+def order_in_words(order: Order) -> str:
     inequalities = series(f"{higher} > {lower} ({factor})" for factor, higher, lower in order.pairs)
     return f"{inequalities} {f'for every {order.each}' if order.each else 'on average'}"
 
@@ -229,7 +208,7 @@ def _computation(fits: Sequence[Summary]) -> str:
     return "Marginal likelihoods were computed by quadrature where possible, otherwise by quasi-Monte Carlo sampling."
 
 
-def _lock(plan: Plan) -> Iterator[str]:
+def lock_sentence(plan: Plan) -> Iterator[str]:
     if (lock := plan.lock) is None:
         return
     if lock.status == "matches":

@@ -5,18 +5,27 @@ alone can make that Bayes factor large. The evidence for the main effect is the 
 model with the slope A:S has A, even that one gives A the credit for its slope.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from bfmix.data.step_words import units_noun
 from bfmix.models.averaging import Averaging
-from bfmix.models.terms import Term, Variables
-from bfmix.report.prose.methods import series
+from bfmix.models.terms import Term
+from bfmix.report.prose.phrases import TIMES, series
 from bfmix.report.term_labels import set_labels
 from bfmix.spec.plan import Plan
 
 ANY_FORM = "mattering in any form"
+INCLUSION = (
+    "An inclusion Bayes factor is the change from prior to posterior odds for all models with a term against all "
+    "models without it, so values above 1 favour the term."
+)
+MATCHED = (
+    "A matched Bayes factor compares the models with and without a term, among those that have its lower-order terms "
+    "and no higher ones, so values above 1 favour the term itself."
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,8 @@ class TermPhrases:
     inclusion: str
     matched: str
     has_higher: bool  # whether some models have a higher-order relative, which the matched Bayes factor leaves out
+    any_form: bool  # whether the inclusion Bayes factor also counts the term's interactions or slopes
+    alone: bool  # whether the matched Bayes factor is about this one term, and no tied term or slope
 
 
 def term_phrases(plan: Plan, inclusion: pd.DataFrame) -> dict[str, TermPhrases]:
@@ -47,20 +58,37 @@ def term_phrases(plan: Plan, inclusion: pd.DataFrame) -> dict[str, TermPhrases]:
         if len(tied[term]) > 1:
             subject = matched = f"{label} together"
         else:
-            subject, matched = label, _term_itself(term, label, variables) if higher else label
+            matched = effect_name(plan, term)
+            subject = label if any_form else matched
         if slopes:
-            matched += f" (on average or through {' or '.join(map(variables.label, slopes))})"
-        phrases[name] = TermPhrases(f"{subject} {ANY_FORM}" if any_form else subject, matched, bool(higher))
+            matched += f" on average or through {' or '.join(map(variables.label, slopes))}"
+        if any_form:
+            subject += f" {ANY_FORM}"
+        phrases[name] = TermPhrases(subject, matched, bool(higher), any_form, len(tied[term]) == 1 and not slopes)
     return phrases
 
 
-def _term_itself(term: Term, label: str, variables: Variables) -> str:
-    return f"the main effect of {label}" if len(term) == 1 and not variables.is_random(term) else f"{label} itself"
+def effect_name(plan: Plan, term: Term) -> str:
+    """A term as a paper names it, such as "a main effect of A" or "differences between items"."""
+    variables = plan.variables
+    fixed, label = variables.ordered(variables.fixed_part(term)), variables.label(term)
+    if len(term) > 1 and set(fixed).intersection(plan.effects[term].indicators):
+        return f"the term {label}"  # with a free effect in each cell, it is more than an interaction
+    crossed = f" {TIMES} ".join(fixed)
+    if variables.is_random(term):
+        differences = f"differences between {units_noun(variables.ordered(variables.random_part(term)))}"
+        if not fixed:
+            return differences
+        return f"{differences} in the {f'{crossed} interaction' if len(fixed) > 1 else f'effect of {crossed}'}"
+    if len(fixed) > 1:
+        return f"the {crossed} interaction"
+    interacts = any(term < other and not variables.is_random(other) for other in plan.effects)
+    return f"a main effect of {label}" if interacts else f"an effect of {label}"
 
 
-def term_caveats(inclusion: pd.DataFrame, phrases: dict[str, TermPhrases]) -> Iterator[str]:
-    """The sentences that explain those subjects."""
-    if any(phrase.inclusion.endswith(ANY_FORM) for phrase in phrases.values()):
+def term_caveats(inclusion: pd.DataFrame, sentences: Sequence[str]) -> Iterator[str]:
+    """The explanations that some sentences on these terms need."""
+    if any(ANY_FORM in sentence for sentence in sentences):
         yield "“In any form” means on its own or as part of a higher-order term."
     if any(inclusion["tied_with"]):
         yield "Terms named together were always in the same models, so the analysis gives no evidence on any one alone."

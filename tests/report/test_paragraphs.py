@@ -1,0 +1,147 @@
+"""The sentences of the results, checked against plain calculations on simulated data."""
+
+import re
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bfmix
+from bfmix.report.document import document_of
+
+NUMBER = r"(\N{MINUS SIGN}?[\d.]+)"
+ONE_WAY = {"response": "score", "factors": ["group"], "space": {"full": "group"}}
+TWO_WAY = {"response": "score", "factors": ["group", "time"], "space": {"full": "group*time"}}
+
+
+def study(drug=0.0, interaction=0.0, size=60):
+    """Each cell has the same noise with a mean of 0, so its mean is exactly the stated one."""
+    noise = np.random.default_rng(1).normal(size=size)
+    noise -= noise.mean()
+    cells = []
+    for group, time in product(["drug", "placebo"], ["early", "late"]):
+        mean = 10 + drug * (group == "drug") + interaction * (group == "drug") * (1 if time == "late" else -1)
+        cells.append(pd.DataFrame({"group": group, "time": time, "score": mean + noise}))
+    return pd.concat(cells, ignore_index=True)
+
+
+def results_of(spec, rows, command=bfmix.run):
+    return document_of(command(spec, rows, jobs=1)).write_up()[1]
+
+
+def numbers(pattern, text):
+    match = re.search(pattern.replace("#", NUMBER), text)
+    assert match, text
+    return [float(value.replace("\N{MINUS SIGN}", "-")) for value in match.groups()]
+
+
+@pytest.mark.parametrize("command", [bfmix.run, bfmix.estimate])
+@pytest.mark.parametrize("levels", [["drug", "placebo"], ["placebo", "drug"]])
+@pytest.mark.parametrize(("effect", "high", "low"), [(2, "drug", "placebo"), (-2, "placebo", "drug")])
+def test_the_direction_and_size_follow_the_data(command, levels, effect, high, low):
+    rows = study(drug=effect)
+    text = results_of({**ONE_WAY, "levels": {"group": levels}}, rows, command)
+    pattern = rf"score was higher for {high} \(estimated mean #\) than for {low} \(#\), by #, 95% CrI \[#, #\]"
+    means, margin = rows.groupby("group")["score"].mean(), 1.97 * rows.groupby("group")["score"].std().mean() / 60**0.5
+    assert numbers(pattern, text) == pytest.approx([means[high], means[low], 2, 2 - margin, 2 + margin], abs=0.03)
+
+
+@pytest.mark.parametrize(("effect", "opening"), [(0, "evidence against"), (0.22, "inconclusive about")])
+def test_no_direction_is_claimed_without_support(effect, opening):
+    text = results_of(ONE_WAY, study(drug=effect))
+    assert f"{opening} an effect of group" in text
+    assert "higher" not in text
+    assert numbers("for placebo minus drug was #,", text) == pytest.approx([-effect], abs=0.03)
+
+
+def test_a_decision_comes_first_and_its_threshold_rules():
+    spec = {**TWO_WAY, "decisions": {"change": {"inclusion": "time", "across": "matched", "support": 1000}}}
+    rows = study(drug=2)
+    text = results_of(spec, rows.assign(score=rows["score"] + 0.4 * (rows["time"] == "late")))
+    assert 3 < numbers(r"inconclusive about a main effect of time \(BF₁₀ = #", text)[0] < 1000
+    assert text.index("“change”") < text.index("a main effect of group")
+    assert text.count("main effect of time") == 1
+    assert "higher for late" not in text
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_interaction_gives_its_simple_effects_and_qualifies_the_main_effect(sign):
+    text = results_of(TWO_WAY, study(drug=2, interaction=sign))
+    simple = numbers("for placebo minus drug was # for early and # for late", text)
+    assert simple == pytest.approx([-2 + sign, -2 - sign], abs=0.06)
+    assert "This is an average over time, and is qualified by the group \N{MULTIPLICATION SIGN} time" in text
+
+
+def test_a_contrast_that_goes_against_its_prediction_says_so():
+    contrast = {"factor": "group", "weights": {"placebo": 1, "drug": -1}, "direction": "positive"}
+    text = results_of({**ONE_WAY, "contrasts": {"gain": contrast}}, study(drug=1))
+    assert "evidence against a positive value of the contrast “gain”" in text
+    assert numbers(r"its estimate was #, [^.]*\S+ \S+, which is opposite", text) == pytest.approx([-1], abs=0.05)
+    assert "higher for drug" in text
+
+
+@pytest.mark.parametrize(("drug", "high", "low"), [(160, "drug", "placebo"), (40, "placebo", "drug")])
+def test_a_binomial_response_has_probabilities_and_an_odds_ratio(drug, high, low):
+    hits = {"drug": drug, "placebo": 100}
+    rows = pd.DataFrame([(group, int(k < hits[group])) for group in hits for k in range(200)], columns=["group", "hit"])
+    text = results_of({**ONE_WAY, "response": "hit", "family": "binomial"}, rows)
+    found = numbers(rf"of hit = 1 was higher for {high} \(#\) than for {low} \(#\), with an odds ratio of #,", text)
+    assert found == pytest.approx([hits[high] / 200, hits[low] / 200, 4], rel=0.1)
+
+
+def test_the_sample_is_counted_by_group_with_its_losses_and_drop_out():
+    rows = study(size=20).assign(id=np.tile(np.arange(20), 4) + np.repeat([0, 100], 40), ok=1)
+    rows.loc[rows["id"] < 2, "ok"] = 0
+    rows.loc[(rows["id"] >= 110) & (rows["time"] == "late"), "score"] = np.nan
+    rows["score"] += np.random.default_rng(2).normal(size=80)
+    spec = {**TWO_WAY, "random": ["id"], "space": {"full": "group*time + id"}}
+    text = results_of({**spec, "exclude": [{"each": "id", "mean": {"ok": {"below": 0.5}}}]}, rows)
+    assert "38 of the 40 participants (by group, n = 18 for drug and 20 for placebo)" in text
+    assert "having lost 2 to the exclusions (2 with group = drug)" in text
+    assert "with data was 38 at early and 28 at late. With up to 26.3% of them absent" in text
+
+
+def test_a_warning_is_carried_without_its_advice():
+    result = bfmix.run(ONE_WAY, study(drug=2), jobs=1)
+    warning = 'The prior scale overrules the data for "group". It is understated. Try a smaller scale with --scale.'
+    text = document_of(replace(result, warnings=(warning,))).write_up()[1]
+    assert "see the caution below" in text
+    assert "A caution: the prior scale overrules the data for “group”. It is understated. The largest" in text
+
+
+def test_a_large_space_is_summarised_and_every_term_is_counted():
+    rows = pd.DataFrame(list(product([1, 2], repeat=4)) * 8, columns=list("ABCD"))
+    rows["y"] = 2 * rows["A"] + np.random.default_rng(3).normal(size=len(rows))
+    text = results_of({"response": "y", "factors": list("ABCD"), "space": {"full": "A*B*C*D"}}, rows)
+    assert "y was higher for A = 2" in text
+    assert text.count(". ") < 14
+    named = len(re.findall(r"(?:effect of [A-D]|interaction) \(BF", text))
+    assert named + sum(map(int, re.findall(r"(\d+) further terms", text))) == 15
+
+
+def test_matched_models_alone_do_not_carry_a_claim_that_all_the_models_contradict():
+    result = bfmix.run(TWO_WAY, study(drug=2), jobs=1)
+    inclusion = result.full["inclusion"].assign(log_bf=-5.0, log_bf_matched=2.0)
+    text = document_of(replace(result, full={**result.full, "inclusion": inclusion})).write_up()[1]
+    assert "mixed on a main effect of group (BF₁₀ = 7.39; in any form, BF₀₁ = 148)" in text
+    assert "higher" not in text
+
+
+def test_a_simulation_states_its_design_and_its_rates():
+    design = {"participants": [6, 30], "trials": 4, "within": {"A": 2}, "effects": {"A": 1}, "replications": 20}
+    spec = {
+        "response": "y",
+        "factors": ["A"],
+        "random": ["id"],
+        "space": {"full": "A + id"},
+        "decisions": {"effect": {"inclusion": "A", "support": 10}},
+        "simulate": {**design, "target": {"decision": "effect", "probability": 0.95}},
+    }
+    result = bfmix.simulate(spec, jobs=1)
+    methods, results = document_of(result).write_up()
+    assert "had 6 or 30 participants; 4 trials in each cell; and an effect of 1 for A" in methods
+    small = numbers("was true, a fixed sample size gave support in #% of data sets and [^;]* with 6 part", results)
+    assert small == pytest.approx([100 * result.decisions["support"][0]])
+    assert "the smallest simulated sample that reached it was 30 participants (100.0%" in results
