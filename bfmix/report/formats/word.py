@@ -133,8 +133,8 @@ def _define_styles(file: WordFile) -> None:
     body.first_line_indent, body.line_spacing = Inches(0.5), 1.15
     fact = _style(file, "Fact", 10, after=1).paragraph_format
     fact.left_indent, fact.first_line_indent = FACT_INDENT, -FACT_INDENT
-    for size, name in TABLE_STYLES.items():  # kept together, so that a table that fits one page is not split
-        _style(file, name, size, before=2, after=2, keep_with_next=True)
+    for size, name in TABLE_STYLES.items():
+        _style(file, name, size, before=2, after=2)
 
 
 def _style(

@@ -23,6 +23,7 @@ CELL_MARGIN = 60  # twentieths of a point, on each side
 # Blanks as wide as a digit and as a decimal point, with their share of the font's size in Times.
 DIGIT_BLANK, POINT_BLANK = "\N{FIGURE SPACE}", "\N{PUNCTUATION SPACE}"
 BLANK_WIDTHS = {DIGIT_BLANK: 0.5, POINT_BLANK: 0.25}
+MOST_UNSPLIT_ROWS = 25  # a longer table may run over the end of a page, rather than leave much of it empty
 _DECIMALS = re.compile(r"(?<=\.)\d+")
 _EXPONENT = re.compile(r"(?<=\d)e\+?(-?)0*(\d+)")
 _POWER = re.compile(r"\^(\N{MINUS SIGN}?\d+)")
@@ -99,6 +100,8 @@ def _add_panel(file: WordFile, columns: list[MeasuredColumn], size: int) -> None
         for index, (cell, column, text) in enumerate(zip(row.cells, columns, texts, strict=True)):
             paragraph = cell.paragraphs[0]
             paragraph._p.style = style  # by its id, since python-docx searches all the styles for each name
+            # Set here, since LibreOffice overlooks it in a table's styles. The last row stays with the note.
+            paragraph.paragraph_format.keep_with_next = len(lines) <= MOST_UNSPLIT_ROWS or number in (0, len(lines) - 1)
             if column.numeric:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
             elif index and columns[index - 1].numeric:  # or it would touch the number on its left
