@@ -110,7 +110,8 @@ def descriptives_table(result: RunResult) -> Table:
     if plan.recipe.aggregate:
         notes.append(f"The rows were first reduced to cell {plan.recipe.aggregate}s.")
     title = "Descriptives" if "original_mean" in cells else f"Descriptives of {words.observed}"
-    return Table(cells.assign(**levels), None, title, tuple(shown), tuple(notes), long=len(cells) > MOST_UNFOLDED_ROWS)
+    long = len(cells) > MOST_UNFOLDED_ROWS
+    return Table(cells.assign(**levels), None, title, tuple(shown), tuple(notes), long=long, figure="cell_means")
 
 
 def _mean_and_sd(cells: pd.DataFrame, prefix: str, heading: str) -> list[Column]:

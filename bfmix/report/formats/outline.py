@@ -44,7 +44,8 @@ def sections(document: Document) -> Iterator[Section]:
             yield Section("Account of the rows", replace(table, columns=columns))
         elif table.name == "audit":
             audit = audit_table(table.frame)
-            yield Section(audit.title, audit)
+            weighty = tuple(note for note in audit.notes if note in document.notes)
+            yield Section(audit.title, replace(audit, notes=weighty))
 
 
 def remaining_notes(document: Document) -> list[str]:
