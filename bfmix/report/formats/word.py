@@ -113,7 +113,9 @@ def _blank_file() -> WordFile:
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Inches(1)
     page_number = page.header.paragraphs[0]
     page_number.alignment = WD_ALIGN_PARAGRAPH.RIGHT
-    page_number._p.append(element("fldSimple", instr="PAGE"))
+    field = element("fldSimple", instr="PAGE")
+    field.append(page_number.add_run("1")._r)
+    page_number._p.append(field)
     _define_styles(file)
     return file
 
