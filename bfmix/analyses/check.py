@@ -24,6 +24,7 @@ from bfmix.inference.planned import (
     planned_terms,
 )
 from bfmix.inference.result import Result
+from bfmix.inference.running_time import RunningTime, running_time
 from bfmix.inference.tables.plans import BALANCE, CELL_COUNTS, CHECKED_MODELS, FACTORS
 from bfmix.inference.watcher import PYTHON, Watcher, command
 from bfmix.paths import STANDARD_INPUT, source_files
@@ -44,6 +45,7 @@ class CheckResult(Result):
     cells: pd.DataFrame  # likewise: the balance of each crossing
     counts: pd.DataFrame  # likewise: the rows in each observed cell of the fixed factors
     audit: Mapping[str, tuple[str, ...]]
+    time: RunningTime | None  # that `run` would take; None without data
 
     @property
     def models(self) -> pd.DataFrame:
@@ -94,6 +96,7 @@ def check(
         cells=pd.DataFrame(_cells(plan, dataset) if dataset else [], columns=BALANCE.keys()),
         counts=pd.DataFrame(_counts(plan, dataset) if dataset else [], columns=CELL_COUNTS.keys()),
         audit=specification_audit(plan, dataset),
+        time=running_time(plan, averaging, fitter, len(contrasts)) if fitter else None,
         warnings=(*setup_warnings(plan, hypotheses, fitter), *contrast_warnings(contrasts)),
     )
 

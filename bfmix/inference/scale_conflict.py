@@ -95,14 +95,14 @@ def _starting_points(plan: Plan, averaging: Averaging, fit: Fit, fitter: Fitter)
     descents = []
     for term in averaging.terms:
         with_term = averaging.inclusion(term).h1  # empty if all such models have prior 0
-        if len(with_term) and _could_be_overruled(term, plan, averaging, fitter):
+        if len(with_term) and could_be_overruled(term, plan, averaging, fitter):
             best = int(with_term[np.argmax(log_posterior[with_term])])
             model = replace(plan.models[best], order=None)
             descents.append(_Descent(term, model, [plan.scale(term)], [fit.evidence[best].log_bf]))
     return descents
 
 
-def _could_be_overruled(term: Term, plan: Plan, averaging: Averaging, fitter: Fitter) -> bool:
+def could_be_overruled(term: Term, plan: Plan, averaging: Averaging, fitter: Fitter) -> bool:
     """Whether a term is worth refitting. At the default scale, a slope is so only in a large data set."""
     kind, scale = scale_class(term, plan.variables), plan.scale(term)
     if kind == "slope" and scale > DEFAULT_SCALES.slope:

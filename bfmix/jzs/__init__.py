@@ -12,6 +12,7 @@ What is asked and answered
     effects      a model as the engine takes it, the evidence for it, and the reasons to refuse it
     model_set    many models, and their evidence, as arrays
     fit          chooses each model's path, and fits it
+    cost         how long that will take, foreseen from sizes
 
 The data, reduced once for all models
     cells        the count and the mean of each combination of predictors

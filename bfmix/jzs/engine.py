@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bfmix.jzs.cost import Seconds
 from bfmix.jzs.design import Design
 from bfmix.jzs.draws.contrast import Weights
 from bfmix.jzs.draws.order import Constraint, ConstraintEvidence
@@ -40,6 +41,10 @@ class Engine(ABC):
     @abstractmethod
     def methods(self, models: Sequence[Scales]) -> Sequence[str]:
         """The path that each model takes, found without fitting."""
+
+    @abstractmethod
+    def foresee(self, models: Sequence[Scales], tolerance: float) -> Seconds:
+        """The time that `fit` would take on one core, by its cause, found without fitting."""
 
     @abstractmethod
     def fit(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from bfmix.codes import combine
+from bfmix.jzs.cost import Seconds, foresee
 from bfmix.jzs.design import Design
 from bfmix.jzs.draws.contrast import Weights, half_evidence, null_evidence
 from bfmix.jzs.draws.order import Constraint, ConstraintEvidence, constraint_evidence
@@ -26,6 +27,9 @@ class NormalEngine(Engine):
 
     def methods(self, models: Sequence[Scales]) -> Sequence[str]:
         return methods_for(self.design, models)
+
+    def foresee(self, models: Sequence[Scales], tolerance: float) -> Seconds:
+        return foresee(self.design, models, tolerance)
 
     def fit(
         self,

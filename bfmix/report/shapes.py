@@ -104,6 +104,14 @@ _CHECK = Record(
     Field("contrasts", Rows(plans.PLANNED_CONTRASTS), optional=True),
     Field("decisions", Rows(plans.PLANNED_DECISIONS)),
     _AUDIT,
+    Field(
+        "time",
+        Record(
+            Field("seconds", Quantity.NUMBER, meaning="That `run` is expected to take on one core."),
+            Field("advice", Quantity.SENTENCES, meaning="What makes it slow, and what would help."),
+        ),
+        optional=True,
+    ),
 )
 
 _SENSITIVITY = Record(

@@ -7,18 +7,23 @@ from functools import partial
 
 import numpy as np
 
+from bfmix.jzs.cost import NANOSECOND, Cause, Seconds, effort
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.draws.contrast import Weights, log_prior_at_zero, merged_around
 from bfmix.jzs.draws.order import Constraint, ConstraintEvidence, constraint_evidence
 from bfmix.jzs.draws.sampler import Sampler
 from bfmix.jzs.effects import Evidence, Scales, blaming
 from bfmix.jzs.engine import Engine, Rows
-from bfmix.jzs.logistic.integral import FIRST_POINTS, Integral
+from bfmix.jzs.logistic.integral import FIRST_POINTS, USUAL_AIM, Integral
 from bfmix.jzs.logistic.regression import Regression, Restriction, Size
 from bfmix.jzs.logistic.resampling import InterceptPosterior, Resampler
 from bfmix.jzs.sampled.sampling import evidence_of
 from bfmix.models.effects import Effect
 from bfmix.parallel import map_tasks, one_blas_thread
+
+# Fitted to CPU times, for one model at the usual aim.
+MODEL_SECONDS = 0.03
+MODEL_POINTS = 2500  # its search and its points together cost as much as this many points of the stand-in
 
 
 class LogisticEngine(Engine):
@@ -38,6 +43,11 @@ class LogisticEngine(Engine):
         merged = [self._merged(model) for model in models]
         self._sizes(merged)
         return ["sampled" if model else "exact" for model in merged]
+
+    def foresee(self, models: Sequence[Scales], tolerance: float) -> Seconds:
+        sizes = self._sizes([merged for model in models if (merged := self._merged(model))])
+        usual = sum(MODEL_SECONDS + MODEL_POINTS * NANOSECOND * size.stand_in_cost for size in sizes)
+        return {Cause.BINOMIAL: usual * effort(tolerance / math.sqrt(2), USUAL_AIM)}
 
     def fit(
         self,

@@ -131,7 +131,7 @@ def corrected(
             corrections.update(zip(tables.tolist(), results, strict=True))
             unreached[tables] = [not correction.reached for correction in results]
             # Models that share tables all finish at the end, so progress goes by the share of the tables.
-            share = 1 - np.count_nonzero(unreached) / max(np.count_nonzero(sampled), 1)
+            share = 1 - float(unreached[sampled].mean())
             finished = max(int(share * len(shared) / part_count), reported)
             report(finished - reported)
             reported = finished

@@ -6,6 +6,7 @@ from bfmix.report import provenance
 from bfmix.report.columns import column, columns, shown_columns
 from bfmix.report.document import Document, Table, document_of
 from bfmix.report.documents.run import contrasts_table, decisions_table
+from bfmix.report.durations import duration
 from bfmix.report.kinds import Kind, counted, some
 from bfmix.report.plan import audit_frame, audit_table, reference_row
 from bfmix.report.rows import planned_step_facts, row_tables
@@ -24,6 +25,7 @@ def document(result: CheckResult) -> Document:
         *provenance.facts(plan, dataset),
         ("Reference", plan.reference),
         ("Tolerance", f"{plan.tolerance:g}"),
+        *_time_facts(result),
     )
     sides = shown_columns(PLANNED_COMPARISONS)
     tables = (
@@ -49,6 +51,8 @@ def document(result: CheckResult) -> Document:
         body["steps"] = [f"{label}: {words}" for label, words in steps]
     if plan.contrasts:
         body["contrasts"] = result.contrasts
+    if result.time:
+        body["time"] = {"seconds": result.time.seconds, "advice": list(result.time.advice)}
     payload = provenance.payload("check", plan, dataset, result.warnings, **body, audit=audit)
     return Document(provenance.title(plan), facts, tables, payload, warnings=result.warnings)
 
@@ -56,6 +60,15 @@ def document(result: CheckResult) -> Document:
 def _why_no_data(result: CheckResult) -> str:
     data = result.plan.data
     return ("none given" if data is None else f"{data.name} does not exist yet") + ", so only the spec was checked"
+
+
+def _time_facts(result: CheckResult) -> list[tuple[str, str]]:
+    if result.time is None:
+        return []
+    facts = [("Time", f"run will take about {duration(result.time.seconds)} on one core")]
+    if result.time.advice:
+        facts.append(("Why so long", " ".join(result.time.advice)))
+    return facts
 
 
 def _factors_table(result: CheckResult) -> Table:

@@ -1,0 +1,129 @@
+"""How long `fit.fit_models` will take, foreseen from sizes alone.
+
+The constants are fitted to CPU times on one core of an ordinary machine. Nothing here reads a clock, and nothing here
+steers a fit.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from enum import Enum, auto
+from itertools import combinations
+
+import numpy as np
+
+from bfmix.jzs.design import Design
+from bfmix.jzs.effects import Scales
+from bfmix.jzs.evaluators import BlockEvaluator, grouping_of
+from bfmix.jzs.family.grouping import family_of, suits_a_family
+from bfmix.jzs.fit import Path, paths_for
+from bfmix.jzs.model_set import ModelSet
+from bfmix.jzs.sampled.sampling import TRUSTED_POINTS
+from bfmix.jzs.split.fitting import USUAL_TOLERANCE
+from bfmix.jzs.split.layout import split_of
+from bfmix.jzs.split.tables import Factors
+from bfmix.jzs.target import has_strata
+
+NANOSECOND = 1e-9
+EFFORT_EXPONENT = 1.3  # sampling grows as (1 / tolerance)^1.3, since the first points often do better than needed
+LEAST_EFFORT = 0.3  # the first points are drawn at any tolerance
+EXAMPLES = 8  # models that are sized, and stand for the others on their path
+
+# Seconds.
+EXACT_MODEL = 1e-5
+SPLIT_BATCH = 0.01  # for a batch of tables of one shape
+SPLIT_ENTRY = 1e-6  # for each entry of a table's X'X
+FAMILY_OVERHEAD = 0.01
+AXIS_PAIR = 2e-5  # for the stand-in's points of one model, times the square of its number of terms
+GENERAL_OVERHEAD = 0.04  # for the peaks and the proposal of one model
+
+TIED_TABLES = 30  # times as many tables, where covariate terms lie in several strata
+BUILDING_POINTS = 8  # exact points for a family's stand-in, times the square of its number of random terms
+MODEL_POINTS = 20  # exact points that correct the stand-in for one model
+FEW_ROWS = 2  # for each random coefficient; with fewer, the residual is hard to tell from the slopes ...
+DOUBLING_LOSS = 0.02  # ... and this share of lost cells doubles the points, which grow with its square ...
+GREATEST_LOSS = 0.2  # ... up to this share
+
+
+class Cause(Enum):
+    """What time is spent on."""
+
+    MODELS = auto()  # the ordinary work on each model
+    CROSSING = auto()  # random columns outside the largest grouping
+    LOST_CELLS = auto()  # in data with about one row a cell
+    GENERAL = auto()  # models that share no work
+    BINOMIAL = auto()
+
+
+Seconds = dict[Cause, float]
+
+
+def effort(tolerance: float, usual: float) -> float:
+    """The sampling that a tolerance needs, as a multiple of that for the usual one."""
+    return max(float((usual / tolerance) ** EFFORT_EXPONENT), LEAST_EFFORT)
+
+
+def foresee(design: Design, models: Sequence[Scales], tolerance: float) -> Seconds:
+    """The time to fit some models, by its cause."""
+    merged = ModelSet.of(models).merged(design)
+    paths, multiple = paths_for(design, merged), effort(tolerance, USUAL_TOLERANCE)
+    seconds: Seconds = defaultdict(float, {Cause.MODELS: EXACT_MODEL * len(merged)})
+    if len(positions := np.flatnonzero(paths == Path.SPLIT_SAMPLED)):
+        seconds[Cause.MODELS] += multiple * _split_seconds(design, merged[positions])
+    if len(positions := np.flatnonzero(paths == Path.GENERAL)):
+        general = sorted(merged[positions], key=lambda model: (len(model), sorted(model)))
+        builds_a_model = len({family_of(model) for model in general}) / len(general)
+        for alike in np.array_split(np.arange(len(general)), min(EXAMPLES, len(general))):
+            example = general[alike[len(alike) // 2]]
+            for cause, each in _model_seconds(design, example, builds_a_model, multiple).items():
+                seconds[cause] += len(alike) * each
+    return dict(seconds)
+
+
+def _split_seconds(design: Design, models: ModelSet) -> float:
+    split = split_of(design)
+    assert split is not None
+    factors = Factors(split, models)
+    batches, _ = factors.tables(known_pooled=False)
+    seconds = sum(SPLIT_BATCH + SPLIT_ENTRY * batch.gram.size for batch in batches if not batch.exact)
+    return seconds * TIED_TABLES if factors.tied.any() else seconds
+
+
+def _model_seconds(design: Design, model: Scales, builds: float, multiple: float) -> Seconds:
+    """The time for one model of the general path. In a family, it pays for `builds` of a stand-in."""
+    effects = [effect for effect in model if not effect.pooled]  # covariates add few columns
+    if not effects or has_strata(design, model):
+        return {Cause.GENERAL: multiple * GENERAL_OVERHEAD}
+    evaluator = BlockEvaluator(design, effects)
+    point = NANOSECOND * evaluator.cost
+    if not suits_a_family(design, model) or _has_nesting(design, model):
+        points = next(count for cost, count in TRUSTED_POINTS if evaluator.cost <= cost)
+        return {Cause.GENERAL: GENERAL_OVERHEAD + multiple * points * point}
+
+    random_terms = sum(effect.random for effect in model)
+    exact = point * (builds * BUILDING_POINTS * random_terms**2 + multiple * MODEL_POINTS)
+    on_stand_in = multiple * AXIS_PAIR * len(model) ** 2
+    crossing = exact if evaluator.crossed_columns else 0.0
+    return {
+        Cause.MODELS: builds * FAMILY_OVERHEAD + on_stand_in + exact - crossing,
+        Cause.CROSSING: crossing,
+        Cause.LOST_CELLS: on_stand_in * (min(_lost_share(design, model), GREATEST_LOSS) / DOUBLING_LOSS) ** 2,
+    }
+
+
+def _has_nesting(design: Design, model: Scales) -> bool:
+    """Whether one random factor lies within another, which as a rule defeats a family's stand-in."""
+
+    def levels(*names: str) -> int:
+        return int(design.cells.classes(names).max()) + 1
+
+    factors = sorted({effect.indicators[0] for effect in model if effect.random and len(effect.indicators) == 1})
+    return any(levels(*pair) == max(map(levels, pair)) for pair in combinations(factors, 2))
+
+
+def _lost_share(design: Design, model: Scales) -> float:
+    """The share of cells that the levels of the grouping lack. It counts as 0 where rows are plentiful."""
+    grouping = grouping_of(design, model)
+    if not grouping.effects or design.cells.rows >= FEW_ROWS * grouping.levels * grouping.size:
+        return 0.0
+    cells_a_level = np.bincount(grouping.parents[0][design.codings[grouping.effects[0]].groups])
+    return float(1 - cells_a_level.mean() / cells_a_level.max())
