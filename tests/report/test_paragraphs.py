@@ -98,7 +98,7 @@ def test_the_sample_is_counted_by_group_with_its_losses_and_drop_out():
     rows["score"] += np.random.default_rng(2).normal(size=80)
     spec = {**TWO_WAY, "random": ["id"], "space": {"full": "group*time + id"}}
     text = results_of({**spec, "exclude": [{"each": "id", "mean": {"ok": {"below": 0.5}}}]}, rows)
-    assert "38 of the 40 participants (by group, n = 18 for drug and 20 for placebo)" in text
+    assert "38 of the 40 participants (n = 18 for drug and 20 for placebo)" in text
     assert "having lost 2 to the exclusions (2 with group = drug)" in text
     assert "with data was 38 at early and 28 at late. With up to 26.3% of them absent" in text
 
@@ -127,6 +127,19 @@ def test_matched_models_alone_do_not_carry_a_claim_that_all_the_models_contradic
     text = document_of(replace(result, full={**result.full, "inclusion": inclusion})).write_up()[1]
     assert "mixed on a main effect of group (BF₁₀ = 7.39; in any form, BF₀₁ = 148)" in text
     assert "higher" not in text
+
+
+def test_models_that_differ_in_two_terms_are_no_evidence_on_either():
+    rows = study(drug=2)
+    rows["score"] += 0.8 * (rows["time"] == "late")  # a clear effect, but the smaller one
+    text = results_of({"response": "score", "factors": ["group", "time"], "models": {"a": "group", "b": "time"}}, rows)
+    assert "against the models with an effect of time, which differed from the rest in other terms too" in text
+    assert "higher" not in text
+
+
+def test_labels_that_two_factors_share_get_their_factor():
+    rows = study(drug=2).replace({"drug": "high", "placebo": "low", "late": "high", "early": "low"})
+    assert "higher for group = high" in results_of(TWO_WAY, rows)
 
 
 def test_a_simulation_states_its_design_and_its_rates():

@@ -58,6 +58,9 @@ def _terms(result: EstimateResult, sizes: Sizes, table: str) -> Iterator[str]:
         if not result.model and any(term not in model.terms for model in plan.models):
             subject += f" (posterior probability {in_words(probability(row['inclusion']))})"
         size = sizes.of_term(term, supported=term in probable)
+        if row["lower"] == row["upper"] == 0:  # an interval of no width would read as a precise estimate
+            yield f"For {subject}, the average rests almost wholly on models that fix it at 0."
+            continue
         higher = [other for other in probable if term < other]
         others = plan.variables.ordered(frozenset[str]().union(*higher) - term) if table == "effects" else ()
         yield f"For {subject}, {f'averaged over {series(others)}, ' if others else ''}{size}."

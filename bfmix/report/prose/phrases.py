@@ -65,13 +65,11 @@ def side(names: Sequence[str]) -> str:
     return f"“{names[0]}”" if len(names) == 1 else f"the set of {model_names(names)}"
 
 
-def has_codes(dataset: Dataset, factor: str) -> bool:
-    """Whether a factor's labels are codes, such as 1 and 2, or yes and no."""
-    return any(map(CODE.fullmatch, dataset.factors[factor].levels))
-
-
 def level_name(dataset: Dataset, factor: str, level: str) -> str:
-    return f"{factor} = {level}" if has_codes(dataset, factor) else level
+    """A level's label, with its factor if the labels are codes, such as 1 or yes, or another factor has them too."""
+    labels = set(dataset.factors[factor].levels)
+    is_shared = any(not labels.isdisjoint(other.levels) for name, other in dataset.factors.items() if name != factor)
+    return f"{factor} = {level}" if is_shared or any(map(CODE.fullmatch, labels)) else level
 
 
 def capitalised(clause: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from bfmix.data.dataset import Dataset, Member
 from bfmix.data.step_words import units_noun
 from bfmix.report.kinds import counted
-from bfmix.report.prose.phrases import has_codes, level_name, series
+from bfmix.report.prose.phrases import level_name, series
 from bfmix.report.provenance import successes_in_words
 from bfmix.report.rows import exclusion_phrases, filter_phrases, percentage
 from bfmix.spec.plan import Plan
@@ -27,7 +27,7 @@ def sample(plan: Plan, dataset: Dataset) -> Iterator[str]:
     if plan.participant in units:
         yield from _drop_out(plan, dataset, str(plan.participant))
     elif not units and (groups := _group_sizes(dataset, _used(plan, plan.variables.factors), slice(None))):
-        yield f"Their numbers in each group were as follows: {groups}."
+        yield f"The group sizes were {groups}."
     if plan.recipe.is_binomial:
         yield f"The outcome occurred in {successes_in_words(dataset)}."
 
@@ -86,14 +86,14 @@ def _units(plan: Plan, dataset: Dataset, unit: str, *, is_first: bool) -> str:
 
 
 def _group_sizes(dataset: Dataset, factors: Sequence[str], rows: np.ndarray | slice) -> str:
-    """How many of these rows have each level, as in "by age, n = 20 for young and 18 for old"."""
+    """How many of these rows have each level, as in "n = 20 for young and 18 for old"."""
     phrases = []
     for name in factors:
         factor = dataset.factors[name]
         if len(factor.levels) <= MOST_LEVELS:
             counts = np.bincount(factor.codes[rows], minlength=len(factor.levels))
             sizes = (f"{counts[code]:,} for {level_name(dataset, name, factor.levels[code])}" for code in factor.shown)
-            phrases.append(f"{'' if has_codes(dataset, name) else f'by {name}, '}n = {series(sizes)}")
+            phrases.append(f"n = {series(sizes)}")
     return "; ".join(phrases)
 
 
@@ -109,6 +109,8 @@ def _loss(members: Sequence[Member], cause: str, between: Sequence[str]) -> str:
 def _drop_out(plan: Plan, dataset: Dataset, unit: str) -> Iterator[str]:
     """The participants at each level of a within-participants factor, if some have no rows there."""
     people, noun = dataset.factors[unit], units_noun([unit])
+    if noun != "participants" and not dataset.account.incomplete:
+        return  # a school without pupils of some kind has lost no data
     total, largest_gap = len(people.levels), 0
     for name in _used(plan, plan.variables.factors):
         if name in dataset.between.get(unit, ()):

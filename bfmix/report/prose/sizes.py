@@ -164,7 +164,7 @@ class Sizes:
     def _as_ratio(self, row: Row) -> str:
         """A difference of logs, back in the response's own terms."""
         recipe = self._plan.recipe
-        return f", which multiplies {recipe.response} by {ratio(row)}" if recipe.transform == "log" else ""
+        return f", a ratio of geometric means of {ratio(row)}" if recipe.transform == "log" else ""
 
     def _slope(self, covariate: str, row: Row, directed: bool) -> str:
         per_unit = f"per unit of {covariate}"

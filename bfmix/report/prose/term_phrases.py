@@ -5,13 +5,13 @@ alone can make that Bayes factor large. The evidence for the main effect is the 
 model with the slope A:S has A, even that one gives A the credit for its slope.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
 import pandas as pd
 
 from bfmix.data.step_words import units_noun
-from bfmix.models.averaging import Averaging
+from bfmix.models.averaging import Averaging, Sides
 from bfmix.models.terms import Term
 from bfmix.report.prose.phrases import TIMES, series
 from bfmix.report.term_labels import set_labels
@@ -36,7 +36,7 @@ class TermPhrases:
     matched: str
     has_higher: bool  # whether some models have a higher-order relative, which the matched Bayes factor leaves out
     any_form: bool  # whether the inclusion Bayes factor also counts the term's interactions or slopes
-    alone: bool  # whether the matched Bayes factor is about this one term, and no tied term or slope
+    alone: bool  # whether the matched Bayes factor is about this one term, and no tied term, slope or other term
 
 
 def term_phrases(plan: Plan, inclusion: pd.DataFrame) -> dict[str, TermPhrases]:
@@ -62,10 +62,23 @@ def term_phrases(plan: Plan, inclusion: pd.DataFrame) -> dict[str, TermPhrases]:
             subject = label if any_form else matched
         if slopes:
             matched += f" on average or through {' or '.join(map(variables.label, slopes))}"
+        sides = averaging.matched(term) if averaging.matched(term).defined else averaging.inclusion(term)
+        confounded = _differ_otherwise(plan, sides, {*tied[term], *slopes, *higher})
+        if confounded:
+            matched = f"the models with {matched}, which differed from the rest in other terms too"
+            subject = subject if any_form else matched
         if any_form:
             subject += f" {ANY_FORM}"
-        phrases[name] = TermPhrases(subject, matched, bool(higher), any_form, len(tied[term]) == 1 and not slopes)
+        alone = len(tied[term]) == 1 and not slopes and not confounded
+        phrases[name] = TermPhrases(subject, matched, bool(higher), any_form, alone)
     return phrases
+
+
+def _differ_otherwise(plan: Plan, sides: Sides, named: Set[Term]) -> bool:
+    """Whether the two sides differ in more than the `named` terms, as the models A and B do for either term."""
+    with_term, without = ({plan.models[k].terms - named for k in side} for side in (sides.h1, sides.h0))
+    offered = frozenset[Term]().union(*with_term)
+    return sides.defined and not (with_term <= without and all(terms <= offered for terms in without))
 
 
 def effect_name(plan: Plan, term: Term) -> str:
