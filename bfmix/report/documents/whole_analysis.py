@@ -23,9 +23,9 @@ from bfmix.report.wording import wording
 MOST_UNFOLDED_ROWS = 48  # about a page
 RATIO = Kind(lambda log_ratio: from_log(log_ratio, 4))
 LOSSES = {
-    "filtered": ("Filtered", "Filtered had no row that met `where`."),
-    "excluded": ("Excluded", "Excluded lost all their rows to the exclusion rules."),
-    "missing": ("No data", "No data means that each of their rows had a missing value."),
+    "filtered": ("Filtered", "Filtered counts those with no row that passed the spec's filters."),
+    "excluded": ("Excluded", "Excluded counts those whom the exclusion rules left without rows."),
+    "missing": ("No data", "No data counts those with a missing value in every remaining row."),
 }
 
 
@@ -85,7 +85,7 @@ def participants_table(result: RunResult) -> Table:
     shown.append(Column("analysed", "Analysed", COUNT))
     if counts["incomplete"].any():
         shown.append(Column("incomplete", "Incomplete", COUNT))
-        notes.append("Incomplete are analysed, but lack some of the repeated conditions, as after dropping out.")
+        notes.append("Incomplete counts those analysed who lack a repeated condition, as after dropping out.")
     title = "Participants" if counts["factor"].nunique() == 1 else "Participants and other random factors"
     return Table(counts.assign(group=groups), None, title, tuple(shown), tuple(notes))
 
