@@ -26,6 +26,7 @@ Beside the Bayes factors
     audit            terms that the data cannot tell apart
     identification   terms that the design cannot identify
     scale_conflict   scales that overrule the data
+    running_time     how long `run` will take, and why
 
 Small tools
     levels           the levels that a spec names, found in the data

@@ -39,9 +39,10 @@ GENERAL_OVERHEAD = 0.04  # for the peaks and the proposal of one model
 TIED_TABLES = 30  # times as many tables, where covariate terms lie in several strata
 BUILDING_POINTS = 8  # exact points for a family's stand-in, times the square of its number of random terms
 MODEL_POINTS = 20  # exact points that correct the stand-in for one model
+RIDGE_POINTS = 8  # of the general sampler, times the cube of the number of random terms, whose variances trade off
 FEW_ROWS = 2  # for each random coefficient; with fewer, the residual is hard to tell from the slopes ...
-DOUBLING_LOSS = 0.02  # ... and this share of lost cells doubles the points, which grow with its square ...
-GREATEST_LOSS = 0.2  # ... up to this share
+LOSS_POINTS = 200  # ... and the points grow by this multiple of the random terms times the squared share of lost cells
+GREATEST_LOSS = 0.2  # beyond this share they grow no further
 
 
 class Cause(Enum):
@@ -68,7 +69,7 @@ def foresee(design: Design, models: Sequence[Scales], tolerance: float) -> Secon
     paths, multiple = paths_for(design, merged), effort(tolerance, USUAL_TOLERANCE)
     seconds: Seconds = defaultdict(float, {Cause.MODELS: EXACT_MODEL * len(merged)})
     if len(positions := np.flatnonzero(paths == Path.SPLIT_SAMPLED)):
-        seconds[Cause.MODELS] += multiple * _split_seconds(design, merged[positions])
+        seconds[Cause.MODELS] += _split_seconds(design, merged[positions], multiple)
     if len(positions := np.flatnonzero(paths == Path.GENERAL)):
         general = sorted(merged[positions], key=lambda model: (len(model), sorted(model)))
         builds_a_model = len({family_of(model) for model in general}) / len(general)
@@ -79,12 +80,12 @@ def foresee(design: Design, models: Sequence[Scales], tolerance: float) -> Secon
     return dict(seconds)
 
 
-def _split_seconds(design: Design, models: ModelSet) -> float:
+def _split_seconds(design: Design, models: ModelSet, multiple: float) -> float:
     split = split_of(design)
     assert split is not None
     factors = Factors(split, models)
     batches, _ = factors.tables(known_pooled=False)
-    seconds = sum(SPLIT_BATCH + SPLIT_ENTRY * batch.gram.size for batch in batches if not batch.exact)
+    seconds = sum(SPLIT_BATCH + multiple * SPLIT_ENTRY * batch.gram.size for batch in batches if not batch.exact)
     return seconds * TIED_TABLES if factors.tied.any() else seconds
 
 
@@ -95,18 +96,20 @@ def _model_seconds(design: Design, model: Scales, builds: float, multiple: float
         return {Cause.GENERAL: multiple * GENERAL_OVERHEAD}
     evaluator = BlockEvaluator(design, effects)
     point = NANOSECOND * evaluator.cost
+    random_terms = sum(effect.random for effect in model)
     if not suits_a_family(design, model) or _has_nesting(design, model):
-        points = next(count for cost, count in TRUSTED_POINTS if evaluator.cost <= cost)
+        trusted = next(count for cost, count in TRUSTED_POINTS if evaluator.cost < cost)
+        points = max(trusted, RIDGE_POINTS * random_terms**3)
         return {Cause.GENERAL: GENERAL_OVERHEAD + multiple * points * point}
 
-    random_terms = sum(effect.random for effect in model)
     exact = point * (builds * BUILDING_POINTS * random_terms**2 + multiple * MODEL_POINTS)
     on_stand_in = multiple * AXIS_PAIR * len(model) ** 2
+    loss = min(_lost_share(design, model), GREATEST_LOSS)
     crossing = exact if evaluator.crossed_columns else 0.0
     return {
         Cause.MODELS: builds * FAMILY_OVERHEAD + on_stand_in + exact - crossing,
         Cause.CROSSING: crossing,
-        Cause.LOST_CELLS: on_stand_in * (min(_lost_share(design, model), GREATEST_LOSS) / DOUBLING_LOSS) ** 2,
+        Cause.LOST_CELLS: on_stand_in * LOSS_POINTS * random_terms * loss**2,
     }
 
 

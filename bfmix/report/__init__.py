@@ -10,6 +10,6 @@ A result becomes one `Document` of facts, tables, figures and prose, and each fo
 - `formats`, `figures` and `prose`: the outputs themselves.
 - `shapes` and `schema`: the shape of each command's JSON, and the JSON Schema that is generated from it.
 - `output` and `folders`: which outputs go where. `api` has `show`, `save` and `to_json` for Python.
-- `progress`: the progress bar.
+- `progress`, `durations`: the progress bar or its lines in a log, and times in words.
 - `simulation_axes` and `simulated_data`: the labels of a simulation's cells, and its data sets as files.
 """
