@@ -94,12 +94,15 @@ def test_any_text_is_rendered_as_itself_in_markdown():
         assert shown == [text, "Models", "Model", "BF", text, "4.5e428", text]
 
 
-def test_a_long_heading_takes_few_lines():
+@pytest.mark.parametrize(
+    "heading", ["BF (VC - OJ) at dose = 2 - (VC - OJ) at dose = 1", "BF therapy_by_subgroup: drug = No, length = <6m"]
+)
+def test_a_long_heading_takes_few_lines_and_breaks_no_name(heading):
     frame = pd.DataFrame({"log_bf": [1.0]})
-    heading = "BF (VC - OJ) at dose = 2 - (VC - OJ) at dose = 1"
     table = Table(frame, None, "Settings", (Column("log_bf", heading, cells.BAYES_FACTOR),) * 3)
     text = terminal.render(Document("Title", (), (table,), {}), terminal.Screen())
-    assert len(text.partition("Settings\n")[2].partition("─")[0].splitlines()) == 3
+    assert len(text.partition("Settings\n")[2].partition("─")[0].splitlines()) in (2, 3)
+    assert set(heading.split()) <= set(text.split())
 
 
 def test_csv_disarms_formulas_but_not_negative_numbers():

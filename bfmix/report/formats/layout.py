@@ -30,9 +30,10 @@ def measure(heading: str, texts: list[str], numeric: bool) -> MeasuredColumn:
 
 
 def _heading_width(heading: str) -> int:
-    """The least width at which a heading reads well."""
+    """The least width at which a heading takes few lines and breaks no name."""
     longest_word = max(map(cell_len, heading.split()), default=1)
-    for width in range(min(longest_word, NARROWEST_TEXT), WIDEST_HEADING):
+    longest_name = max(map(cell_len, heading.replace(":", ": ").split()), default=1)  # a term may break at a colon
+    for width in range(max(min(longest_word, NARROWEST_TEXT), longest_name), WIDEST_HEADING):
         if len(textwrap.wrap(heading, width, break_on_hyphens=False)) <= HEADING_LINES:
             return width
     return WIDEST_HEADING
