@@ -50,6 +50,7 @@ class Table:
     pinned: int | None = None  # a row that they see even then
     first_rows: Callable[[int | None], list[int]] | None = None  # given `top`, chooses them if the start says little
     figure: str | None = None  # the figure that follows it on a page, if not the one with its `name`
+    further_figures: str | None = None  # how the names begin of other figures that follow it
 
     @property
     def visible(self) -> bool:

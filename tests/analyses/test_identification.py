@@ -120,7 +120,7 @@ def test_the_term_is_marked_in_the_tables(command):
 def test_the_term_is_marked_in_json_and_in_the_paragraph():
     result = bfmix.run(TWO_WAY, empty_cell(A=2, B=2))
     assert [row["unidentified"] for row in json.loads(to_json(result))["inclusion"]] == [False, False, True]
-    assert "The design did not identify A:B" in document_of(result).write_up()[1]
+    assert "The design did not identify A:B" in " ".join(document_of(result).write_up()[1:])
 
 
 def test_a_batch_marks_only_the_analyses_with_the_empty_cell():

@@ -48,7 +48,7 @@ def test_people_get_one_row_for_the_set(command, trials):
 
 @pytest.mark.parametrize("command", ["run", "sensitivity"])
 def test_the_paragraph_credits_the_set(command, trials):
-    results = document_of(getattr(bfmix, command)(ALL_OR_NONE, trials, jobs=1)).write_up()[1]
+    results = " ".join(document_of(getattr(bfmix, command)(ALL_OR_NONE, trials, jobs=1)).write_up()[1:])
     assert f"for {SET} together" in results
     assert "no evidence on any one alone" in results
     assert "was higher" not in results
@@ -79,23 +79,23 @@ def test_the_main_effect_gets_the_matched_bayes_factor(trials):
     result = bfmix.run(spec, trials, jobs=1)
     row = result.inclusion.iloc[0]
     assert row["log_bf_matched"] < 0 < row["log_bf"]
-    results = document_of(result).write_up()[1]
+    results = " ".join(document_of(result).write_up()[1:])
     matched, any_form = number(row["log_bf_matched"]), number(row["log_bf"])
     assert f"inconclusive about a main effect of A (BF₁₀ = {matched}; in any form, BF₁₀ = {any_form})" in results
     assert "This concerns only the average over B, since the data supported the A " in results
 
     grid = bfmix.sensitivity(spec, trials, jobs=1)
     highest = grid.inclusion.query("term == 'A'")[["log_bf", "log_bf_matched"]].max()
-    results = document_of(grid).write_up()[1]
+    results = " ".join(document_of(grid).write_up()[1:])
     assert f"to {number(highest['log_bf_matched'])} for a main effect of A" in results
     assert f"to {number(highest['log_bf'])} for A mattering in any form" in results
 
 
 def test_without_marginality_a_term_is_not_credited_in_any_form(trials):
     result = bfmix.run({**VARIABLES, "space": {"full": "A*B + S", "rule": "all"}}, trials, jobs=1)
-    assert "any form" not in document_of(result).write_up()[1]
+    assert "any form" not in " ".join(document_of(result).write_up()[1:])
 
 
 def test_a_term_that_its_slope_needs_is_not_credited_with_the_mean_effect_alone(trials):
     result = bfmix.run({**VARIABLES, "space": {"full": "A*B + S + A:S", "rule": "marginal"}}, trials, jobs=1)
-    assert "a main effect of A on average or through A:S" in document_of(result).write_up()[1]
+    assert "a main effect of A on average or through A:S" in " ".join(document_of(result).write_up()[1:])

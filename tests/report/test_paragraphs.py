@@ -10,6 +10,7 @@ import pytest
 
 import bfmix
 from bfmix.report.document import document_of
+from bfmix.report.formats.outline import sections
 
 NUMBER = r"(\N{MINUS SIGN}?[\d.]+)"
 ONE_WAY = {"response": "score", "factors": ["group"], "space": {"full": "group"}}
@@ -28,7 +29,7 @@ def study(drug=0.0, interaction=0.0, size=60):
 
 
 def results_of(spec, rows, command=bfmix.run):
-    return document_of(command(spec, rows, jobs=1)).write_up()[1]
+    return " ".join(document_of(command(spec, rows, jobs=1)).write_up()[1:])
 
 
 def numbers(pattern, text):
@@ -106,7 +107,7 @@ def test_the_sample_is_counted_by_group_with_its_losses_and_drop_out():
 def test_a_warning_is_carried_without_its_advice():
     result = bfmix.run(ONE_WAY, study(drug=2), jobs=1)
     warning = 'The prior scale overrules the data for "group". It is understated. Try a smaller scale with --scale.'
-    text = document_of(replace(result, warnings=(warning,))).write_up()[1]
+    text = " ".join(document_of(replace(result, warnings=(warning,))).write_up()[1:])
     assert "see the caution below" in text
     assert "A caution: the prior scale overrules the data for “group”. It is understated. The largest" in text
 
@@ -121,12 +122,31 @@ def test_a_large_space_is_summarised_and_every_term_is_counted():
     assert named + sum(map(int, re.findall(r"(\d+) further terms", text))) == 15
 
 
-def test_matched_models_alone_do_not_carry_a_claim_that_all_the_models_contradict():
+@pytest.mark.parametrize(("overall", "shown"), [(-5.0, "148"), (-0.5, "1.65")])
+def test_matched_models_alone_do_not_carry_a_claim_that_all_the_models_contradict(overall, shown):
     result = bfmix.run(TWO_WAY, study(drug=2), jobs=1)
-    inclusion = result.full["inclusion"].assign(log_bf=-5.0, log_bf_matched=2.0)
-    text = document_of(replace(result, full={**result.full, "inclusion": inclusion})).write_up()[1]
-    assert "mixed on a main effect of group (BF₁₀ = 7.39; in any form, BF₀₁ = 148)" in text
+    inclusion = result.full["inclusion"].assign(log_bf=overall, log_bf_matched=2.0)
+    text = " ".join(replace(result, full={**result.full, "inclusion": inclusion}).paragraphs[1:])
+    assert f"mixed on a main effect of group (BF₁₀ = 7.39; in any form, BF₀₁ = {shown})" in text
     assert "higher" not in text
+    assert "qualified" not in text
+
+
+def test_long_results_are_set_in_paragraphs_and_mixed_terms_are_never_called_inconclusive():
+    rows = pd.DataFrame(list(product([1, 2], repeat=4)) * 8, columns=list("ABCD"))
+    rows["y"] = np.random.default_rng(3).normal(size=len(rows))
+    result = bfmix.run({"response": "y", "factors": list("ABCD"), "space": {"full": "A*B*C*D"}}, rows, jobs=1)
+    inclusion = result.full["inclusion"].assign(log_bf=-2.0, log_bf_matched=2.0)
+    _, sample, *hypotheses, models = replace(result, full={**result.full, "inclusion": inclusion}).paragraphs
+    assert sample.startswith("There were 128 observations") and models.startswith("The most probable model")
+    text = " ".join(hypotheses)
+    assert text.count("The evidence was mixed on") == 9 and "mixed on 7 further terms" in text
+    assert "inconclusive" not in text
+
+
+def test_the_figure_of_each_term_follows_the_table_of_effects():
+    titles = [section.title for section in sections(document_of(bfmix.run(ONE_WAY, study(drug=2), jobs=1)))]
+    assert titles[titles.index("Effects on score") + 1] == "Estimated means by group"
 
 
 def test_models_that_differ_in_two_terms_are_no_evidence_on_either():
@@ -153,7 +173,8 @@ def test_a_simulation_states_its_design_and_its_rates():
         "simulate": {**design, "target": {"decision": "effect", "probability": 0.95}},
     }
     result = bfmix.simulate(spec, jobs=1)
-    methods, results = document_of(result).write_up()
+    methods, *paragraphs = document_of(result).write_up()
+    results = " ".join(paragraphs)
     assert "had 6 or 30 participants; 4 trials in each cell; and an effect of 1 for A" in methods
     small = numbers("was true, a fixed sample size gave support in #% of data sets and [^;]* with 6 part", results)
     assert small == pytest.approx([100 * result.decisions["support"][0]])

@@ -219,7 +219,7 @@ def _classical_table(classical: Classical) -> Table:
     return Table(classical.tests, "classical", title, shown_columns(F_TESTS))
 
 
-def _write_up(result: RunResult) -> tuple[str, str]:
+def _write_up(result: RunResult) -> tuple[str, ...]:
     from bfmix.report.prose.write_up import run_write_up  # only reports pay for this import
 
     return run_write_up(result)

@@ -43,7 +43,8 @@ def size_tables(result: RunResult) -> Iterator[Table]:
         table = effects_table(estimates)
         if result.plan.variables.covariates:
             notes += ("A slope is per unit of its covariate.",)
-    yield replace(table, notes=(*notes, *table.notes), long=len(table.frame) > MOST_UNFOLDED_ROWS)
+    is_long = len(table.frame) > MOST_UNFOLDED_ROWS
+    yield replace(table, notes=(*notes, *table.notes), long=is_long, further_figures="term_")
     if result.plan.recipe.transform == "log":
         yield _ratios_table(estimates.effects, result.plan.recipe.response)
     note = "Each is under the model in which it is tested, and free to take either sign."

@@ -34,6 +34,9 @@ def sections(document: Document) -> Iterator[Section]:
     figures = {figure.name: figure for figure in document.figures()}
     for table in document.report_tables:
         yield Section(table.title, table, figures.pop(table.figure or table.name or "", None))
+        if prefix := table.further_figures:
+            for name in [name for name in figures if name.startswith(prefix)]:
+                yield Section(figures[name].title, figure=figures.pop(name))
     yield from (Section(figure.title, figure=figure) for figure in figures.values())
     for table in document.tables:
         if table.columns or table.frame.empty:

@@ -46,6 +46,9 @@ def _rows(plan: Plan, dataset: Dataset) -> Iterator[str]:
         if steps:
             yield f"{start} {series(steps)}."
             start = "We then"
+        else:
+            yield f"The data had {counted(account.read, 'row')}."
+            start = "We"
         in_order = ", in this order," if account.exclusions[1:] else ""
         yield f"{start} excluded{in_order} {series(exclusion_phrases(account), '; ')}."
         start, steps = "We then", []

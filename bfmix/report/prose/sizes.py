@@ -215,6 +215,8 @@ class Sizes:
             return self._level_means(term, factors[0])
         largest = max(rows, key=lambda row: abs(centre(row)))
         name = typeset_difference(largest["level"])
+        if " - mean" in largest["level"]:
+            name += " with “mean” for the mean over a factor's levels"
         phrase = f"the largest of its {len(rows):,} effects on {self._response}, {name}, was {amount(largest)}"
         simple = self._simple_effects(term, factors) if describe and len(factors) == 2 else None
         return f"{simple}; {phrase}" if simple else phrase

@@ -55,10 +55,15 @@ class TermResults:
             in_full = [label for label in labels if label in strongest or self._verdicts[label].is_bound]
         for label in in_full:
             yield self._sentence(label, self._verdicts[label], self._key(label))
+        rest = [label for label in labels if label not in in_full]
+        mixed = [label for label in rest if self._verdicts[label].is_mixed]
         for outcome in OPENINGS:
-            rest = [label for label in labels if label not in in_full and self._verdicts[label].outcome == outcome]
-            if rest:
-                yield self._in_brief(rest)
+            if alike := [label for label in rest if self._verdicts[label].outcome == outcome and label not in mixed]:
+                yield self._in_brief(alike)
+        if mixed:
+            named = [self._subject(label, self._key(label)) for label in mixed]
+            subjects = series(named) if len(mixed) <= MOST_LISTED else f"{len(mixed):,} further terms"
+            yield f"The evidence was mixed on {subjects}: the matched models and all the models pointed opposite ways."
         if any(self._qualification(label, self._verdicts[label]) for label in labels if label not in in_full):
             yield "Where a term is part of a supported interaction, its evidence concerns only its average effect."
 
@@ -98,8 +103,9 @@ class TermResults:
         """
         row = self._rows[label]
         itself, overall = verdict(row, INCLUSION, self._key(label)), verdict(row, INCLUSION)
-        opposed = {itself.outcome, overall.outcome} == {"support", "against"}
-        if opposed and (itself.supported or not self._phrases[label].has_higher):
+        unconfirmed = itself.supported and overall.log_bf < 0
+        contradicted = itself.outcome == "against" and overall.supported and not self._phrases[label].has_higher
+        if unconfirmed or contradicted:
             return replace(itself, outcome="inconclusive", is_mixed=True)
         return itself
 

@@ -15,6 +15,7 @@ from bfmix.report.prose.terms import TermResults
 from bfmix.report.prose.verdicts import CONVENTION, decided, verdict
 
 MOST_REASONS = 2
+LONGEST_PARAGRAPH = 1500  # characters, about half a page
 MATCHED = (
     "Unless stated otherwise, a term's Bayes factor is across matched models: those with and without it, among the "
     "models that have its lower-order terms and no higher ones. The Bayes factor across all models follows it, and is "
@@ -23,7 +24,7 @@ MATCHED = (
 ACROSS_ALL = "A term's Bayes factor is the change from prior to posterior odds of the models with it against the rest."
 
 
-def run_write_up(result: RunResult) -> tuple[str, str]:
+def run_write_up(result: RunResult) -> tuple[str, ...]:
     plan, dataset = result.plan, result.dataset
     sizes = Sizes(plan, dataset, result.estimates)
     findings = cautions(result)
@@ -33,16 +34,29 @@ def run_write_up(result: RunResult) -> tuple[str, str]:
         conventions.append(MATCHED if terms.has_matched else ACROSS_ALL)
     if result.estimates:
         conventions += sizes.basis("averaged over the models that contain the term")
-    results = [
-        *sample(plan, dataset),
-        *_hypotheses(result, terms, sizes),
-        *orders(result),
+    closing = [
         *best_model(result),
         *_poor_specification(result),
         *caution_sentences(findings),
         numerical_error(plan, [result]),
     ]
-    return " ".join([*methods(plan, dataset, [result]), *conventions]), " ".join(results)
+    results = _paragraphs([list(sample(plan, dataset)), [*_hypotheses(result, terms, sizes), *orders(result)], closing])
+    return " ".join([*methods(plan, dataset, [result]), *conventions]), *results
+
+
+def _paragraphs(topics: Sequence[Sequence[str]]) -> list[str]:
+    """One paragraph if all the passages fit in it. Otherwise each topic starts one, and breaks between its passages."""
+    whole = " ".join(passage for topic in topics for passage in topic)
+    if len(whole) <= LONGEST_PARAGRAPH:
+        return [whole]
+    paragraphs: list[str] = []
+    for topic in topics:
+        for position, passage in enumerate(topic):
+            if position and len(paragraphs[-1]) + len(passage) < LONGEST_PARAGRAPH:
+                paragraphs[-1] += f" {passage}"
+            else:
+                paragraphs.append(passage)
+    return paragraphs
 
 
 def _hypotheses(result: RunResult, terms: TermResults, sizes: Sizes) -> Iterator[str]:
