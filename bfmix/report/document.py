@@ -118,13 +118,15 @@ class Document:
     write_up: Callable[[], Sequence[str]] = tuple  # paragraphs of methods and results for a paper
     draws: Callable[[], pd.DataFrame] = pd.DataFrame  # likewise only for --draws
     snippets: tuple[Snippet, ...] = ()  # they follow the tables
+    # What a terminal shows in place of `tables`, if that takes work which programs should not wait for.
+    answer: Callable[[], Sequence[Table]] | None = None
     # What a report shows in place of `tables`, if that is more than the terminal has time or room for.
     whole_analysis: Callable[[], Sequence[Table]] | None = None
 
     @property
     def visible_tables(self) -> list[Table]:
         """The tables for people at a terminal."""
-        return _for_people(self.tables)
+        return _for_people(self.answer() if self.answer else self.tables)
 
     @property
     def report_tables(self) -> list[Table]:

@@ -60,12 +60,13 @@ def document(result: RunResult) -> Document:
     return Document(
         provenance.title(plan),
         provenance.facts(plan, dataset),
-        (*_evidence_tables(result, result.directions), *_model_tables(result), *settings, *files),
+        (*_evidence_tables(result, {}), *_model_tables(result), *settings, *files),
         provenance.payload("run", plan, dataset, result.warnings, **body),
         notes,
         result.warnings,
         figures=lambda: run_figures(result),
         write_up=lambda: _write_up(result),
+        answer=lambda: [*_evidence_tables(result, result.directions), *_model_tables(result), *settings],
         whole_analysis=lambda: [*_report_tables(result), *settings],
     )
 
