@@ -4,6 +4,7 @@ The constants are fitted to CPU times on one core of an ordinary machine. Nothin
 steers a fit.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from enum import Enum, auto
@@ -17,7 +18,7 @@ from bfmix.jzs.evaluators import BlockEvaluator, grouping_of
 from bfmix.jzs.family.grouping import family_of, suits_a_family
 from bfmix.jzs.fit import Path, paths_for
 from bfmix.jzs.model_set import ModelSet
-from bfmix.jzs.sampled.sampling import TRUSTED_POINTS
+from bfmix.jzs.sampled.sampling import AXIS_COST, TRUSTED_POINTS
 from bfmix.jzs.split.fitting import USUAL_TOLERANCE
 from bfmix.jzs.split.layout import split_of
 from bfmix.jzs.split.tables import Factors
@@ -39,7 +40,7 @@ GENERAL_OVERHEAD = 0.04  # for the peaks and the proposal of one model
 TIED_TABLES = 30  # times as many tables, where covariate terms lie in several strata
 BUILDING_POINTS = 8  # exact points for a family's stand-in, times the square of its number of random terms
 MODEL_POINTS = 20  # exact points that correct the stand-in for one model
-RIDGE_POINTS = 8  # of the general sampler, times the cube of the number of random terms, whose variances trade off
+RIDGE_POINTS = 10  # of the general sampler, times the cube of the number of random terms, whose variances trade off
 FEW_ROWS = 2  # for each random coefficient; with fewer, the residual is hard to tell from the slopes ...
 LOSS_POINTS = 200  # ... and the points grow by this multiple of the random terms times the squared share of lost cells
 GREATEST_LOSS = 0.2  # beyond this share they grow no further
@@ -97,19 +98,24 @@ def _model_seconds(design: Design, model: Scales, builds: float, multiple: float
     evaluator = BlockEvaluator(design, effects)
     point = NANOSECOND * evaluator.cost
     random_terms = sum(effect.random for effect in model)
-    if not suits_a_family(design, model) or _has_nesting(design, model):
-        trusted = next(count for cost, count in TRUSTED_POINTS if evaluator.cost < cost)
-        points = max(trusted, RIDGE_POINTS * random_terms**3)
-        return {Cause.GENERAL: GENERAL_OVERHEAD + multiple * points * point}
-
-    exact = point * (builds * BUILDING_POINTS * random_terms**2 + multiple * MODEL_POINTS)
-    on_stand_in = multiple * AXIS_PAIR * len(model) ** 2
     loss = min(_lost_share(design, model), GREATEST_LOSS)
+    hard_multiple = max(multiple, 1)  # on a hard posterior a looser tolerance saves little: the proposal takes the time
+    grouping = grouping_of(design, model)
+    fits_every_row = loss > 0 and design.cells.rows <= grouping.levels * grouping.size
+    if fits_every_row or not suits_a_family(design, model) or _has_nesting(design, model):
+        trusted = next(count for cost, count in TRUSTED_POINTS if evaluator.cost < cost)
+        points = max(multiple * trusted, hard_multiple * RIDGE_POINTS * random_terms**3)
+        seconds = GENERAL_OVERHEAD + points * (point + NANOSECOND * AXIS_COST * len(model))
+        return {Cause.LOST_CELLS if fits_every_row else Cause.GENERAL: seconds}
+
+    # A tighter tolerance is met mostly on the stand-in, so the exact points grow more slowly.
+    exact = point * (builds * BUILDING_POINTS * random_terms**2 + math.sqrt(multiple) * MODEL_POINTS)
+    on_stand_in = AXIS_PAIR * len(model) ** 2
     crossing = exact if evaluator.crossed_columns else 0.0
     return {
-        Cause.MODELS: builds * FAMILY_OVERHEAD + on_stand_in + exact - crossing,
+        Cause.MODELS: builds * FAMILY_OVERHEAD + multiple * on_stand_in + exact - crossing,
         Cause.CROSSING: crossing,
-        Cause.LOST_CELLS: on_stand_in * LOSS_POINTS * random_terms * loss**2,
+        Cause.LOST_CELLS: hard_multiple * on_stand_in * LOSS_POINTS * random_terms * loss**2,
     }
 
 

@@ -42,7 +42,8 @@ def test_a_balanced_design_is_quick_and_gets_no_advice():
 def test_lost_cells_are_named_as_the_cause():
     few, many = forecast(simulated(0.03)), forecast(simulated(0.12))
     assert many.seconds > 4 * few.seconds
-    assert "cells are lost" in many.advice[0] and "--tolerance 0.01" in many.advice[-1]
+    assert "cells are lost" in many.advice[0]
+    assert "--tolerance" not in many.advice[-1]  # which would save little here
 
 
 def test_the_forecast_does_not_depend_on_the_order_of_rows():
@@ -53,8 +54,13 @@ def test_the_forecast_does_not_depend_on_the_order_of_rows():
 def test_the_advice_shortens_the_forecast():
     data = simulated(0.12)
     seconds = forecast(data).seconds
-    assert forecast(data, tolerance=0.01).seconds < seconds / 2
     assert forecast(data, CELL_MEANS | {"rule": "top"}).seconds < seconds / 2
+
+
+def test_a_tight_tolerance_is_named():
+    tight = forecast(simulated(0.03), tolerance=0.0001)
+    assert "--tolerance 0.001" in tight.advice[-1]
+    assert forecast(simulated(0.03)).seconds < tight.seconds / 2
 
 
 def test_nested_factors_are_named_as_the_cause():
