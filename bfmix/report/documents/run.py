@@ -194,7 +194,8 @@ def decisions_table(plan: Plan, decisions: pd.DataFrame) -> Table:
         notes.append("Across matched models, BF is for the term itself; across all, its interactions count for it too.")
     if "outcome" in decisions:
         shown["outcome"] = decisions["outcome"].where(~decisions["undecidable"], "undecidable")
-        seen += [column(DECISIONS, "log_bf", kind=FINE_BAYES_FACTOR), column(DECISIONS, "outcome")]
+        # Beside the name, so that a narrow screen moves the rule to a second panel and not the answer.
+        seen[1:1] = [column(DECISIONS, "outcome"), column(DECISIONS, "log_bf", kind=FINE_BAYES_FACTOR)]
     return Table(shown, None, "Decisions", tuple(seen), tuple(notes))
 
 
