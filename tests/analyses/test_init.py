@@ -62,6 +62,7 @@ def test_items_get_slopes_only_for_factors_within_them():
     assert spec["space"]["full"] == "kind + participant + word + kind:participant"
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # the open choices
 def test_like_named_measures_are_not_stacked():
     frame = crossing(species=["a", "b"], sex=["f", "m"], copy=range(10)).drop(columns="copy")
     frame[["bill_length", "bill_depth", "wing", "mass"]] = noise(40, 4)

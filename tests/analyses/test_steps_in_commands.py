@@ -68,7 +68,7 @@ def test_each_exclusion_is_told_with_its_count_and_share(scored, write_study, cl
     terminal = " ".join(cli("run", "spec.yaml", "--html", "r.html").out.split())
     page = Path("r.html").read_text(encoding="utf-8")
     assert all(phrase in terminal for phrase in phrases) and "0.7: p02, p09" in terminal
-    assert f"we excluded, in this order, {phrases[0]}; and {phrases[1]}." in page
+    assert f"We excluded, in this order, {phrases[0]}; and {phrases[1]}." in page
 
 
 def test_check_words_the_steps_before_there_are_data(write_study, cli):
