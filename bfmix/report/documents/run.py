@@ -24,8 +24,7 @@ from bfmix.inference.tables.evidence import (
 from bfmix.report import provenance
 from bfmix.report.columns import bound_note, column, columns, imprecision_note, shown_columns
 from bfmix.report.contrast_notes import contrast_notes, contrast_remarks
-from bfmix.report.document import Column, Document, Table, document_of
-from bfmix.report.figures.run import run_figures
+from bfmix.report.document import Column, Document, Figure, Table, document_of
 from bfmix.report.formats.json_text import records
 from bfmix.report.kinds import FINE_BAYES_FACTOR, TEXT
 from bfmix.report.plan import audit_frame, audit_notes, legend_table, reference_row, scales_table
@@ -64,7 +63,7 @@ def document(result: RunResult) -> Document:
         provenance.payload("run", plan, dataset, result.warnings, **body),
         notes,
         result.warnings,
-        figures=lambda: run_figures(result),
+        figures=lambda: _figures(result),
         write_up=lambda: _write_up(result),
         answer=lambda: [*_evidence_tables(result, result.directions), *_model_tables(result), *settings],
         whole_analysis=lambda: [*_report_tables(result), *settings],
@@ -219,6 +218,12 @@ def _criteria_table(criteria: pd.DataFrame, reference: int) -> Table:
 def _classical_table(classical: Classical) -> Table:
     title = f"F tests (Type {classical.sums_of_squares})" if classical.sums_of_squares else "F tests"
     return Table(classical.tests, "classical", title, shown_columns(F_TESTS))
+
+
+def _figures(result: RunResult) -> list[Figure]:
+    from bfmix.report.figures.run import run_figures  # only reports pay for this import
+
+    return run_figures(result)
 
 
 def _write_up(result: RunResult) -> tuple[str, ...]:
