@@ -179,3 +179,8 @@ def test_a_simulation_states_its_design_and_its_rates():
     small = numbers("was true, a fixed sample size gave support in #% of data sets and [^;]* with 6 part", results)
     assert small == pytest.approx([100 * result.decisions["support"][0]])
     assert "the smallest simulated sample that reached it was 30 participants (100.0%" in results
+
+
+def test_the_group_sizes_name_their_factors_if_there_are_several():
+    text = results_of(TWO_WAY, study(size=10))
+    assert "by group, n = 20 for drug and 20 for placebo; by time, n = 20 for early and 20 for late" in text

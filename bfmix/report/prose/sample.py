@@ -27,7 +27,7 @@ def sample(plan: Plan, dataset: Dataset) -> Iterator[str]:
     if plan.participant in units:
         yield from _drop_out(plan, dataset, str(plan.participant))
     elif not units and (groups := _group_sizes(dataset, _used(plan, plan.variables.factors), slice(None))):
-        yield f"The group sizes were {groups}."
+        yield f"The group sizes were{',' if groups.startswith('by ') else ''} {groups}."
     if plan.recipe.is_binomial:
         yield f"The outcome occurred in {successes_in_words(dataset)}."
 
@@ -96,7 +96,8 @@ def _group_sizes(dataset: Dataset, factors: Sequence[str], rows: np.ndarray | sl
         if len(factor.levels) <= MOST_LEVELS:
             counts = np.bincount(factor.codes[rows], minlength=len(factor.levels))
             sizes = (f"{counts[code]:,} for {level_name(dataset, name, factor.levels[code])}" for code in factor.shown)
-            phrases.append(f"n = {series(sizes)}")
+            by = f"by {name}, " if len(factors) > 1 else ""
+            phrases.append(f"{by}n = {series(sizes)}")
     return "; ".join(phrases)
 
 
