@@ -23,7 +23,7 @@ from bfmix.jzs.effects import Scales
 
 MOST_MODELS = 100  # a larger space keeps all its slopes in every model
 MOST_LOST = 0.25  # of the trials
-MOST_CELLS_LOST = 0.08  # where each cell has one row
+MOST_CELLS_LOST = 0.15  # where each cell has one row
 
 
 def people(rng: Generator, most: int) -> int:
@@ -43,6 +43,13 @@ def three_factors(rng: Generator) -> Layout:
 def lost_cells(rng: Generator) -> Layout:
     rows = crossing(S=people(rng, 40), A=between(rng, 2, 3), B=2, C=2)
     return rows, [effect for effect in factorial("A", "B", "C", "S") if len(effect.factors) < 4]
+
+
+def lost_among_many_cells(rng: Generator) -> Layout:
+    """Four within factors with all their slopes, and few enough fixed terms to keep the space small."""
+    rows = crossing(S=people(rng, 40), A=between(rng, 2, 3), B=between(rng, 2, 3), C=2, D=2)
+    slopes = [effect for effect in factorial("A", "B", "C", "D", "S") if effect.random and len(effect.factors) < 5]
+    return rows, [*factorial("A", "B"), term("C"), *slopes]
 
 
 def groups_and_trials(rng: Generator) -> Layout:
@@ -75,6 +82,7 @@ LAYOUTS: tuple[Callable[[Generator], Layout], ...] = (
     trials,
     three_factors,
     lost_cells,
+    lost_among_many_cells,
     groups_and_trials,
     latin_square,
     crossed_groups,
@@ -101,9 +109,8 @@ def draw_nearly_balanced(seed: int) -> Space:
     layout = LAYOUTS[seed % len(LAYOUTS)]
     while True:
         rows, effects = layout(rng)
-        kept = rng.random(len(rows["S"])) > log_uniform(
-            rng, 0.01, MOST_CELLS_LOST if layout is lost_cells else MOST_LOST
-        )
+        most_lost = MOST_CELLS_LOST if layout in (lost_cells, lost_among_many_cells) else MOST_LOST
+        kept = rng.random(len(rows["S"])) > log_uniform(rng, 0.01, most_lost)
         names = sorted({name for effect in effects for name in effect.factors})
         factors = {name: np.unique(rows[name][kept], return_inverse=True)[1] for name in names}
         covariates = {name: values[kept] for name, values in rows.items() if name in COVARIATES}

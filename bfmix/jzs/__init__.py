@@ -25,6 +25,7 @@ The integrand
     prior        the prior of log g
     evaluators   L and Q for a batch of g's
     blocks       the elimination of one grouping factor, a block for each level
+    lost_cells   the same for large blocks that are nearly complete
     cholesky     many small Cholesky factors at once
     target       the likelihood times the prior
     sobol        scrambled quasi-random points

@@ -9,6 +9,7 @@ M_i^-1 is at most I however large g is, so an empty cell costs no precision.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +20,7 @@ from bfmix.jzs.design import Design, diagonal_blocks
 from bfmix.models.effects import Effect
 
 MAX_TABLE = 16_000_000  # entries of the table that turns the sum over levels into one matrix product
+CACHED_TABLE = 2_000_000  # entries of a table that stays in the processor's cache
 MAX_BLOCK_ENTRIES = 30_000_000  # of all levels' blocks together, which bounds the memory
 EMPTY_DIRECTION = 1e-12  # an eigenvalue of a block this small beside its largest is a rounded 0
 CALL_OVERHEAD = 30_000  # rough nanoseconds a point, where each point needs its own calls to numpy
@@ -90,18 +92,19 @@ class Blocks:
         self.slots = sparse.csr_array((np.ones(len(columns)), (np.concatenate(positions), columns)), shape=shape)
         self.owner = np.array(owner)  # the effect of each slot
 
-        products = self.slots @ design.gram
-        grams = diagonal_blocks(products @ self.slots.T, grouping.size)
+        self.products = self.slots @ design.gram  # Z_i'X for all the design's columns
+        grams = diagonal_blocks(self.products @ self.slots.T, grouping.size)
         keys = grams.reshape(len(grams), -1).view(f"V{grams[0].nbytes}")[:, 0]
         _, firsts, self.pattern, self.repeats = np.unique(keys, True, True, True)
-        values, vectors = np.linalg.eigh(grams[firsts])
+        self.grams = grams[firsts]  # Z'Z of each pattern
+        values, vectors = np.linalg.eigh(self.grams)
         positive = values > EMPTY_DIRECTION * values[:, -1:]
         self.rank = max(int(positive.sum(axis=1).max()), 1)
         roots = np.sqrt(np.where(positive, values, 0))[:, -self.rank :, None]
         directions = vectors.mT[:, -self.rank :]
         self.factors = roots * directions  # R: (patterns, rank, size)
         inverses = np.divide(directions, roots, out=np.zeros_like(directions), where=roots > 0)
-        self.projected = _block_diagonal(inverses[self.pattern]) @ products  # B for all the design's columns
+        self.projected = _block_diagonal(inverses[self.pattern]) @ self.products  # B for all the design's columns
 
         rows, cols = np.tril_indices(self.rank)
         self._diagonal = np.flatnonzero(rows == cols)
@@ -128,10 +131,10 @@ class Complement:
         entries = len(blocks.repeats) * rank * (rank + 1) * size * (size + 1) // 4
         sparse_cost = 8 * float(np.square(np.diff(projected.indptr).astype(float)).sum()) + 6 * size**2
         full_cost = levels * rank * size * (size / 60 + rank / 15 + 1)
-        self._table = None
-        if entries <= min(MAX_TABLE, TABLE_ENTRIES_A_NANOSECOND * (min(sparse_cost, full_cost) + CALL_OVERHEAD)):
+        affordable = TABLE_ENTRIES_A_NANOSECOND * (min(sparse_cost, full_cost) + CALL_OVERHEAD)
+        self._tabulated = entries <= min(MAX_TABLE, affordable)
+        if self._tabulated:
             self.projected = projected.toarray()
-            self._table = self._tabulate(self.projected.reshape(levels, rank, size))
             cost = entries / TABLE_ENTRIES_A_NANOSECOND + size**2
             rows, cols = np.tril_indices(size)
             self._unpack = np.empty((size, size), dtype=np.intp)
@@ -142,14 +145,15 @@ class Complement:
             cost = CALL_OVERHEAD + (sparse_cost if is_sparse else full_cost)
         self.cost = cost + len(blocks.repeats) * (rank**3 / 3 + 10 * rank)
         self._outside = gram - self.projected.T @ self.projected
+        # A table that outgrows the cache is read once a batch, so then larger batches pay.
+        sharing = 6 if self._tabulated and entries > CACHED_TABLE else 1
+        self.entries = max(size**2 / 4, len(blocks.repeats) * rank**2 / sharing)  # worked on at once, for each point
 
-    @property
-    def table_entries(self) -> int:
-        return 0 if self._table is None else self._table.size
-
-    def _tabulate(self, projected: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _table(self) -> np.ndarray:
         """What each entry of each pattern's M^-1 adds to the lower triangle."""
-        blocks, size = self.blocks, projected.shape[2]
+        blocks, size = self.blocks, len(self._outside)
+        projected = self.projected.reshape(-1, blocks.rank, size)
         rows, cols = np.tril_indices(size)
         pairs = list(zip(*np.tril_indices(blocks.rank), strict=True))
         table = np.empty((len(pairs), len(blocks.repeats), len(rows)))
@@ -163,10 +167,14 @@ class Complement:
                 table[position, patterns] = symmetric.reshape(len(alike), -1).take(rows * size + cols, axis=1)
         return table.reshape(-1, len(rows))
 
-    def at(self, whitener: np.ndarray) -> np.ndarray:
-        """X'V^-1 X as (columns, columns, points), from the last result of `Blocks.factorise`."""
+    def __call__(self, g: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For g as (effects, points): log det V, the growth of rounding, and X'V^-1 X as (columns, columns, points)."""
+        log_det, growth, whitener = self.blocks.factorise(g)
+        return log_det, growth, self._products(whitener)
+
+    def _products(self, whitener: np.ndarray) -> np.ndarray:
         size, patterns = len(self._outside), len(self.blocks.repeats)
-        if self._table is not None:
+        if self._tabulated:
             inverses = packed_inverse(whitener).reshape(len(self._table), -1)
             if size <= VECTORISED:
                 return (self._table.T @ inverses)[self._unpack] + self._outside[:, :, None]

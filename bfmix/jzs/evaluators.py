@@ -10,6 +10,7 @@ from bfmix.jzs.blocks import Blocks, Complement, Grouping, choose_grouping, dens
 from bfmix.jzs.cholesky import eliminate
 from bfmix.jzs.design import NULL_EIGENVALUE, Design, canonical
 from bfmix.jzs.effects import MAX_DENSE_COLUMNS, CollinearCovariates, DesignTooLarge
+from bfmix.jzs.lost_cells import LEAST_BLOCK_SIZE, LostCellComplement, LostCells
 from bfmix.models.effects import Effect
 from bfmix.parallel import map_threads
 
@@ -110,17 +111,19 @@ class BlockEvaluator:
         self.basis = self._basis(design, [effect for k in crossed + fixed for effect in self.axes[k]])
         self.gram = (self.basis.T @ design.gram @ self.basis).toarray()
         self._norms = np.diag(self.gram)[:, None]
-        self.complement = None
-        self.cost = dense_cost(len(self.gram)) + POINT_OVERHEAD
-        entries = float(len(self.gram) ** 2)
-        if grouping.effects:
-            blocks = design.latest("blocks", self.axes[self.fixed_axes :], lambda: Blocks(design, grouping))
-            self.complement = Complement(blocks, self.basis, self.gram)
-            self.cost += self.complement.cost
-            # A table that outgrows the cache is read once a batch, so then larger batches pay.
-            sharing = 6 if self.complement.table_entries > 8 * BATCH_ENTRIES else 1
-            entries = max(entries / 4, len(blocks.repeats) * blocks.rank**2 / sharing)
-        self.batch = max(int(BATCH_ENTRIES / entries), 1)
+        self.complement = self._cheapest_complement(design, grouping) if grouping.effects else None
+        self.cost = dense_cost(len(self.gram)) + POINT_OVERHEAD + (self.complement.cost if self.complement else 0)
+        self.batch = max(int(BATCH_ENTRIES / (self.complement.entries if self.complement else self.gram.size)), 1)
+
+    def _cheapest_complement(self, design: Design, grouping: Grouping) -> Complement | LostCellComplement:
+        random_axes = self.axes[self.fixed_axes :]
+        blocks = design.latest("blocks", random_axes, lambda: Blocks(design, grouping))
+        complement = Complement(blocks, self.basis, self.gram)
+        if grouping.size >= LEAST_BLOCK_SIZE:
+            lost = design.latest("lost cells", random_axes, lambda: LostCells(design, blocks))
+            if lost.cost(len(self.gram)) < complement.cost:
+                return LostCellComplement(lost, self.basis, self.gram)
+        return complement
 
     def _basis(self, design: Design, dense: Sequence[Effect]) -> sparse.csr_array:
         """The dense columns, the intercept and y, as combinations of the design's columns."""
@@ -147,8 +150,7 @@ class BlockEvaluator:
         """The same with V from the blocks alone, for t as (axes, points)."""
         if self.complement is None:
             return np.zeros(t.shape[1]), np.zeros(t.shape[1]), np.repeat(self.gram[:, :, None], t.shape[1], axis=2)
-        log_det, growth, whitener = self.complement.blocks.factorise(np.exp(t[self.block_axes]))
-        return log_det, growth, self.complement.at(whitener)
+        return self.complement(np.exp(t[self.block_axes]))
 
     def _after_random(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         log_det, growth, matrices = self.after_blocks(t)

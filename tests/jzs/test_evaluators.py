@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from bfmix.jzs import blocks
+from bfmix.jzs import blocks, evaluators
 from bfmix.jzs.coding import contrasts
 from bfmix.jzs.evaluators import BlockEvaluator, StrataEvaluator
+from bfmix.jzs.lost_cells import LostCellComplement, LostCells
 from tests.jzs.dense import crossing, model
 
 WITHIN = crossing(S=6, A=3, B=2, trial=2)
@@ -49,11 +50,46 @@ def test_strata_match_the_definition(data, terms):
 def test_blocks_match_the_definition(data, terms, route, monkeypatch):
     design = data.design(model(terms))
     BlockEvaluator(design, list(model(terms)))  # chooses the grouping under the usual limits
+    monkeypatch.setattr(evaluators, "LEAST_BLOCK_SIZE", np.inf)
     if route != "table":
         monkeypatch.setattr(blocks, "MAX_TABLE", 0)
     if route == "sparse":
         monkeypatch.setattr(blocks, "MAX_BLOCK_ENTRIES", 0)
     assert_matches_dense(data, BlockEvaluator(design, list(model(terms))))
+
+
+@pytest.fixture
+def by_lost_cells(monkeypatch):
+    monkeypatch.setattr(evaluators, "LEAST_BLOCK_SIZE", 1)
+    monkeypatch.setattr(LostCells, "cost", lambda *_: 0)
+
+
+@pytest.mark.parametrize(("data", "terms"), [case for case in ORTHOGONAL + OTHERS if "S" in case[1]])
+def test_lost_cells_match_the_definition(data, terms, by_lost_cells):
+    evaluator = BlockEvaluator(data.design(model(terms)), list(model(terms)))
+    assert isinstance(evaluator.complement, LostCellComplement)
+    assert_matches_dense(data, evaluator)
+
+
+def test_large_blocks_are_corrected_for_just_the_cells_that_they_lack():
+    complete = crossing(S=10, A=3, B=3, C=2)
+    data = complete.take(np.setdiff1d(np.arange(180), [0, 1, 2, 20, 50, 170]))
+    scales = model("A B C A:B S A:S B:S C:S A:B:S A:C:S B:C:S")
+    evaluator = BlockEvaluator(data.design(scales), list(scales))
+    assert isinstance(evaluator.complement, LostCellComplement)
+    assert LostCells(data.design(scales), evaluator.complement.blocks).counts.tolist() == [3, 1, 1, 0, 0, 0, 0, 0, 0, 1]
+    assert_matches_dense(data, evaluator)
+
+
+@pytest.mark.parametrize("terms", ["S A A:S B:S", "S A B A:B A:S B:S A:B:S"])
+def test_the_stated_rounding_of_lost_cells_covers_their_difference_from_whole_blocks(terms, request):
+    data, scales = crossing(S=8, A=3, B=2).thinned(0.2), model(terms)
+    t = np.random.default_rng(0).uniform(-10, 24, (300, len(scales)))
+    expected = BlockEvaluator(data.design(scales), list(scales))(t)
+    request.getfixturevalue("by_lost_cells")
+    values = BlockEvaluator(data.design(scales), list(scales))(t)
+    miss = values.log_det - expected.log_det + (len(data.y) - 1) * np.log(values.residual / expected.residual)
+    assert (np.abs(miss) / 2 < 3 * (values.rounding + expected.rounding)).all()
 
 
 @pytest.mark.parametrize(("data", "terms"), OTHERS[:4] + OTHERS[6:])

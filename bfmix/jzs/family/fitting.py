@@ -35,6 +35,7 @@ CHUNK_ROWS = 500  # axes of all the models that are worked on together, which bo
 COMMON_LIMIT = 2e7  # on the common stand-in
 REMOTE_LIMIT = 1e8  # for reaching a remote place without a blend
 GENERAL_OVERHEAD, GENERAL_POINTS = 1e8, 4000  # on its family's: the general sampler's, with a poor first proposal
+GENERAL_AXIS_PAIR = 1.5e6  # which that sampler's search and patches add, times the square of the number of axes
 
 
 def _evidence(weighing: Weighing, aim: float, limit: float) -> list[Evidence | None]:
@@ -96,7 +97,9 @@ def fit_families(
 
     def fit_family(family: Family) -> None:
         if stand_in := family_stand_in(design, family):
-            fit_on(stand_in, GENERAL_OVERHEAD + GENERAL_POINTS * stand_in.part.evaluator.cost, families[family])
+            evaluator = stand_in.part.evaluator
+            overhead = max(GENERAL_OVERHEAD, GENERAL_AXIS_PAIR * len(evaluator.axes) ** 2)
+            fit_on(stand_in, overhead + GENERAL_POINTS * evaluator.cost, families[family])
 
     # The chunks must not depend on the order in which the models were given.
     suited = [position for position, model in enumerate(models) if suits_a_family(design, model)]
