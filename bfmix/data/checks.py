@@ -12,7 +12,7 @@ from bfmix.data.recipe import Recipe
 from bfmix.errors import DataError, Place, listing
 
 _LOOK_MISSING = ("NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", ".")
-_LOOK_LIKE_CODES = ("NA", "-99", "-999", "-9999", "99", "999", "9999")  # NA is a level only as a value label
+_LOOK_LIKE_CODES = ("NA", "-99", "-999", "-9999", "99", "999", "9999")  # NA is a level as a value label, or if unlisted
 _FEW_LEVELS = 10
 _STRAY = 10  # times fewer rows than the typical level
 
@@ -75,15 +75,16 @@ def _odd_levels(name: str, levels: list[str]) -> str:
 
 
 def warnings_about(recipe: Recipe, factors: Mapping[str, Factor], between: Mapping[str, tuple[str, ...]]) -> list[str]:
+    doubts_labels = recipe.read.knows_exports or recipe.read.missing is None
     warnings = [
         _odd_levels(name, odd)
         for name, factor in factors.items()
-        if recipe.read.missing is None and (odd := [level for level in _LOOK_MISSING if level in factor.levels])
+        if doubts_labels and (odd := [level for level in _LOOK_MISSING if level in factor.levels])
     ]
     for name in recipe.variables.factors:
         levels = factors[name].levels
         codes = [level for level in _LOOK_LIKE_CODES if level in levels and len(levels) <= _FEW_LEVELS]
-        if codes and recipe.read.missing is None and recipe.read.knows_exports:
+        if codes and recipe.read.knows_exports:
             warnings.append(_odd_levels(name, codes))
         counts = np.bincount(factors[name].codes)
         if strays := list(compress(factors[name].levels, (counts <= 2) & (counts * _STRAY <= np.median(counts)))):

@@ -31,7 +31,7 @@ _TRIMMED = 0.02  # of the distinct values at each end, which are left out of the
 _RARE = 0.2  # a value in a larger share of the rows is more probably a point of the scale
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Suspect:
     """A conventional code in a column, and how it lies among the column's other values."""
 
@@ -96,9 +96,13 @@ def markers_for(cells: CellReader, names: Iterable[str], rows: np.ndarray) -> li
 
 
 def check_column(reading: Reading, cells: CellReader, name: str, rows: np.ndarray) -> Iterator[str]:
-    """Refuse a code among these rows of a numeric column, and warn of a value that may be one."""
+    """Refuse a code among these rows of a numeric column, and warn of a value that may be one.
+
+    A spec that states `read.missing` is never refused. Its list may still lack a code, which then gets the warning.
+    """
     suspects = _suspects(cells, name, rows)
-    if codes := _codes(suspects):
+    codes = _codes(suspects)
+    if codes and cells.options.missing is None:
         row = min(_first_row(cells, name, rows, code) for code in codes)
         spelt = [cell_text(code.value) for code in codes]
         markers = [f'"{each}"' if each.lower() in ("null", ".") else each for each in markers_for(cells, [name], rows)]
@@ -109,7 +113,7 @@ def check_column(reading: Reading, cells: CellReader, name: str, rows: np.ndarra
             cells.table.place(row),
         )
     for suspect in suspects:
-        if suspect.may_be_code():
+        if suspect in codes or suspect.may_be_code():
             row = _first_row(cells, name, rows, suspect)
             yield (
                 f'Column "{cells.heading(name, row)}" has {cell_text(suspect.value)} in {_rows([suspect])}, first at '

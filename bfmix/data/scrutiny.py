@@ -22,8 +22,6 @@ def refuse_faults(reading: Reading, selection: Selection, chosen: Chosen) -> lis
     if not recipe.read.knows_exports:
         return []
     refuse_repeats(reading, cells, recipe, chosen.rows)
-    if recipe.read.missing is not None:
-        return []
     rows_of = dict.fromkeys(_measures(recipe), chosen.rows)
     # A code also distorts the means and SDs of a rule, even if that rule or a later one then removes it.
     for position, rule in reversed(list(enumerate(recipe.exclude))):

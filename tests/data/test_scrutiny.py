@@ -78,6 +78,20 @@ def test_a_code_stops_the_run_until_it_is_listed(load, refusal, kind, codes):
     assert load(content, read={"missing": ()}).account.used == SIZE
 
 
+@pytest.mark.parametrize("listed", [(), ("NA",), ("-99",)])
+def test_a_code_that_a_stated_list_lacks_gets_a_warning(load, listed):
+    dataset = load(with_values("ms", [-999] * 3), read={"missing": listed})
+    assert dataset.account.used == SIZE
+    assert dataset.warnings[0].startswith('Column "y" has -999 in 3 rows, first at line 12')
+    assert load(with_values("ms", [-999] * 3), read={"missing": (*listed, "-999")}).warnings == ()
+
+
+@pytest.mark.parametrize("level", ["NA", "N/A", "-999"])
+def test_a_level_that_a_stated_list_lacks_gets_a_warning(load, level):
+    (warning,) = load(f"a,y\nu,1\nv,3\n{level},2\n", read={"missing": ("-99",)}).warnings
+    assert warning.startswith(f'The factor "a" has the level "{level}"')
+
+
 @pytest.mark.parametrize(("kind", "value"), [("slow ms", 999), ("ms", 999), ("percent", 99), ("age", 99), ("gain", -1)])
 def test_a_code_among_the_other_values_is_a_value(load, kind, value):
     assert load(with_values(kind, [value])).warnings == ()
