@@ -1,12 +1,15 @@
 """Reading the files that store a type with each column: SPSS, Stata, Parquet and R's .rds."""
 
+import contextlib
 import importlib
 import io
 import warnings
+import zoneinfo
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +24,8 @@ Reader = Callable[[bytes, str, ReadOptions, Select], RawTable]
 
 # Files of Stata 8 to 12 begin with the format's number, the byte order, and a 1.
 _OLD_STATA = tuple(bytes([version, order, 1]) for version in (113, 114, 115) for order in (1, 2))
+_SECONDS_A_DAY = 86_400.0
+_MOST_SECONDS = 6e10  # from 1970, which keeps a year between 1 and 9999; a time beyond, such as R's Inf, is missing
 
 
 def reader_for(raw: bytes) -> Reader | None:
@@ -121,7 +126,8 @@ def _read_rds(raw: bytes, source: str, options: ReadOptions, select: Select) -> 
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of classes that it does not know, such as a tibble's
-            frame = rdata.read_rds(io.BytesIO(raw))
+            classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": _r_dates, "POSIXct": _r_times}
+            frame = rdata.read_rds(io.BytesIO(raw), constructor_dict=classes)
     except Exception as error:  # the library has no error class of its own
         raise _unreadable("an .rds", error, source) from None
     if not isinstance(frame, pd.DataFrame):
@@ -130,6 +136,21 @@ def _read_rds(raw: bytes, source: str, options: ReadOptions, select: Select) -> 
     positions = select(list(map(cell_text, frame.columns)), Place(source))
     columns = {name: _in_order_of_levels(frame.iloc[:, position]) for name, position in positions.items()}
     return _table_of(columns, len(frame), source)
+
+
+def _r_dates(days: np.ndarray, attributes: Mapping[str, Any]) -> pd.DatetimeIndex:
+    """R's class Date, which counts days from 1970."""
+    return _r_times(np.floor(days) * _SECONDS_A_DAY, {})
+
+
+def _r_times(seconds: np.ndarray, attributes: Mapping[str, Any]) -> pd.DatetimeIndex:
+    """R's class POSIXct, which counts seconds from 1970, as the clock of its time zone shows them."""
+    seconds = np.ma.filled(seconds.astype(float), np.nan)
+    milliseconds = np.where(np.abs(seconds) < _MOST_SECONDS, np.round(1000 * seconds), np.nan)
+    times = pd.DatetimeIndex(milliseconds.astype("datetime64[ms]"), tz="UTC")
+    with contextlib.suppress(KeyError, ValueError):  # no zone, or an unknown one
+        times = times.tz_convert(zoneinfo.ZoneInfo(str(attributes["tzone"][0])))
+    return times.tz_localize(None)
 
 
 def _refuse_workspace(raw: bytes, source: str, options: ReadOptions, select: Select) -> RawTable:

@@ -93,6 +93,40 @@ def test_a_file_that_is_cut_short(tmp_path, recipe, write):
         load_dataset(path, recipe())
 
 
+@pytest.mark.parametrize(
+    ("values", "attributes", "expected"),
+    [
+        ([19753.0, 19754.5, np.nan], {"class": "Date"}, ["2024-01-31", "2024-02-01"]),
+        ([19753.0, 19754.0, np.inf], {"class": "Date"}, ["2024-01-31", "2024-02-01"]),
+        (np.ma.masked_equal([19753, -1, 0], 0), {"class": ["IDate", "Date"]}, ["2024-01-31", "1969-12-31"]),
+        ([0.0, 60.0, np.nan], {"class": ["POSIXct", "POSIXt"], "tzone": ""}, ["1970-01-01", "1970-01-01 00:01:00"]),
+        (
+            [1706689800.0, 1706742000.0, np.nan],
+            {"class": ["POSIXct", "POSIXt"], "tzone": "Europe/Berlin"},
+            ["2024-01-31 09:30:00", "2024-02-01"],
+        ),
+    ],
+)
+def test_dates_and_times_of_r(tmp_path, recipe, values, attributes, expected):
+    rdata = pytest.importorskip("rdata")
+
+    def with_class(value, attributes, converter):
+        stored = converter.convert_to_r_object(value)
+        stored.attributes = converter.convert_to_r_attributes({key: np.array(each) for key, each in attributes.items()})
+        stored.info.object = stored.info.attributes = True
+        return stored
+
+    of_frame = {"names": ["a", "y"], "class": "data.frame", "row.names": [1, 2, 3]}
+    classes = {
+        pd.Series: lambda _, converter: with_class(np.asanyarray(values), attributes, converter),
+        pd.DataFrame: lambda _, converter: with_class([pd.Series(), np.array(Y[:3])], of_frame, converter),
+    }
+    rdata.write_rds(tmp_path / "d.rds", pd.DataFrame(), constructor_dict=classes)
+    assert levels_of_rows(load_dataset(tmp_path / "d.rds", recipe())) == expected
+    with pytest.raises(DataError, match="is not a number"):
+        load_dataset(tmp_path / "d.rds", recipe(factors=(), covariates=("a",)))
+
+
 def test_an_absent_extra_is_named(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert 'pip install "bfmix[parquet]"' in refusal(b"PAR1\x15\x00")
