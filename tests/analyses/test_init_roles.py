@@ -319,3 +319,52 @@ def test_two_loops_of_equal_length_are_both_kept():
     position = frame.pop("position")
     frame["a.thisN"], frame["b.thisN"] = position.where(position <= 12), position.where(position > 12)
     assert Drafted(frame).dataset.account.used == len(frame)
+
+
+def wide_file(names):
+    return pd.DataFrame(noise(30, len(names.split())), columns=names.split()).assign(id=range(30))
+
+
+@pytest.mark.parametrize(
+    ("names", "first", "second"),
+    [
+        ("anxT1 anxT2 depT1 depT2", "anxT1 anxT2", "depT1 depT2"),
+        ("anx1 anx2 dep1 dep2", "anx1 anx2", "dep1 dep2"),
+        ("T1_anx T1_dep T2_anx T2_dep", "T1_anx T2_anx", "T1_dep T2_dep"),
+        ("bdi_pre bdi_post pss_pre pss_post stai_pre stai_post", "bdi_pre bdi_post", "pss_pre pss_post"),
+        ("stresspre stresspost moodpre moodpost", "stresspre stresspost", "moodpre moodpost"),
+        ("acc_sit acc_stand rt_sit rt_stand", "rt_sit rt_stand", "acc_sit acc_stand"),
+        ("rt_mean_sit rt_mean_stand rt_sd_sit rt_sd_stand", "rt_mean_sit rt_mean_stand", "rt_sd_sit rt_sd_stand"),
+    ],
+)
+def test_one_of_several_measures_is_stacked_and_the_doubt_gives_the_next(names, first, second):
+    frame = wide_file(names)
+    draft = Drafted(frame)
+    assert draft.dataset.response.tolist() == frame[first.split()].to_numpy().ravel().tolist()
+    assert f"{', '.join(name for name in names.split() if name not in first)}: Seems to be another" in draft.text
+    other = load_plan(bfmix.init("d.csv", wide=re.search(r'--wide "(.+?)"', draft.doubts)[1])).recipe
+    assert load_dataset("d.csv", other).response.tolist() == frame[second.split()].to_numpy().ravel().tolist()
+
+
+@pytest.mark.parametrize(
+    ("names", "remedy"),
+    [
+        ("valence_neg valence_pos arousal_neg arousal_pos", '--wide "valence_{condition}"'),
+        ("gain_sure gain_risky loss_sure loss_risky", '--wide "gain_{condition}"'),
+        ("bfi_open bfi_agree bfi_extra", "--response"),
+        ("Q3_1 Q3_2 Q3_3", "--response"),
+        ("congruent_pre congruent_post incongruent_pre incongruent_post", None),
+        ("rt_left_T1 rt_left_T2 rt_right_T1 rt_right_T2", None),
+        ("rt_same rt_similar rt_diff", None),
+    ],
+)
+def test_stacking_is_a_doubt_unless_the_names_show_conditions(names, remedy):
+    draft = Drafted(wide_file(names))
+    assert list(draft.dataset.account.wide_columns) == names.split()
+    assert remedy in draft.doubts if remedy else draft.doubts == ""
+
+
+def test_a_computed_column_is_not_stacked():
+    frame = wide_file("rt_sit rt_stand")
+    frame = frame.assign(rt_diff=frame.rt_stand - frame.rt_sit, rt_mean=((frame.rt_stand + frame.rt_sit) / 2).round())
+    assert list(Drafted(frame).dataset.account.wide_columns) == ["rt_sit", "rt_stand"]

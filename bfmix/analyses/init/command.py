@@ -86,12 +86,15 @@ def draft_spec(
             choices = replace(choices, random=[row_names])
         table = stack(cells.table, wide.layout, response, reading.source)
         cells = CellReader(table, cells.options, (response, tuple(wide.layout)))
-        profiles, choices = survey.survey(cells), replace(choices, response=response)
+        profiles = {name: column for name, column in survey.survey(cells).items() if name not in wide.other_measures}
+        choices = replace(choices, response=response)
 
     choices = choices.resolved(profiles, reading.source)
     roles = guess_roles(cells, profiles, choices, wide.factors if wide else [], row_names, reading.source, doubts)
     lacking = {name: f"Missing from {Path(place.source).name}" for name, place in reading.table.asides.lacking.items()}
-    cells, roles = settle_missing_codes(cells, replace(roles, left_out={**roles.left_out, **lacking}), doubts)
+    unstacked = {name: "Seems to be another repeated measure" for name in (wide.other_measures if wide else ())}
+    roles = replace(roles, left_out={**unstacked, **roles.left_out, **lacking})
+    cells, roles = settle_missing_codes(cells, roles, doubts)
     if lacking:
         doubts.append(f"Left out, since not all the files have them: {listing(lacking)}.")
     if cells.options.similar_labels is None and _has_similar_labels(cells, roles):

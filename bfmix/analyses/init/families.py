@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from bfmix.analyses.init import vocabulary
@@ -10,7 +10,7 @@ from bfmix.analyses.init.level_order import ORDERED_WORDS, time_order
 from bfmix.data.wide import stray_columns
 
 _SEPARATORS = "_.- "
-_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+_PIECE = re.compile(r"(?:T|Time|Wave|Visit)\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _MOST_JOINED = 200  # names among which to look for words without a separator; the search is quadratic
 MEASURES = vocabulary.LATENCY | vocabulary.OUTCOME | vocabulary.ACCURACY
 _KNOWN_WORDS = ORDERED_WORDS | MEASURES | vocabulary.CONDITION
@@ -22,6 +22,14 @@ class Family:
 
     parts: dict[str, tuple[str, ...]]
     separator: str | None  # None if no pattern should join the parts
+
+    @property
+    def places(self) -> list[tuple[str, ...]]:
+        """For each place in the names, the part that each has there."""
+        return list(zip(*self.parts.values(), strict=True))
+
+    def only(self, names: Collection[str]) -> "Family":
+        return Family({name: parts for name, parts in self.parts.items() if name in names}, self.separator)
 
 
 def families_of(names: Sequence[str]) -> Iterator[Family]:
@@ -92,7 +100,7 @@ def _joined_crossing(names: Sequence[str]) -> Iterator[Family]:
 
     if crossings:
         cells = {"".join(parts): parts for parts in itertools.product(*max(crossings, key=clarity))}
-        yield Family({name: cells[name] for name in names if name in cells}, None)
+        yield Family({name: cells[name] for name in names if name in cells}, "")
 
 
 def _joined_stems(names: Sequence[str]) -> Iterator[Family]:

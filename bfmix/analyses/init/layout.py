@@ -1,9 +1,10 @@
 """Recognising a wide file: several columns of one measure, and one row a participant."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from bfmix.analyses.init import units, vocabulary
 from bfmix.analyses.init.families import MEASURES, Family, families_of, whole_names
@@ -13,6 +14,7 @@ from bfmix.data.wide import Layout, is_crossed, match_pattern
 from bfmix.errors import listing
 
 _NO_MEASURE = vocabulary.EQUIPMENT | (vocabulary.BACKGROUND - {"hand"})  # hand_left and hand_right may well be one
+_ROUNDING = 0.1  # of its SD: how far a computed column may stray, as when it is rounded or a weighted mean
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,14 @@ class Wide:
     layout: Layout
     pattern: str | None  # if one picks exactly these columns
     measure: str | None = None  # the part that their names share, such as "rt"
+    other_measures: Sequence[str] = ()  # like columns that are not stacked, and are no predictors
 
     @property
     def factors(self) -> list[str]:
         return list(next(iter(self.layout.values())))
+
+    def levels(self, factor: str) -> list[str]:
+        return list(dict.fromkeys(levels[factor] for levels in self.layout.values()))
 
 
 def guess_wide(columns: Sequence[Profile], all_names: Sequence[str], doubts: list[str]) -> Wide | None:
@@ -38,24 +44,85 @@ def guess_wide(columns: Sequence[Profile], all_names: Sequence[str], doubts: lis
         for column in columns
         if column.numbers is not None and column.distinct > 2 and not _has_other_role(column)
     }
-    layouts = [wide for family in families_of(list(measures)) if (wide := _layout_of(family, all_names))]
-    candidates = [wide for wide in layouts if _is_one_measure(wide, measures)]
+    families = [_without_summaries(family, measures) for family in families_of(list(measures))]
+    layouts = [(wide, family) for family in families if (wide := _layout_of(family, all_names))]
+    candidates = [(wide, family) for wide, family in layouts if _is_one_measure(wide, measures)]
     if not candidates:
-        return _unlike_names(measures, layouts, row_names, all_names, doubts)
+        return _unlike_names(measures, [wide for wide, _ in layouts], row_names, all_names, doubts)
 
     def evidence(wide: Wide) -> tuple[bool, int, bool]:
         is_latency = any(measures[name].called(vocabulary.LATENCY) for name in wide.layout)
         return _names_conditions(wide), len(wide.layout), is_latency
 
-    wide = max(candidates, key=evidence)
-    others = [other for other in candidates if other.layout.keys().isdisjoint(wide.layout)]
+    whole, family = max(candidates, key=lambda candidate: evidence(candidate[0]))
+    parts = [part for each in _by_measure(family) if (part := _layout_of(each, all_names))]
+    wide = max(parts, key=evidence, default=whole)
+    others = [other for other in parts if other is not wide]
+    others += [other for other, _ in candidates if other.layout.keys().isdisjoint(whole.layout)]
     if others:
         rival = max(others, key=evidence)
-        doubts.append(
-            f"{listing(wide.layout, 4)} were stacked as the response, but {listing(rival.layout, 4)} "
-            "look like repeated measures too. Choose with --wide."
+        doubt = (
+            f"{listing(wide.layout, 4)} were stacked as the response, and {listing(rival.layout, 4)} were taken for "
+            f"another measure. To analyse that one, {_how_to_stack(rival)}."
         )
-    return wide
+        doubts.append(f"{doubt} If all are one measure, {_how_to_stack(whole)}." if parts else doubt)
+    if not parts and not _is_evidently_one_measure(wide):
+        doubts.append(_doubt_of_one_measure(wide, family, all_names))
+    return replace(wide, other_measures=[name for name in measures if any(name in each.layout for each in others)])
+
+
+def _without_summaries(family: Family, measures: Mapping[str, Profile]) -> Family:
+    """Without columns such as rt_mean and rt_diff, if they follow from the others. "diff" may be a condition too."""
+    shared = frozenset.intersection(*(measures[name].words for name in family.parts)) if family.parts else frozenset()
+    named = [name for name in family.parts if measures[name].called(vocabulary.SUMMARY - shared)]
+    sources = [name for name in family.parts if name not in named]
+    if not named or len(sources) < 2:
+        return family
+    frame = pd.DataFrame({name: measures[name].numbers for name in family.parts}).dropna()
+    if len(frame) <= 2 * len(sources):
+        return family
+    frame -= frame.mean()
+    residuals = frame[named] - frame[sources].to_numpy() @ np.linalg.lstsq(frame[sources], frame[named], rcond=None)[0]
+    return family.only([*sources, *(name for name in named if residuals[name].std() > _ROUNDING * frame[name].std())])
+
+
+def _by_measure(family: Family) -> list[Family]:
+    """A family for each measure, if one place of the names tells measures apart. Otherwise none.
+
+    It does so if it names them, as in rt_easy and acc_easy. It probably does if the rest of the names give only the
+    occasion, as in anxT1 and depT1.
+    """
+    places = [list(dict.fromkeys(parts)) for parts in family.places]
+    if sum(len(parts) > 1 for parts in places) < 2:
+        return []
+    timeless = [place for place, parts in enumerate(places) if not (time_order(parts) or all(map(str.isdigit, parts)))]
+    for place in timeless:
+        parts = places[place]
+        is_named = any(not vocabulary.words_in(part).isdisjoint(vocabulary.KINDS_OF_MEASURE) for part in parts)
+        if len(parts) > 1 and (is_named or timeless == [place]) and not _are_conditions(parts):
+            return [family.only([name for name, own in family.parts.items() if own[place] == part]) for part in parts]
+    return []
+
+
+def _is_evidently_one_measure(wide: Wide) -> bool:
+    """The name of a measure usually comes first. So it is enough that the first factor's levels are conditions."""
+    is_latency = not vocabulary.words_in(wide.measure or "").isdisjoint(vocabulary.LATENCY)
+    return is_latency or _are_conditions(wide.levels(wide.factors[0]))
+
+
+def _doubt_of_one_measure(wide: Wide, family: Family, all_names: Sequence[str]) -> str:
+    factor = wide.factors[0]
+    first = [name for name, levels in wide.layout.items() if levels[factor] == wide.levels(factor)[0]]
+    part = _layout_of(family.only(first), all_names)
+    remedy = f"take one at a time: {_how_to_stack(part)}" if part else "name one column with --response"
+    return (
+        f"{listing(wide.layout, 4)} were taken for one measure under {len(wide.layout)} conditions. If they are "
+        f"different measures, or the items of a questionnaire, {remedy}."
+    )
+
+
+def _how_to_stack(wide: Wide) -> str:
+    return f'draft again with --wide "{wide.pattern}"' if wide.pattern else "list the columns under `wide`"
 
 
 def _has_repeated_people(columns: Sequence[Profile]) -> bool:
@@ -78,7 +145,7 @@ def _has_other_role(column: Profile) -> bool:
 
 def _layout_of(family: Family, all_names: Sequence[str]) -> Wide | None:
     """The family as a layout, if the parts of its names cross completely."""
-    places = list(zip(*family.parts.values(), strict=True))
+    places = family.places
     varying = [place for place, parts in enumerate(places) if len(set(parts)) > 1]
     factors: dict[int, str] = {}
     for rank, place in enumerate(varying, start=1):
@@ -100,13 +167,13 @@ def _layout_of(family: Family, all_names: Sequence[str]) -> Wide | None:
 
 
 def _names_conditions(wide: Wide) -> bool:
-    """Whether some factor's levels are evidently times, amounts or conditions."""
-    for factor in wide.factors:
-        levels = sorted({levels[factor] for levels in wide.layout.values()})
-        words = frozenset().union(*map(vocabulary.words_in, levels))
-        if evident_order(levels) or not words.isdisjoint(vocabulary.CONDITION | vocabulary.CONDITION_LABELS):
-            return True
-    return False
+    return any(_are_conditions(wide.levels(factor)) for factor in wide.factors)
+
+
+def _are_conditions(levels: Sequence[str]) -> bool:
+    """Whether these are evidently times, amounts or conditions."""
+    words = frozenset().union(*map(vocabulary.words_in, levels))
+    return bool(evident_order(levels)) or not words.isdisjoint(vocabulary.CONDITION | vocabulary.CONDITION_LABELS)
 
 
 def _is_one_measure(wide: Wide, measures: dict[str, Profile]) -> bool:

@@ -55,6 +55,8 @@ def _plain(label: str) -> str:
 def _moment(text: str) -> tuple[int, float] | None:
     """The place of a label in time: its stage, and a number within that stage. Spans such as 6m follow "post"."""
     stages = (*_BEFORE, *_AFTER[:-2], "a span of time", *_AFTER[-2:])
+    if match := re.fullmatch(r"(?:t|time|wave|visit)(\d+)", text):
+        return stages.index("a span of time"), float(match[1])
     if (match := re.fullmatch(r"([a-z]+)(\d*)", text)) and match[1] in stages:
         return stages.index(match[1]), float(match[2] or 0)
     for unit, days in _DAYS.items():

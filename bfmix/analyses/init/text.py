@@ -71,7 +71,7 @@ def summary_lines(wide: Wide | None, roles: Roles) -> list[str]:
     """Which analysis was drafted."""
     response = roles.response.name
     if wide:
-        response += f", stacked from {len(wide.layout)} columns"
+        response += f", one measure stacked from {listing(wide.layout, 6)}"
     if roles.binomial:
         response += f", out of {roles.binomial.out_of}" if roles.binomial.out_of else ", binomial"
     dropped = [f"{row_filter.reason} ({row_filter.column})" for row_filter in roles.filters]

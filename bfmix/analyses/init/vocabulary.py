@@ -26,6 +26,8 @@ OUTCOME = _words("rating score y dv outcome yield gain recall value")
 ACCURACY = _words("acc accuracy correct corr")
 ERROR = _words("error errors err incorrect")
 ANSWER = _words("response responses resp cresp key keys choice answer ans button")
+SUMMARY = _words("mean avg average total sum overall diff difference delta change gain effect")
+KINDS_OF_MEASURE = LATENCY | ACCURACY | ERROR | _words("score rating sd")
 TOTAL = _words("n total trials ntrials size attempts of")
 
 # Predictors
