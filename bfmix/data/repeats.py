@@ -3,6 +3,8 @@
 Rows are compared by the values of the analysed columns, so the order of columns, further columns and the spelling
 of numbers do not matter. Two people can also give the same few answers. So a match stops the run only if it is too
 long or too precise for chance, or if the files say themselves that it is the same person.
+
+Copies within one file only get a warning, from `doubled_units`.
 """
 
 from collections import Counter
@@ -14,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from bfmix.data.cell_reader import CellReader
+from bfmix.data.dataset import Factor
 from bfmix.data.labels import likeness
 from bfmix.data.numbers import CellType
 from bfmix.data.read import Reading, read_table
@@ -26,6 +29,7 @@ _RUN = 8  # common answers are told apart by comparing so many rows in a row
 _SAMPLE = 200  # rows of each file, or of each person, that are compared
 _NEARLY_ALL = 0.9
 _BEYOND_CHANCE = 20.0  # minus the log of the chance that two people's answers agree
+_FEWEST_PAIRED = 16  # distinct values; all come an even number of times by chance once in 2^15 people at most
 _MOST_DIGITS = 5  # that one value counts for
 _LARGEST_DENOMINATOR, _ROUNDING = 30, 5e-4  # of a simple fraction, which may be written to three decimals
 _MANTISSA_BITS = 22  # values that agree to six or seven digits are equal, since programs round as they save
@@ -69,6 +73,20 @@ def refuse_repeats(reading: Reading, cells: CellReader, recipe: Recipe, rows: np
     for search in (_copied_groups, _copied_runs, _merged_file):
         if copies := judge.certain(list(search(keys, files, groups, rows))):
             raise _refusal(copies, reading, cells)
+
+
+def doubled_units(cells: CellReader, response: str, rows: np.ndarray, name: str, unit: Factor) -> Iterator[str]:
+    """Warn of people who have every response twice, as when their rows were pasted into one file again."""
+    hashes = _scrambled(_value_hashes(cells, response, rows, as_labels=False))
+    unpaired = np.zeros(len(unit.levels), dtype=np.uint64)
+    np.bitwise_xor.at(unpaired, unit.codes, hashes)  # equal values cancel in pairs
+    paired = (unpaired == 0)[unit.codes]
+    distinct = pd.Series(hashes[paired]).groupby(unit.codes[paired]).nunique()
+    if doubled := [unit.levels[code] for code in distinct.index[distinct >= _FEWEST_PAIRED]]:
+        yield (
+            f'Every value of "{response}" comes twice for {name} {listing(doubled, 5)}. If those rows are copies, '
+            "they count double: delete them, or leave them out with `where`."
+        )
 
 
 def _scrambled(keys: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from bfmix.data import dominance, grouping, missing_codes
 from bfmix.data.dataset import Dataset
 from bfmix.data.read import Reading
 from bfmix.data.recipe import Recipe
-from bfmix.data.repeats import refuse_repeats
+from bfmix.data.repeats import doubled_units, refuse_repeats
 from bfmix.data.selection import Chosen, Selection
 from bfmix.data.steps import MeanRule, OutlierRule
 
@@ -50,6 +50,8 @@ def warnings_about(reading: Reading, selection: Selection, chosen: Chosen, datas
                 factors = grouping.nest(
                     {each: cells.factor(each, rows) for each in recipe.label_columns}, recipe.nested
                 )
+            if person is not None:
+                yield from doubled_units(cells, name, rows, person, factors[person])
             scales = [dominance.other_scale(reading, cells, name, rows, unit, factors[unit]) for unit in units]
             scales.append(dominance.seconds_among_milliseconds(reading, cells, name, rows, person))
             if warning := next(itertools.chain.from_iterable(scales), None):

@@ -165,6 +165,13 @@ def test_some_rows_in_seconds_are_named(load, count, random):
     assert f"a thousandth of its usual size in {count} of the 240 rows, first 0.55 at line 12" in warning
 
 
+@pytest.mark.parametrize("keys", [{}, {"aggregate": "mean"}])
+def test_a_person_whose_rows_come_twice_in_one_file_is_named(recipe, keys):
+    frame = trials("ms")
+    (warning,) = load_dataset(pd.concat([frame, frame[frame["id"] == 4]]), recipe(random=("id",), **keys)).warnings
+    assert warning.startswith('Every value of "y" comes twice for id "4".')
+
+
 def test_a_large_share_of_missing_rows(load):
     assert load(with_values("ms", [np.nan] * 20)).warnings == ()
     (warning,) = load(with_values("ms", [np.nan] * 60)).warnings
