@@ -368,3 +368,139 @@ def test_a_computed_column_is_not_stacked():
     frame = wide_file("rt_sit rt_stand")
     frame = frame.assign(rt_diff=frame.rt_stand - frame.rt_sit, rt_mean=((frame.rt_stand + frame.rt_sit) / 2).round())
     assert list(Drafted(frame).dataset.account.wide_columns) == ["rt_sit", "rt_stand"]
+
+
+def plain_trials(**columns):
+    return renamed(experiment(), person="id", prime="prime", time="rt", **columns)
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_a_trait_that_is_left_out_comes_with_the_option_that_adds_it(is_wide):
+    frame = wide_file("pre post") if is_wide else crossing(id=range(30), a="xy", b="xy").assign(score=noise(120))
+    draft = Drafted(frame.assign(treatment=frame.id % 3, gender=np.where(frame.id < 14, "F", "M")))
+    assert "gender: Could be a factor, but seems to describe the participants" in draft.text
+    factors = re.search(r'--factors "(.+)"', draft.text)[1].split(",")
+    second = yaml.safe_load(bfmix.init("d.csv", factors=factors))
+    assert second["space"]["full"].startswith("*".join([*draft.spec["factors"], "gender"]))
+
+
+@pytest.mark.parametrize(("labels", "factors"), [("a b c", None), ("1 2 3", None), ("wet dry damp", ["cask"])])
+def test_a_column_that_numbers_the_members_of_a_cluster_is_no_factor(labels, factors):
+    frame = crossing(batch=list("ABCDEFGHIJ"), cask=labels.split(), assay=range(2)).drop(columns="assay")
+    draft = Drafted(frame.assign(sample=frame.batch + ":" + frame.cask, strength=noise(60)))
+    assert draft.roles == ("strength", ["sample", "batch"], factors)
+    assert ('"cask" was left out' in draft.doubts) == (factors is None)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "VP Versuchsleiter Gruppe Bedingung Taste richtig Reaktionszeit Übung",
+        "proefpersoon proefleider groep conditie toets goed reactietijd oefening",
+        "sujet expérimentateur groupe amorce touche exactitude temps entraînement",
+        "sujeto experimentador grupo condición tecla acierto tiempo práctica",
+    ],
+)
+def test_other_languages(names):
+    *names, practice = names.split()
+    names = dict(zip(["person", "experimenter", "strategy", "prime", "key", "right", "time"], names, strict=True))
+    draft = Drafted(renamed(exports.with_practice(experiment(), "part", practice, "test"), part="part", **names))
+    assert draft.roles == (names["time"], [names["person"]], [names["strategy"], names["prime"]])
+    assert (draft.dataset.account.used, draft.doubts) == (RIGHT_ANSWERS, "")
+
+
+def test_opensesame_has_a_response_time_beside_its_running_average():
+    frame = plain_trials(right="correct").rename(columns={"rt": "response_time"})
+    draft = Drafted(frame.assign(avg_rt=frame.groupby("id").response_time.expanding().mean().round().to_numpy()))
+    assert draft.dataset.response.tolist() == frame.response_time[frame.correct == 1].tolist()
+
+
+def test_accuracy_is_known_by_its_labels_or_is_at_least_no_factor():
+    frame = plain_trials(right="result")
+    draft = Drafted(frame.assign(result=np.where(frame.result, "correct", "incorrect")))
+    assert (draft.spec["factors"], draft.dataset.account.used) == (["prime"], RIGHT_ANSWERS)
+    draft = Drafted(frame)
+    assert (draft.spec["factors"], '"result"' in draft.doubts) == (["prime"], True)
+    draft = Drafted(frame.assign(prime=np.where(frame.prime == "related", "correct", "incorrect")))
+    assert (draft.spec["factors"], draft.dataset.account.used) == (["prime"], len(frame))
+
+
+def test_a_short_first_level_of_any_column_is_a_doubt_and_no_factor():
+    frame = renamed(exports.with_practice(experiment(), "b", "P", "E"), person="id", b="kind", prime="prime", time="rt")
+    draft = Drafted(frame)
+    assert (draft.spec["factors"], "where: {kind: {not: P}}" in draft.doubts) == (["prime"], True)
+
+
+def test_practice_with_negative_trial_numbers():
+    frame = plain_trials(position="trial")
+    assert Drafted(frame.assign(trial=frame.trial - 5)).dataset.account.used == (frame.trial >= 5).sum()
+
+
+def test_practice_in_files_of_its_own():
+    frame = plain_trials(position="trial")
+    for (person, is_practice), rows in frame.groupby(["id", frame.trial <= 6]):
+        rows.drop(columns="id").to_csv(f"p{person}_{'practice' if is_practice else 'main'}.csv", index=False)
+    draft = Drafted("*.csv")
+    assert (draft.spec["factors"], draft.dataset.account.used) == (["prime"], (frame.trial > 6).sum())
+
+
+@pytest.mark.parametrize(("labels", "rows"), [("related unrelated filler", 160), ("target filler", 160)])
+def test_fillers_are_left_out_unless_they_are_the_comparison(labels, rows):
+    frame = crossing(id=range(10), trial=range(8), cond=labels.split())
+    assert Drafted(frame.assign(rt=noise(len(frame)))).dataset.account.used == rows
+
+
+def test_ids_that_hold_a_session_are_a_doubt():
+    frame = plain_trials()
+    draft = Drafted(frame.assign(id=[f"S{person // 2}_{person % 2 + 1}" for person in frame.id]))
+    assert '"S0_1", "S0_2" in "id" were taken for different people' in draft.doubts
+    assert Drafted(frame.assign(id=[f"S{person % 2}_{person}" for person in frame.id])).doubts == ""
+
+
+def test_groups_that_come_in_turn_with_the_same_ids_are_a_doubt():
+    frame = plain_trials()
+    draft = Drafted(frame.assign(id=frame.id % 12, strategy=np.where(frame.id < 12, "imagery", "rote")))
+    assert '"strategy" was taken to vary within participants' in draft.doubts
+
+
+def test_pooled_sessions_are_a_doubt_beside_groups():
+    frame = plain_trials(strategy="strategy").assign(session=1 + (experiment().position > 12))
+    assert 'The sessions in "session" are pooled' in Drafted(frame).doubts
+    assert Drafted(frame.drop(columns="strategy")).doubts == ""
+
+
+def test_a_column_that_names_the_measure_is_a_doubt():
+    frame = crossing(id=range(10), time=["pre", "post"], measure=["anxiety", "cortisol"]).assign(value=noise(40))
+    assert "where: {measure: anxiety}" in Drafted(frame).doubts
+
+
+def test_a_survey_with_nameless_questions_has_doubts():
+    frame = exports.qualtrics("liking").rename(columns={"age": "Q9"}).assign(Q10=np.resize([1, 2], 60))
+    draft = Drafted(frame)
+    assert '"liking". Choose with --response' in draft.doubts
+    assert 'Taken: "FL_4_DO", "Q10"' in draft.doubts
+
+
+def test_a_short_phase_and_a_rare_stimulus_stay_factors():
+    frame = plain_trials().assign(
+        stage=pd.cut(experiment().position, [0, 4, 14, 24], labels=["habituation", "acquisition", "extinction"]),
+        tone=np.where(experiment().right, "standard", "deviant"),
+    )
+    assert set(Drafted(frame).spec["factors"]) == {"prime", "stage", "tone"}
+
+
+def test_age_groups_of_equal_size_are_a_factor():
+    frame = plain_trials(date="date")
+    assert Drafted(frame.assign(age_group=np.where(frame.id < 12, "young", "old"))).spec["between"] == ["age_group"]
+    assert Drafted(frame.assign(age_group=np.where(frame.id < 19, "young", "old"))).spec["factors"] == ["prime"]
+
+
+def test_an_unused_rating_is_a_doubt():
+    frame = plain_trials()
+    assert '"liking"' in Drafted(frame.assign(liking=np.random.default_rng(1).integers(1, 8, len(frame)))).doubts
+
+
+@pytest.mark.parametrize(("name", "people", "left"), [("exclude", 3, 21), ("included", 20, 20), ("excluded", 12, 24)])
+def test_rows_marked_as_excluded_are_left_out_unless_that_is_the_condition(name, people, left):
+    frame = plain_trials()
+    assert len(Drafted(frame.assign(**{name: frame.id < people})).dataset.factors["id"].levels) == left

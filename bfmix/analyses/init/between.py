@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 
 from bfmix.analyses.init import vocabulary as words
-from bfmix.analyses.init.relations import MOST_FACTORS, WELL_FILLED, clash, names_condition
+from bfmix.analyses.init.relations import MOST_FACTORS, NO_ROOM, WELL_FILLED, clash, names_condition
 from bfmix.analyses.init.survey import Profile, cross_table, equivalent
 from bfmix.errors import listing
 
@@ -28,6 +28,12 @@ class Hint(IntEnum):
     NOTHING = 1
     PROCEDURE = 2  # such as an order or a version, which may be counterbalanced or be the point of the study
     TRAIT = 3
+
+
+_NOT_WANTED = {
+    Hint.PROCEDURE: "Could be a factor, but seems to record the counterbalancing or the procedure",
+    Hint.TRAIT: "Could be a factor, but seems to describe the participants and not a manipulation",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +78,17 @@ def choose_between(
     for grouping in sorted(groupings, key=_rank):
         column, factors = grouping.column, [*within, *(each.column for each in chosen)]
         reason = clash(column, factors)
-        if reason is None and len(chosen) >= room:
-            reason = "Could be a factor, but the draft has enough for a first run"
-        if reason is None and (not factors or _is_wanted(grouping, chosen, is_raw_export)):
+        if reason is None and factors and not _is_wanted(grouping, chosen, is_raw_export):
+            reason = _NOT_WANTED.get(grouping.hint, "Could be a factor, but does not stand out as the manipulation")
+        if reason is None and len(chosen) < room:
             chosen.append(grouping)
             continue
-        left_out[column.name] = reason or "Could be a factor, but does not stand out as the manipulation"
+        left_out[column.name] = reason or NO_ROOM
         if _is_rival(grouping, chosen) and not any(equivalent(column, factor) for factor in factors):
             rivals.append(grouping)
 
     hints = {grouping.hint for grouping in chosen}
-    is_one_of_several = bool(within) and len(chosen) > 1 and Hint.NOTHING in hints
+    is_one_of_several = (bool(within) or is_raw_export) and len(chosen) > 1 and Hint.NOTHING in hints
     if rivals or is_one_of_several or not hints.isdisjoint({Hint.PROCEDURE, Hint.TRAIT}):
         taken = listing(grouping.column.name for grouping in chosen) or "nothing"
         others = f" Left out: {listing(grouping.column.name for grouping in rivals)}." if rivals else ""
@@ -104,6 +110,8 @@ def _is_wanted(grouping: Grouping, chosen: Sequence[Grouping], is_raw_export: bo
         return False
     has_condition = any(each.hint == Hint.CONDITION for each in chosen)
     if grouping.hint == Hint.TRAIT:
+        if grouping.column.called({"age"}) and (grouping.column.labelled or grouping.column.called(words.CONDITION)):
+            return grouping.evenness >= _NEARLY_EQUAL  # age groups of equal size were recruited to be compared
         is_studied = grouping.column.called(words.SEX) and not is_raw_export and not has_condition
         return is_studied and grouping.evenness >= (_EQUAL if chosen else _SIZEABLE)
     if has_condition:  # then only a second manipulation, crossed with the first by design

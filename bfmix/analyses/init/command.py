@@ -92,7 +92,7 @@ def draft_spec(
     choices = choices.resolved(profiles, reading.source)
     roles = guess_roles(cells, profiles, choices, wide.factors if wide else [], row_names, reading.source, doubts)
     lacking = {name: f"Missing from {Path(place.source).name}" for name, place in reading.table.asides.lacking.items()}
-    unstacked = {name: "Seems to be another repeated measure" for name in (wide.other_measures if wide else ())}
+    unstacked = dict.fromkeys(wide.other_measures if wide else (), "Seems to be another repeated measure")
     roles = replace(roles, left_out={**unstacked, **roles.left_out, **lacking})
     cells, roles = settle_missing_codes(cells, roles, doubts)
     if lacking:

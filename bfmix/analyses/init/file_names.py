@@ -54,7 +54,7 @@ def doubts_about(fields: Mapping[str, Sequence[str]]) -> Iterator[str]:
                     f"{listing(twins[0])} in the files' names were taken for two people. If they are one, rename the "
                     "files as in P01_a.csv and P01_b.csv, and draft again."
                 )
-        elif name.endswith("condition"):
+        elif name.endswith("condition") and vocabulary.words_in(" ".join(values)).isdisjoint(vocabulary.PRACTICE):
             yield (
                 f"{listing(values)} in the files' names were taken for conditions that the same people went through. "
                 f"If they are groups in which the ids restart, remove the slopes and add `nested: {{id: {name}}}`."

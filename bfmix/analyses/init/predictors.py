@@ -13,6 +13,8 @@ from bfmix.analyses.init.between import Grouping, choose_between
 from bfmix.analyses.init.level_order import evident_order
 from bfmix.analyses.init.relations import (
     MOST_FACTORS,
+    NO_ROOM,
+    POSSIBLE_FACTOR,
     WELL_FILLED,
     clash,
     cuts,
@@ -30,13 +32,19 @@ from bfmix.analyses.init.survey import (
     names_of,
     unevenness,
 )
-from bfmix.analyses.init.units import names_identifiers
+from bfmix.analyses.init.trials import has_short_first_block
+from bfmix.analyses.init.units import may_restart_in, names_identifiers
 from bfmix.errors import listing
 
 _MOST_CODES = 4  # a column with more distinct numbers is more likely a measure than a factor
+_LONGEST_SCALE = 11  # points, as from 0 to 10
+_RARE = 0.15  # a share of the rows; that of invalid cues is usually 0.2 or more
+_BY_LOT = 0.5  # an `unevenness` that a fixed list of trials does not give
 _BEHAVIOUR = 3.0  # an `unevenness` that no random assignment of trials gives
 
 _MANY_GAPS = "Could be a factor, but is empty in many rows"
+_LIKE_ERRORS = "Could be a factor, but one value is rare and comes by chance, as errors do"
+_POOLED = "Could be a factor; the sessions are pooled"
 POSSIBLE_COVARIATE = "Numbers, which could be a covariate or another response"
 
 
@@ -59,11 +67,18 @@ class Predictors:
         candidates = [column for column in self.columns if column not in certain and self._admit(column)]
         candidates = [column for column in candidates if not self._is_product(column, candidates)]
         within = [column for column in candidates if not self._is_between(column)]
-        groupings = [Grouping.of(column, self.participants) for column in candidates if column not in within]
+        between = [column for column in candidates if column not in within and not self._numbers_members(column)]
+        groupings = [Grouping.of(column, self.participants) for column in between]
         factors = list(certain)
         self._add_within(within, factors)
         is_raw_export = any(column.called(words.LOGISTICS - {"year"}) for column in self.columns)
-        return [*choose_between(groupings, factors, is_raw_export, self.left_out, self.doubts), *factors]
+        groups = choose_between(groupings, factors, is_raw_export, self.left_out, self.doubts)
+        self.doubts += [
+            f'The sessions in "{name}" are pooled. If the groups should differ in their change, add it with --factors.'
+            for name, reason in self.left_out.items()
+            if groups and reason == _POOLED
+        ]
+        return [*groups, *factors]
 
     def agreeing_pair(self) -> tuple[Profile, Profile] | None:
         """Two columns whose agreement is the factor, as in a Stroop task that has no column of conditions."""
@@ -89,9 +104,25 @@ class Predictors:
                 return times[:1]
         return [] if factors else measures[:1]
 
+    def doubt_short_scales(self, unused: Sequence[Profile]) -> None:
+        """A few numbers that change from trial to trial may be ratings, or amounts such as set sizes."""
+        scales = [
+            column.name
+            for column in unused
+            if column.distinct <= _LONGEST_SCALE
+            and self.reason(column) == POSSIBLE_COVARIATE
+            and not (column.counts_up or column.called(words.OUTCOME))  # the doubt about the response names outcomes
+            and not any(determines(unit, column) for unit in self.units)
+        ]
+        if scales and self.units:
+            self.doubts.append(
+                f"Left out, though varying within participants as ratings or a factor's amounts do: {listing(scales)}. "
+                "Choose with --response, --factors or --covariates."
+            )
+
     def reason(self, column: Profile) -> str:
         """Why a column is not used."""
-        return self.left_out.get(column.name) or self._no_factor(column) or "Could be a factor"
+        return self.left_out.get(column.name) or self._no_factor(column) or POSSIBLE_FACTOR
 
     def _is_between(self, column: Profile) -> bool:
         return self.participants is None or determines(self.participants, column)
@@ -155,6 +186,22 @@ class Predictors:
                 return True
         return False
 
+    def _numbers_members(self, column: Profile) -> bool:
+        """Whether bare letters or numbers tell apart the members of each cluster, such as pupils 1, 2, 3 of a class."""
+        is_bare = all(len(label) == 1 or label.isdigit() for label in column.labels)
+        if not is_bare or names_condition(column) or column.called(words.BACKGROUND):
+            return False
+        for cluster in self.units[1:]:
+            member = self.units[0]
+            if determines(member, cluster) and cell_count([cluster, column]) == member.distinct:
+                self.left_out[column.name] = f"Seems to number each {member.name} within its {cluster.name}"
+                self.doubts.append(
+                    f'"{column.name}" was left out, since it seems only to number each "{member.name}" within its '
+                    f'"{cluster.name}". If its levels mean the same in every one, add it with --factors.'
+                )
+                return True
+        return False
+
     def _add_within(self, candidates: Sequence[Profile], factors: list[Profile]) -> None:
         if self.participants is None:
             return
@@ -164,7 +211,7 @@ class Predictors:
         def rank(column: Profile) -> tuple[bool, ...]:
             # What changes from block to block was set on purpose; what changes with each trial may only be varied.
             is_trialwise = column.runs > column.filled / 5
-            is_drawn = spread[column] > 0.5
+            is_drawn = spread[column] > _BY_LOT
             return bool(weakness[column]), not names_condition(column), not column.labelled, is_drawn, is_trialwise
 
         rivals = []
@@ -173,15 +220,21 @@ class Predictors:
             if reason is None and len(factors) < MOST_FACTORS:
                 factors.append(column)
                 continue
-            self.left_out[column.name] = reason or f"Could be a factor, but a draft has {MOST_FACTORS} at most"
+            self.left_out[column.name] = reason or NO_ROOM
             is_implied = any(determines(factor, column) for factor in factors)
-            if weakness[column] in (None, _MANY_GAPS) and not is_implied:
+            if weakness[column] in (None, _MANY_GAPS, _LIKE_ERRORS) and not is_implied:
                 rivals.append(column)
         self.doubts += [
             f'"{factor.name}" was taken to vary within participants, since the same "{self.participants.name}" is in '
             f"several of its groups. If the ids restart in each, remove its slopes and add `nested`."
             for factor in factors
-            if factor.called_only(frozenset({"group", "arm"})) and not self._is_between(factor)
+            if factor in candidates and may_restart_in(factor, self.participants)
+        ]
+        self.doubts += [
+            f'"{factor.name}" was taken for a factor. If its levels are different measures, remove it and keep one, '
+            f"as with `where: {{{factor.name}: {factor.labels[0]}}}`."
+            for factor in factors
+            if factor in candidates and factor.called_only(words.VARIABLE)
         ]
         if rivals:
             self.doubts.append(
@@ -200,7 +253,10 @@ class Predictors:
             if is_condition and make_up(column, partner, condition):
                 return f"Together with {partner.name}, it makes up {condition.name}"
         if column.called({"session"}) and (not column.labelled or any(map(_has_digit, column.labels))):
-            return "Could be a factor; the sessions are pooled"
+            return _POOLED
+        has_phases = column.labelled and column.distinct > 2  # such as habituation, acquisition and extinction
+        if not has_phases and self.participants is not None and has_short_first_block(column, self.participants):
+            return "Could be a factor, but its first level is short, as practice is"
         if column.called(words.ACCURACY | words.ANSWER) and not column.called({"type"}):
             return "Could be a factor, but seems to give the right answer"
         if column.called(words.PROCEDURE) and not column.labelled:
@@ -209,6 +265,8 @@ class Predictors:
             return "Could be a factor, but seems to name stimuli"
         if spread > _BEHAVIOUR:
             return "Could be a factor, but its shares differ between participants, as those of answers do"
+        if column.is_flag and spread > _BY_LOT and column.counts.min() < _RARE * column.filled:
+            return _LIKE_ERRORS
         return None
 
 

@@ -80,7 +80,7 @@ def settle_missing_codes(cells: CellReader, roles: Roles, doubts: list[str]) -> 
     if not codes:
         return cells, roles
     doubts += [
-        f'{" and ".join(markers)} in "{column.name}" was taken for a missing value, since it is far from the others.'
+        f'{" or ".join(markers)} in "{column.name}" was taken for a missing value, since it is far from the others.'
         for column, markers in codes.items()
     ]
     all_markers = in_order(set().union(*listed.values()))

@@ -11,6 +11,8 @@ from bfmix.analyses.init.level_order import time_order
 from bfmix.analyses.init.survey import Profile, cell_count, complete, determines, equivalent
 
 MOST_FACTORS = 3  # more would make a first run slow and its tables long; a manipulation between people may be a fourth
+POSSIBLE_FACTOR = "Could be a factor"  # how every reason begins that leaves out a possible one
+NO_ROOM = "Could be a factor, and is left out only to keep the first run short"
 WELL_FILLED = 0.8  # a predictor with more gaps costs too many rows
 _FEWEST_TO_CUT = 50  # values of a response; with fewer, groups may just touch by chance
 

@@ -40,6 +40,7 @@ def guess_response(columns: Sequence[Profile], units: Sequence[Profile], source:
             not column.called(words.PRACTICE) and column not in totals,
             column.filled >= most_filled / 5,
             is_latency and column.called(words.LATENCY),
+            is_latency and not column.called(words.SUMMARY),  # such as OpenSesame's running avg_rt
             is_outcome and column.distinct > 2,
             not is_clock and not (units and is_balanced(column, units[0])),
             is_latency,
@@ -71,8 +72,11 @@ def guess_response(columns: Sequence[Profile], units: Sequence[Profile], source:
             return False
         if response.called(words.LATENCY):  # which software records whether or not it is of interest
             return column.distinct > 2 and column.numbers is not None and column.called(_JUDGEMENTS)
-        is_unconfirmed = response.distinct == 2 and not response.called(words.OUTCOME | words.ACCURACY)
-        return is_unconfirmed and bool(units) and not is_balanced(column, units[0])
+        if response.called(words.OUTCOME | words.ACCURACY) or names_identifiers(column):
+            return False
+        if units:
+            return response.distinct == 2 and not is_balanced(column, units[0])
+        return column.distinct > MOST_LEVELS // 2 and not column.labelled and not column.called(words.DURATION)
 
     if rivals := list(filter(is_rival, candidates)):
         doubts.append(

@@ -123,8 +123,13 @@ def guess_roles(
         (response,) = pool.take([guess_response(candidates, [*pool.named(random), *others], source, doubts)])
 
     filters = _filter_rows(pool, response, random, stacked)
-    if random and (doubt := trials.short_first_block(pool.free(), pool.profiles[random[0]])):
-        doubts.append(doubt)
+    if random and not stacked:
+        people = pool.profiles[random[0]]
+        doubts += [trials.practice_doubt(each) for each in pool.free() if trials.has_short_first_block(each, people)][
+            :1
+        ]
+        if people.name not in cells.options.file_fields:
+            doubts += units.doubts_about_ids(people)
     pool.keep(complete(pool.named([response, *random, *choices.taken])))
     # After `wide`, a total that varies is more likely the sum of the stacked columns than a number of trials.
     totals = [column for column in pool.free() if not stacked or column.distinct == 1]
@@ -247,6 +252,8 @@ def _guess_predictors(
     if covariates is None:
         is_complete = bool(choices.factors)  # whoever names the factors would name a covariate too
         covariates = [] if is_complete else pool.take(predictors.guess_covariates(pool.named(factors)))
+    if choices.factors is None:
+        predictors.doubt_short_scales(pool.free())
     return list(factors), list(covariates), {column.name: predictors.reason(column) for column in pool.free()}
 
 

@@ -72,6 +72,13 @@ class Profile:
         return not any((np.floor(values) < values).any() for values in (self.numbers[:_FIRST_ROWS], self.numbers))
 
     @cached_property
+    def is_flag(self) -> bool:
+        """Whether its values are only such as 0 and 1, or yes and no."""
+        return (
+            self.distinct <= MOST_LEVELS and {label.lower() for label in self.labels} <= vocabulary.YES | vocabulary.NO
+        )
+
+    @cached_property
     def runs(self) -> int:
         """The number of stretches of rows with one value."""
         return 1 + int(np.count_nonzero(np.diff(self.codes[self.codes >= 0])))

@@ -10,6 +10,7 @@ import yaml
 from bfmix.analyses.init import vocabulary
 from bfmix.analyses.init.layout import Wide
 from bfmix.analyses.init.level_order import evident_order
+from bfmix.analyses.init.relations import POSSIBLE_FACTOR
 from bfmix.analyses.init.roles import Choices, Roles
 from bfmix.analyses.init.survey import Profile, cell_count, determines, names_of
 from bfmix.analyses.init.terms import DraftSpace
@@ -183,6 +184,12 @@ def _left_out_lines(roles: Roles) -> list[str]:
     lines = ["# The columns that are left out, and why:"] if by_reason else []
     for reason, names in by_reason.items():
         lines += _comment(f"{', '.join(names)}: {printable(reason)}.", "#   ", "#     ")
+    possible = [name for name, reason in roles.left_out.items() if reason.startswith(POSSIBLE_FACTOR)]
+    if possible and roles.agreement is None:  # an option cannot name a derived column
+        options = f"--factors {scalar(','.join([*names_of(roles.factors), possible[0]]))}"
+        if roles.covariates:
+            options += f" --covariates {scalar(','.join(names_of(roles.covariates)))}"
+        lines += ["# To add a factor with its interactions and slopes, draft again, as with", f"#   {options}"]
     return lines
 
 

@@ -5,12 +5,13 @@ equally many rows, and other columns such as age are constant within them.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from bfmix.analyses.init import vocabulary as words
+from bfmix.analyses.init.level_order import time_order
 from bfmix.analyses.init.survey import MOST_LEVELS, Profile, cell_count, determines, equivalent
 from bfmix.codes import combine
 from bfmix.data.read import FILE_COLUMN
@@ -18,6 +19,7 @@ from bfmix.errors import listing
 
 _FEWEST_UNNAMED = 5  # fewer values, without a telling name, are more likely conditions than people
 _MOST_SITTINGS = 3  # a person's rows may come in so many stretches, and still count as standing together
+_SUFFIXED_ID = re.compile(r"(\D*\d+)(?:[-_ ]\w+|[A-Za-z])?")
 _MEASURES = words.LATENCY | words.DURATION | words.OUTCOME | words.ACCURACY | words.ANSWER
 _OTHER_ROLES = _MEASURES | words.CONDITION | words.TIME | words.BACKGROUND | words.COUNTER | words.LOGISTICS
 
@@ -75,6 +77,20 @@ def guess_participants(columns: Sequence[Profile], doubts: list[str]) -> Profile
     return people
 
 
+def doubts_about_ids(people: Profile) -> Iterator[str]:
+    """Ids such as S01_1 and S01_2, or 7a and 7b, may be one person's sessions."""
+    ids_of: dict[str, list[str]] = {}
+    for label in people.labels if people.labelled else ():
+        if match := _SUFFIXED_ID.fullmatch(label):
+            ids_of.setdefault(match[1], []).append(label)
+    twins = [ids for ids in ids_of.values() if len(ids) > 1]
+    if twins and max(map(len, twins)) <= _MOST_SITTINGS:
+        yield (
+            f'{listing(twins[0])} in "{people.name}" were taken for different people. If they are sessions of one '
+            "person, give them one id in the data, and the session a column of its own."
+        )
+
+
 def find_row_names(columns: Sequence[Profile]) -> Profile | None:
     """The column that names the person in a file with one row each. A few people may have taken part twice."""
     unique = [column for column in columns if column.distinct >= 0.9 * len(column.codes)]
@@ -114,6 +130,16 @@ def find_restart(participants: Profile, groups: Sequence[Profile], columns: Sequ
         if people.runs == people.distinct < people.filled and all(determines(people, trait) for trait in traits):
             return group
     return None
+
+
+def may_restart_in(factor: Profile, participants: Profile) -> bool:
+    """Whether a factor that looks within could be groups with their own ids: by its name, or as they come in turn."""
+    if factor.called_only(frozenset({"group", "arm"})):
+        return True
+    if factor.runs > factor.distinct or factor.called(words.TIME | words.SITTING) or time_order(factor.labels):
+        return False
+    people = nested_in(participants, factor)
+    return people.runs == people.distinct < people.filled
 
 
 def nested_in(unit: Profile, group: Profile) -> Profile:
