@@ -78,6 +78,20 @@ def test_a_code_stops_the_run_until_it_is_listed(load, refusal, kind, codes):
     assert load(content, read={"missing": ()}).account.used == SIZE
 
 
+@pytest.mark.parametrize("listed", [(), ("NA",), ("-99",)])
+def test_a_code_that_a_stated_list_lacks_gets_a_warning(load, listed):
+    dataset = load(with_values("ms", [-999] * 3), read={"missing": listed})
+    assert dataset.account.used == SIZE
+    assert dataset.warnings[0].startswith('Column "y" has -999 in 3 rows, first at line 12')
+    assert load(with_values("ms", [-999] * 3), read={"missing": (*listed, "-999")}).warnings == ()
+
+
+@pytest.mark.parametrize("level", ["NA", "N/A", "-999"])
+def test_a_level_that_a_stated_list_lacks_gets_a_warning(load, level):
+    (warning,) = load(f"a,y\nu,1\nv,3\n{level},2\n", read={"missing": ("-99",)}).warnings
+    assert warning.startswith(f'The factor "a" has the level "{level}"')
+
+
 @pytest.mark.parametrize(("kind", "value"), [("slow ms", 999), ("ms", 999), ("percent", 99), ("age", 99), ("gain", -1)])
 def test_a_code_among_the_other_values_is_a_value(load, kind, value):
     assert load(with_values(kind, [value])).warnings == ()
@@ -149,6 +163,13 @@ def test_ordinary_data_get_no_warning(recipe, kind):
 def test_some_rows_in_seconds_are_named(load, count, random):
     (warning,) = load(with_values("ms", [0.55] * count), random=random).warnings
     assert f"a thousandth of its usual size in {count} of the 240 rows, first 0.55 at line 12" in warning
+
+
+@pytest.mark.parametrize("keys", [{}, {"aggregate": "mean"}])
+def test_a_person_whose_rows_come_twice_in_one_file_is_named(recipe, keys):
+    frame = trials("ms")
+    (warning,) = load_dataset(pd.concat([frame, frame[frame["id"] == 4]]), recipe(random=("id",), **keys)).warnings
+    assert warning.startswith('Every value of "y" comes twice for id "4".')
 
 
 def test_a_large_share_of_missing_rows(load):
