@@ -125,9 +125,8 @@ def guess_roles(
     filters = _filter_rows(pool, response, random, stacked)
     if random and not stacked:
         people = pool.profiles[random[0]]
-        doubts += [trials.practice_doubt(each) for each in pool.free() if trials.has_short_first_block(each, people)][
-            :1
-        ]
+        if blocks := [column for column in pool.free() if trials.has_short_first_block(column, people)]:
+            doubts.append(trials.practice_doubt(blocks[0]))
         if people.name not in cells.options.file_fields:
             doubts += units.doubts_about_ids(people)
     pool.keep(complete(pool.named([response, *random, *choices.taken])))
