@@ -120,6 +120,10 @@ class Blocks:
         growth = self.repeats @ (packed[self._diagonal] / pivots).sum(axis=0).reshape(-1, g.shape[1])
         return log_det, growth, whitener
 
+    def whitener_by_level(self, g: np.ndarray) -> np.ndarray:
+        """M_i^-1/2 as (rank, rank, levels, points)."""
+        return self.factorise(g)[2].reshape(self.rank, self.rank, -1, g.shape[1])[:, :, self.pattern]
+
 
 class Complement:
     """X'V^-1 X for one model's other columns, by whichever sum over the levels suits their number."""
@@ -144,7 +148,7 @@ class Complement:
             self.projected = projected if is_sparse else projected.toarray()
             cost = CALL_OVERHEAD + (sparse_cost if is_sparse else full_cost)
         self.cost = cost + len(blocks.repeats) * (rank**3 / 3 + 10 * rank)
-        self._outside = gram - self.projected.T @ self.projected
+        self._outside = gram - self.projected.T @ self.projected  # X'X - B'B
         # A table that outgrows the cache is read once a batch, so then larger batches pay.
         sharing = 6 if self._tabulated and entries > CACHED_TABLE else 1
         self.entries = max(size**2 / 4, len(blocks.repeats) * rank**2 / sharing)  # worked on at once, for each point

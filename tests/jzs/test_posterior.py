@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from bfmix.jzs.draws.contrast import null_evidence
-from bfmix.jzs.draws.posterior import Posterior
-from tests.jzs.dense import crossing, effect, model
+from bfmix.jzs.draws.posterior import IterativeConditional, Posterior
+from bfmix.jzs.evaluators import BlockEvaluator
+from tests.jzs.dense import crossing, effect, model, wiggle
 
 DATA = crossing(S=5, I=3, A=2, trial=2).thinned(0.4)
 
@@ -48,3 +49,37 @@ def test_a_two_level_contrast_is_the_nested_model(rest, difference):
     expected, error = (nested.log_bf, nested.error) if nested else (0, 0)
     assert null.error < 1e-3
     assert null.log_bf == pytest.approx(expected, abs=4 * math.hypot(null.error, error))
+
+
+@pytest.mark.parametrize("terms", ["S I A", "S I A x A:S A:I"])
+@pytest.mark.parametrize("distance", [0, 2])
+def test_conjugate_gradients_draw_from_the_normal_posterior_given_g(terms, distance):
+    """The distance is that of each log g from the preconditioner's."""
+    data, scales, count = crossing(S=12, I=6, A=2).thinned(0.4), model(terms), 40_000
+    design = data.design(scales)
+    evaluator = BlockEvaluator(design, list(scales))
+    t = wiggle(len(scales), 1.1) - 1
+    conditional = IterativeConditional(design, evaluator, t + distance * (-1) ** np.arange(len(t)))
+    draws = conditional.draws(np.tile(t, (count, 1)), 1, np.random.default_rng(0))
+    fitted = draws.vector[-1] + sum(design.codings[e].matrix() @ draws.vector[design.columns[e]] for e in scales)
+
+    rows = len(data.y)
+    inverse = np.linalg.inv(np.eye(rows) + np.tensordot(np.exp(t), [data.kernel(axis) for axis in evaluator.axes], 1))
+    residual_maker = inverse - np.outer(inverse.sum(axis=0), inverse.sum(axis=0)) / inverse.sum()
+    variance = data.y @ residual_maker @ data.y / (rows - 3)
+    by_cell = np.lexsort([data.factors[name] for name in sorted(design.cells.factors, reverse=True)])
+    mean = (data.y - residual_maker @ data.y)[by_cell]
+    covariance = variance * (np.eye(rows) - residual_maker)[np.ix_(by_cell, by_cell)]
+    sds = np.sqrt(np.diag(covariance))
+
+    assert np.mean(draws.sigma**2) == pytest.approx(variance, rel=0.004)
+    assert np.abs((fitted.mean(axis=1) - mean) / sds).max() < 4.5 / math.sqrt(count)
+    assert np.abs((np.cov(fitted) - covariance) / np.outer(sds, sds)).max() < 6 / math.sqrt(count)
+
+
+def test_large_crossed_factors_get_a_new_g_for_every_draw():
+    data = crossing(S=700, I=650).thinned(0.97)
+    posterior = Posterior(data.design(model("S I")), model("S I"))
+    draws = posterior.draws(256, np.random.default_rng(0))
+    assert isinstance(posterior.conditional, IterativeConditional)
+    assert len(np.unique(draws.g[effect("I")])) > 240

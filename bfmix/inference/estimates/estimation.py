@@ -83,7 +83,8 @@ def estimate_tables(
     group_tables: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES}
     for group, rows, scope in zip(quantities.groups, quantities.rows, scopes, strict=True):
         average = averages[scope]
-        table = group_table(group, values[scope], np.searchsorted(average.rows, rows), average.counts)
+        with threads(jobs):
+            table = group_table(group, values[scope], np.searchsorted(average.rows, rows), average.counts)
         group_tables[group.table].append(table.assign(**_basis_columns(basis, group, scope, named_model)))
     tables = {name: joined(name, each, plan) for name, each in group_tables.items()}
     unidentified = unidentified_terms(plan, fitter)

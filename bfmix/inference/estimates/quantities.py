@@ -102,9 +102,17 @@ class Quantities:
         return [self._column_moments(each) for each in (fixed, list(self._design.columns.values()))]
 
     def _column_moments(self, effects: Sequence[np.ndarray]) -> tuple[np.ndarray, sparse.csr_array, sparse.csr_array]:
-        """The columns of some effects, with their mean products and their means over the rows."""
+        """The columns of some effects, with their mean products and their means over the rows.
+
+        The products are folded into their upper triangle, which gives the same quadratic form for half the work.
+        """
         columns, gram, rows = np.concatenate([np.zeros(0, int), *effects]), self._design.gram, self._design.cells.rows
-        return columns, gram[columns][:, columns] / rows, gram[[-2]][:, columns] / rows
+        products = gram[columns][:, columns] / rows
+        return (
+            columns,
+            sparse.csr_array(sparse.triu(products) + sparse.triu(products, 1)),
+            gram[[-2]][:, columns] / rows,
+        )
 
     def _r_squared(self, draws: Draws) -> np.ndarray:
         """The variance of the fitted values over that plus the residual variance: of the fixed terms, and of all."""

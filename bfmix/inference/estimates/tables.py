@@ -9,6 +9,7 @@ import pandas as pd
 from bfmix.inference.estimates.quantities import QuantityGroup
 from bfmix.inference.estimates.summaries import summarise_draws
 from bfmix.inference.tables.estimates import BINOMIAL_ONLY, ESTIMATES, NORMAL_ONLY, STANDARDISED, STATISTICS
+from bfmix.parallel import map_threads
 from bfmix.spec.plan import Plan
 
 TABLES = tuple(ESTIMATES)
@@ -44,7 +45,7 @@ def group_table(group: QuantityGroup, values: np.ndarray, rows: np.ndarray, coun
     """
     step = max(CHUNK_VALUES // values.shape[1], 1)
     chunks = np.split(rows, range(step, len(rows), step))
-    raw = np.vstack([summarise_draws(values[chunk], counts, bounded=group.bounded) for chunk in chunks])
+    raw = np.vstack(map_threads(lambda chunk: summarise_draws(values[chunk], counts, bounded=group.bounded), chunks))
     raw /= group.covariate_sd
     columns = {name: group.labels[name].to_numpy() for name in group.labels}
     if "observed" in columns:
@@ -52,7 +53,9 @@ def group_table(group: QuantityGroup, values: np.ndarray, rows: np.ndarray, coun
     columns |= dict(zip(STATISTICS.keys(), raw.T, strict=True))
     if group.standardised:
         origin, residual_sd = values[0] if group.is_mean else 0, values[-1]
-        standardised = [summarise_draws((values[chunk] - origin) / residual_sd, counts) for chunk in chunks]
+        standardised = map_threads(
+            lambda chunk: summarise_draws((values[chunk] - origin) / residual_sd, counts), chunks
+        )
         columns |= dict(zip(STANDARDISED.keys(), np.vstack(standardised).T, strict=True))
     return pd.DataFrame(columns)
 

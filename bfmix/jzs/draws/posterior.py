@@ -11,6 +11,7 @@ import numpy as np
 
 from bfmix.jzs.cholesky import solve_upper
 from bfmix.jzs.design import Design
+from bfmix.jzs.draws.iterative import IterativeSolver, iterative_cost
 from bfmix.jzs.effects import Scales
 from bfmix.jzs.evaluators import BlockEvaluator
 from bfmix.jzs.family.points import FamilyPoints
@@ -27,6 +28,8 @@ POINTS = 4000  # to resample from, where they are cheap: about as many as an est
 WORK = 1e8  # rough nanoseconds for the distinct g's of one call; past that, draws share their g
 POINTS_WORK = WORK / 4  # for the points to resample from
 EVALUATIONS_A_DRAW = 3  # drawing the coefficients at a new g costs about three evaluations of the likelihood
+SHARING_DRAWS = 16  # conjugate gradients are used if they give this many draws for the cost of one factorisation
+ITERATIVE_BATCH = 64  # draws at a time: enough for fast matrix products, and few enough to share among threads
 CHUNK_ENTRIES = 1_000_000  # numbers held at a time, 8 MB
 DRAW_OVERHEAD, COLUMN_COST = 600, 35  # rough nanoseconds for a draw given g, and for each of its coefficients
 
@@ -110,6 +113,9 @@ class Posterior:
         self._effects = list(model)
         self._source: FamilyPoints | GeneralPoints | None = FamilyPoints.of(design, model, AIM)
         self.conditional = Conditional(design, self._effects, self._source.evaluator if self._source else None)
+        # Only the compact posterior that suits a family has a centre near all its points.
+        if self._source and iterative_cost(self._source.evaluator) < self._source.evaluator.cost / SHARING_DRAWS:
+            self.conditional = IterativeConditional(design, self._source.evaluator, self._source.centre)
         if model and not self._source:
             self._source = GeneralPoints(design, model)
         self._t, self._weights = np.zeros((SCRAMBLES, 0)), np.ones((SCRAMBLES, 1))
@@ -118,13 +124,11 @@ class Posterior:
     def draws(self, count: int, rng: np.random.Generator, *, blocks: bool = True) -> Draws:
         """`count` more draws. Without `blocks`, the effects of the eliminated grouping factor are left at 0."""
         evaluator, per_scramble = self.conditional.evaluator, math.ceil(count / SCRAMBLES)
-        # Where a g is costly, several draws share it.
-        affordable = max(int(WORK / EVALUATIONS_A_DRAW / evaluator.cost / SCRAMBLES), 1)
-        repeats = math.ceil(per_scramble / affordable)
+        repeats = self.conditional.repeats(per_scramble)
         t = self._next_points(math.ceil(per_scramble / repeats), rng)[:count]
         draws = self.conditional.draws(t, repeats, rng, blocks=blocks)
         columns = len(draws.vector) if blocks else len(evaluator.gram)
-        self.work += EVALUATIONS_A_DRAW * len(t) * evaluator.cost + count * draw_cost(columns)
+        self.work += len(t) * self.conditional.cost + count * draw_cost(columns)
         draws = replace(draws, g={effect: draws.g[effect] for effect in self._effects})
         return draws if len(draws) == count else draws.take(np.arange(count))
 
@@ -149,10 +153,16 @@ class Conditional:
         self.evaluator = evaluator or BlockEvaluator(design, effects)
         self.axes = {effect: k for k, axis in enumerate(self.evaluator.axes) for effect in axis}
         self._dense = self.evaluator.basis[:-1, :-1]
+        self.cost = EVALUATIONS_A_DRAW * self.evaluator.cost  # rough nanoseconds for each g
+        self._batch = self.evaluator.batch
+
+    def repeats(self, per_scramble: int) -> int:
+        """How many of so many draws a scramble should share each g, which they do where a g is costly."""
+        return math.ceil(per_scramble / max(int(WORK / self.cost / SCRAMBLES), 1))
 
     def draws(self, t: np.ndarray, repeats: int, rng: np.random.Generator, *, blocks: bool = True) -> Draws:
         """A draw for each point t = log g, and then `repeats - 1` more rounds. An effect with g = 0 is absent."""
-        complement, step = self.evaluator.complement, self.evaluator.batch
+        complement, step = self.evaluator.complement, self._batch
         g, t = np.tile(np.exp(t.T.clip(max=LIMIT)), repeats), t.clip(-LIMIT, LIMIT)
 
         def draw_batch(task: tuple[int, np.random.Generator]) -> list[np.ndarray]:
@@ -208,7 +218,7 @@ class Conditional:
         blocks, (points, repeats) = complement.blocks, sigma.shape
         levels, rank, factors = len(blocks.pattern), blocks.rank, blocks.factors[blocks.pattern]
         g = np.exp(t[:, self.evaluator.block_axes].T)
-        whitener = blocks.factorise(g)[2].reshape(rank, rank, -1, points)[:, :, blocks.pattern]
+        whitener = blocks.whitener_by_level(g)
         g = g[blocks.owner, :, None]
 
         prior = np.sqrt(g) * sigma * rng.standard_normal((levels, len(g), points, repeats))
@@ -219,3 +229,19 @@ class Conditional:
         solved = np.einsum("abln,lanr->lbnr", whitener, np.einsum("abln,lbnr->lanr", whitener, residual))
         correction = (factors.mT @ solved.reshape(levels, rank, -1)).reshape(prior.shape)
         return (prior + g * correction).reshape(-1, points, repeats)
+
+
+class IterativeConditional(Conditional):
+    """The same without a factorisation for each g, so that every draw can have its own."""
+
+    def __init__(self, design: Design, evaluator: BlockEvaluator, centre: np.ndarray) -> None:
+        super().__init__(design, (), evaluator)
+        self.cost, self._batch = iterative_cost(evaluator), ITERATIVE_BATCH
+        self._solver = IterativeSolver(evaluator, centre)
+
+    def repeats(self, per_scramble: int) -> int:
+        return 1
+
+    def _sigma_and_dense(self, t: np.ndarray, repeats: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        sigma, dense = self._solver(t, rng)
+        return sigma[:, None], dense[:, :, None]

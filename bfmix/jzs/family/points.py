@@ -29,6 +29,7 @@ class FamilyPoints:
     def __init__(self, proposals: Proposals, exact_weights: bool) -> None:
         stand_in = proposals.members.stand_in
         self.evaluator = stand_in.part.evaluator
+        self.centre = proposals.peaks.t[:, 0]
         self._proposals = proposals
         self._surface = proposals.members.ladder[-1 if exact_weights else -2]
         affordable = POOL_WORK / SCRAMBLES / (self._surface.cost + COORDINATE_COST * proposals.counts[0])
