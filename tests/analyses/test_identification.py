@@ -10,8 +10,7 @@ import bfmix
 from bfmix.errors import SpecError
 from bfmix.inference.analysis import analyse
 from bfmix.inference.inputs import read_data
-from bfmix.report.api import to_json
-from bfmix.report.document import document_of
+from bfmix.report.api import document_of, to_json
 from bfmix.spec.load import load_plan
 from bfmix.spec.release import Release
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import bfmix
-from bfmix.report.document import document_of
+from bfmix.report.api import document_of
 from bfmix.report.formats.outline import sections
 
 NUMBER = r"(\N{MINUS SIGN}?[\d.]+)"
@@ -184,3 +184,14 @@ def test_a_simulation_states_its_design_and_its_rates():
 def test_the_group_sizes_name_their_factors_if_there_are_several():
     text = results_of(TWO_WAY, study(size=10))
     assert "by group, n = 20 for drug and 20 for placebo; by time, n = 20 for early and 20 for late" in text
+
+
+@pytest.mark.parametrize("command", [bfmix.run, bfmix.estimate, bfmix.sensitivity])
+def test_a_large_loss_of_rows_is_stated_once_with_its_share(command):
+    rows = study(drug=1)
+    rows.loc[::4, "score"] = np.nan
+    result = command(ONE_WAY, rows, jobs=1)
+    assert any("were dropped" in warning for warning in result.warnings)
+    text = " ".join(result.paragraphs)
+    assert "dropped 60 rows (25.0%) with missing values (60 in score), leaving 180" in text
+    assert text.count("dropped") == 1

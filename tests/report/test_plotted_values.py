@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import bfmix
 from bfmix.report import api  # noqa: F401 (it registers the documents)
-from bfmix.report.document import document_of
+from bfmix.report.api import document_of
 
 STUDY = Path(__file__).parents[1] / "snapshots" / "study"
 OUTCOMES = ["support", "inconclusive", "against"]

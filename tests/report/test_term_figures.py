@@ -12,7 +12,7 @@ from scipy.special import expit
 
 import bfmix
 from bfmix.report import api  # noqa: F401 (it registers the documents)
-from bfmix.report.document import document_of
+from bfmix.report.api import document_of
 from bfmix.report.figures import style
 from bfmix.report.figures.labels import label
 from bfmix.report.figures.render import render

@@ -14,13 +14,16 @@ from bfmix.spec.plan import Plan
 
 SENTENCE_END = re.compile(r'(?<=\.) (?=[A-Z"])')
 ADVICE = re.compile(r"^(Check|Consider|Correct|Exclude|Give|If|Leave|Remove|Report|State|Try|Use)\b|`| --[a-z]")
-SAID_ELSEWHERE = ("Not identified:", "Decision ")  # these stand beside the results that they are about
+# These stand beside the results that they are about, or in the sentences on the sample.
+SAID_ELSEWHERE = re.compile(
+    r'Not identified:|Decision |The comparison ".*" is not identified|.* rows \S+ were dropped '
+)
 
 
 def cautions(result: Result, *, with_doubts: bool = False) -> list[str]:
     """Every warning about the data or the priors. Those about the plan are in the methods, or change nothing."""
     skipped = {*result.plan.warnings, *(() if with_doubts else result.doubts())}
-    kept = (text for text in result.warnings if text not in skipped and not text.startswith(SAID_ELSEWHERE))
+    kept = (text for text in result.warnings if text not in skipped and not SAID_ELSEWHERE.match(text))
     return list(dict.fromkeys(map(_finding, kept)))
 
 
@@ -31,7 +34,7 @@ def _finding(warning: str) -> str:
 
 def caution_sentences(findings: Sequence[str]) -> Iterator[str]:
     for position, finding in enumerate(findings):
-        clause = re.sub(r'"([^"]*)"', r"“\1”", finding[0].lower() + finding[1:])
+        clause = re.sub(r'"([^"]*)"', r"“\1”", finding[0].lower() + finding[1:]).replace("`", "")
         yield f"{'A further caution' if position else 'A caution'}: {clause}"
 
 

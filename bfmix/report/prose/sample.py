@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bfmix.data.dataset import Dataset, Member
+from bfmix.data.dataset import Dataset, Member, RowAccount
 from bfmix.data.step_words import units_noun
 from bfmix.report.kinds import counted
 from bfmix.report.prose.phrases import level_name, series
@@ -53,7 +53,7 @@ def _rows(plan: Plan, dataset: Dataset) -> Iterator[str]:
         yield f"{start} excluded{in_order} {series(exclusion_phrases(account), '; ')}."
         start, steps = "We then", []
     if account.incomplete:
-        steps.append(f"dropped {counted(account.incomplete, 'row')} with missing values")
+        steps.append(_dropped(account))
     if account.aggregated is not None:
         after = " after the transformation" if plan.recipe.transform else ""
         steps.append(f"took the {plan.recipe.aggregate} of each cell{after}")
@@ -64,6 +64,12 @@ def _rows(plan: Plan, dataset: Dataset) -> Iterator[str]:
         yield f"This left {used}."
     else:
         yield f"There were {used}."
+
+
+def _dropped(account: RowAccount) -> str:
+    share = percentage(account.incomplete, account.incomplete + (account.aggregated or account.used))
+    columns = series(f"{rows:,} in {column}" for column, rows in account.missing.items() if rows)
+    return f"dropped {counted(account.incomplete, 'row')} ({share}) with missing values ({columns})"
 
 
 def _units(plan: Plan, dataset: Dataset, unit: str, *, is_first: bool) -> str:
