@@ -1,5 +1,6 @@
 """What a command has to say, described once for every format."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import singledispatch
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 SHORT_TABLE = 12  # by default a long table of up to this many rows is shown whole,
 DEFAULT_TOP = 10  # and a longer one is cut to this many
+CODE_SPAN = re.compile(r"`([^`]+)`")  # how warnings and notes quote a command or a key of the spec
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 import io
 import zipfile
+from dataclasses import replace
 
 import docx
 import pandas as pd
 import pytest
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
+from markdown_it import MarkdownIt
 
 import bfmix
 from bfmix.report import kinds
 from bfmix.report.document import Column, Document, Snippet, Table
-from bfmix.report.formats import word
+from bfmix.report.formats import html, markdown, word
 
 
 def document_with(labels, numbers=1, **options):
@@ -90,3 +92,14 @@ def test_paths_that_are_refused(write_study, cli, path, message):
     write_study()
     finished = cli("run", "spec.yaml", "--docx", path)
     assert finished.status == 2 and message in finished.err
+
+
+def test_every_report_sets_the_backticks_of_warnings_and_notes_as_code():
+    text = "Leave <them> out with `read: {missing: [<x>]}`."
+    table = replace(document_with(["a"]).tables[0], notes=(text,))
+    document = Document("Title", (), (table,), {}, (text,), (text,), snippets=(Snippet("a", "A", "b", (text,)),))
+    runs = [run for paragraph in opened(document).paragraphs for run in paragraph.runs]
+    assert [run.text for run in runs if run.font.name == word.CODE_FONT] == ["read: {missing: [<x>]}"] * 4
+    assert not any("`" in run.text for run in runs)
+    for page in html.render(document), MarkdownIt("commonmark").render(markdown.render(document)):
+        assert page.count("Leave &lt;them&gt; out with <code>read: {missing: [&lt;x&gt;]}</code>.") == 4

@@ -32,7 +32,7 @@ LOSSES = {
 def size_tables(result: RunResult) -> Iterator[Table]:
     """The effects and contrasts with their intervals, or the reason why there are none."""
     if result.estimates is None:
-        reason = pd.DataFrame({"reason": [result.estimates_obstacle]})
+        reason = pd.DataFrame({"reason": [str(result.estimates_obstacle).replace("`", "")]})
         yield Table(reason, None, "Effects", (Column("reason", "Why there are no estimates", TEXT),))
         return
     estimates = with_marks(result.estimates)

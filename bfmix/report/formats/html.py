@@ -7,9 +7,9 @@ from typing import Any
 
 import jinja2
 import yaml
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from bfmix.report.document import Document, Figure
+from bfmix.report.document import CODE_SPAN, Document, Figure
 from bfmix.report.formats import outline
 from bfmix.streams import printable
 
@@ -46,7 +46,12 @@ def _template(name: str) -> jinja2.Template:
         finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
     )
     environment.globals.update(svg=_svg, zip=zip)
+    environment.filters.update(with_code=_with_code)
     return environment.get_template(name)
+
+
+def _with_code(text: str) -> Markup:
+    return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _svg(figure: Figure, number: int) -> Markup:

@@ -13,8 +13,9 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 from docx.styles.style import ParagraphStyle
+from docx.text.paragraph import Paragraph
 
-from bfmix.report.document import Document, Figure, Table
+from bfmix.report.document import CODE_SPAN, Document, Figure, Table
 from bfmix.report.figures.render import render as render_figure
 from bfmix.report.formats import outline
 from bfmix.report.formats.word_tables import TABLE_STYLES, TEXT_WIDTH, add_table, element, legible
@@ -44,7 +45,9 @@ def render(document: Document, top: int | None = None) -> bytes:
             _add_label(file, f"Figure {next(figure_numbers)}", section.figure.title)
             _add_figure_with_note(file, section.figure)
     for snippet in document.snippets:
-        _add_section(file, snippet.title, snippet.lines, "Code")
+        file.add_heading(legible(snippet.title))
+        for line in snippet.lines:
+            file.add_paragraph(legible(line), "Code")
         _add_note(file, snippet.notes)
     _add_section(file, "Notes", outline.remaining_notes(document), "List Bullet")
     _add_section(file, "Method", methods, "Body Text")
@@ -65,7 +68,15 @@ def _add_section(file: WordFile, heading: str, paragraphs: Sequence[str], style:
     if paragraphs:
         file.add_heading(legible(heading))
     for text in paragraphs:
-        file.add_paragraph(legible(text), style)
+        _write(file.add_paragraph(style=style), text)
+
+
+def _write(paragraph: Paragraph, text: str) -> None:
+    """Add the text, with what stands between backticks in the font of code."""
+    for index, piece in enumerate(CODE_SPAN.split(legible(text))):
+        run = paragraph.add_run(piece)
+        if index % 2:
+            run.font.name = CODE_FONT
 
 
 def _add_label(file: WordFile, number: str, title: str) -> None:
@@ -77,7 +88,7 @@ def _add_note(file: WordFile, notes: Sequence[str]) -> None:
     paragraph = file.add_paragraph(style="Note")  # even an empty one, which ends the table above it
     if any(notes):
         paragraph.add_run("Note.").italic = True
-        paragraph.add_run(f" {legible(' '.join(notes))}")
+        _write(paragraph, f" {' '.join(notes)}")
 
 
 def _add_table_with_note(file: WordFile, table: Table, top: int | None) -> None:
