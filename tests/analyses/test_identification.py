@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
 import bfmix
 from bfmix.errors import SpecError
@@ -155,3 +156,41 @@ def test_such_a_decision_in_a_result_of_the_first_release_still_verifies(tmp_pat
     saved["provenance"]["bfmix"] = "0.1.0"
     (tmp_path / "old.json").write_text(json.dumps(saved), encoding="utf-8")
     assert bfmix.verify(tmp_path / "old.json", frame).verified
+
+
+def test_the_sentences_of_sensitivity_mark_the_term_wherever_they_name_it():
+    spec = {**TWO_WAY, "sensitivity": {"fixed": [0.5, 1]}}
+    text = bfmix.sensitivity(spec, empty_cell(A=2, B=2), jobs=1).paragraphs[1]
+    assert text.count("B interaction (not identified)") == text.count("B interaction") > 0
+
+
+def test_a_best_model_with_the_term_is_called_no_evidence_for_it():
+    spec = {"response": "y", "factors": ["A", "B"], "models": {"none": "1", "full": "A*B"}}
+    rows = empty_cell(A=2, B=2).eval("y = y + 5 * (A == 'a2')", engine="python")
+    assert "Its rank is no evidence for A:B" in " ".join(bfmix.run(spec, rows, jobs=1).paragraphs)
+
+
+BETWEEN_SLOPE = {
+    "response": "y",
+    "factors": ["A"],
+    "random": ["S"],
+    "models": {"plain": "A + S", "slope": "A*S"},
+    "comparisons": {"more": {"h1": ["slope"], "h0": ["plain"]}},
+    "simulate": {"participants": 4, "trials": 2, "between": {"A": 2}, "replications": 3},
+}
+
+
+def test_a_simulation_marks_the_term_in_its_tables_figure_and_json():
+    result = bfmix.simulate(BETWEEN_SLOPE, jobs=1)
+    titles = " ".join(table.title for table in document_of(result).visible_tables)
+    assert "A:S (not identified)" in titles and "more (not identified)" in titles
+    labels = " ".join(text.get_text() for text in result.figures["bayes_factors"].findobj(Text)).split()
+    assert labels.count("identified)") == 2
+    (cell,) = json.loads(to_json(result))["cells"]
+    assert cell["inclusion"][0]["unidentified"] and cell["comparisons"][0]["unidentified"]
+
+
+def test_a_simulation_refuses_a_decision_on_the_term_before_its_work(monkeypatch):
+    monkeypatch.setattr("bfmix.analyses.simulate.command.map_tasks", lambda *_, **__: pytest.fail("it began"))
+    with pytest.raises(SpecError, match="cannot identify"):
+        bfmix.simulate({**BETWEEN_SLOPE, "decisions": {"H": {"inclusion": "A:S"}}})

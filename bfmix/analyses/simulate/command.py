@@ -12,7 +12,7 @@ import pandas as pd
 from bfmix.analyses.simulate.contrasts import decided_lines, numbering_warnings, with_decided_contrasts
 from bfmix.analyses.simulate.crossing import Cell, check_size, cross_cells
 from bfmix.analyses.simulate.evidence import layout, stated_labels
-from bfmix.analyses.simulate.generator import generate
+from bfmix.analyses.simulate.generator import Study, generate
 from bfmix.analyses.simulate.planning import plan_sizes
 from bfmix.analyses.simulate.tables import Tables
 from bfmix.analyses.simulate.work import pieces, work
@@ -22,7 +22,7 @@ from bfmix.inference.audit import data_warnings
 from bfmix.inference.contrasts.placement import hypothesised_contrasts
 from bfmix.inference.fitting import Fitter
 from bfmix.inference.hypotheses import Hypotheses
-from bfmix.inference.identification import require_identified_decisions
+from bfmix.inference.identification import require_identified_decisions, unidentified_terms
 from bfmix.inference.inputs import ScaleOverrides, SpecSource, open_plan
 from bfmix.inference.journal import Journal, journal_key
 from bfmix.inference.result import Result
@@ -143,6 +143,9 @@ def _run_experiment(
 ) -> SimulationResult:
     plan, cells = experiment.plan, experiment.cells
     hypotheses = Hypotheses(plan)
+    smallest = min((cell.study for cell in cells), key=lambda study: (study.trials, study.rows))
+    fitter = Fitter(plan, layout(smallest, plan))
+    require_identified_decisions(plan, fitter)
     tables = Tables(plan, hypotheses, cells, len(experiment.settings))
     done = imprecise = resumed = 0
     for position, group in groupby(_finished(experiment, journal, jobs, scheduler), key=lambda piece: piece[0]):
@@ -156,7 +159,7 @@ def _run_experiment(
         results = {key: np.concatenate([piece[key] for piece in finished]) for key in finished[0]}
         imprecise += int(np.count_nonzero(~(results["error"] <= plan.tolerance)))
         tables.add(position, results)
-    frames = tables.frames()
+    frames = tables.frames(unidentified_terms(plan, fitter))
     return SimulationResult(
         plan,
         experiment,
@@ -167,7 +170,7 @@ def _run_experiment(
         warnings=(
             *setup_warnings(plan, hypotheses, None),
             *override_warnings(plan),
-            *_design_warnings(experiment),
+            *_design_warnings(experiment, smallest, fitter),
             *_numerical_warnings(plan, imprecise),
         ),
     )
@@ -198,12 +201,9 @@ def _finished(
         next(results, None)  # lets the workers go
 
 
-def _design_warnings(experiment: Experiment) -> Iterator[str]:
+def _design_warnings(experiment: Experiment, smallest: Study, fitter: Fitter) -> Iterator[str]:
+    """`fitter` has the rows of the `smallest` study, in which a design shows its faults first."""
     plan, simulation = experiment.plan, experiment.simulation
-    smallest = min((cell.study for cell in experiment.cells), key=lambda study: (study.trials, study.rows))
-    rows = layout(smallest, plan)
-    fitter = Fitter(plan, rows)
-    require_identified_decisions(plan, fitter)
     for warning in data_warnings(plan, fitter):
         yield f"With `trials: {smallest.trials}`: {warning}"
     steps = [key for key in ("wide", "derive", "where", "exclude", "transform") if getattr(plan.recipe, key)]

@@ -1,6 +1,6 @@
 """From each cell's data sets to the tables of a simulation. Every row names its cell and its setting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from bfmix.analyses.simulate.truth import generating_terms, true_contrast_side, 
 from bfmix.analyses.simulate.work import decision_outcomes
 from bfmix.inference.decisions import AGAINST, OUTCOMES, SUPPORT
 from bfmix.inference.hypotheses import Hypotheses
+from bfmix.inference.identification import unidentified_comparisons
 from bfmix.inference.summary import tied_with
-from bfmix.inference.tables.plans import TIED_WITH
+from bfmix.inference.tables.plans import TIED_WITH, UNIDENTIFIED
 from bfmix.inference.tables.simulation import FINDINGS
 from bfmix.models.averaging import Sides
 from bfmix.models.terms import Term
@@ -40,11 +41,16 @@ class Tables:
         else:
             self._add_fixed(position, terms, results["log_bf"], results["contrasts"])
 
-    def frames(self) -> dict[str, pd.DataFrame]:
+    def frames(self, unidentified: Collection[str]) -> dict[str, pd.DataFrame]:
+        """The finished tables. `unidentified` has the labels of the terms that the design cannot identify."""
         design = design_frame(self._cells)
         frames = {}
         for name, parts in self._parts.items():
-            keys = ["cell", "setting", *(field.key for field in FINDINGS[name] if field is not TIED_WITH)]
+            keys = [
+                "cell",
+                "setting",
+                *(field.key for field in FINDINGS[name] if field not in (TIED_WITH, UNIDENTIFIED)),
+            ]
             frame = pd.DataFrame({key: np.concatenate([p[key] for p in parts]) if parts else [] for key in keys})
             cells = design.iloc[frame.pop("cell").to_numpy(int) - 1].reset_index(drop=True)
             if name in ("sequential", "stopping"):
@@ -52,6 +58,9 @@ class Tables:
             frames[name] = pd.concat([cells, frame], axis=1)
         tied = tied_with(self._plan, self._hypotheses.averaging).set_axis(list(self._hypotheses.inclusion))
         frames["inclusion"]["tied_with"] = frames["inclusion"]["term"].map(tied)
+        frames["inclusion"]["unidentified"] = frames["inclusion"]["term"].isin(unidentified)
+        comparisons = unidentified_comparisons(self._plan, unidentified)
+        frames["comparisons"]["unidentified"] = frames["comparisons"]["name"].isin(comparisons)
         return frames
 
     def _add_fixed(self, position: int, terms: frozenset[Term], log_bf: np.ndarray, contrasts: np.ndarray) -> None:

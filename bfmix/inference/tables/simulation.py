@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bfmix.inference.tables.description import Field, Quantity, Record
-from bfmix.inference.tables.plans import TIED_WITH
+from bfmix.inference.tables.plans import TIED_WITH, UNIDENTIFIED
 from bfmix.inference.tables.series import SETTING
 
 QUANTILE_HEADINGS = {"q05": "5%", "q25": "25%", "q50": "Median", "q75": "75%", "q95": "95%"}
@@ -51,8 +51,8 @@ FINDINGS = {
         *_simulated("mean_posterior", Quantity.POSTERIOR),
         *_simulated("wins", Quantity.RATE),
     ),
-    "inclusion": Record(Field("term", Quantity.TEXT), *_BAYES_FACTORS, TIED_WITH),
-    "comparisons": Record(Field("name", Quantity.TEXT), *_BAYES_FACTORS),
+    "inclusion": Record(Field("term", Quantity.TEXT), *_BAYES_FACTORS, TIED_WITH, UNIDENTIFIED),
+    "comparisons": Record(Field("name", Quantity.TEXT), *_BAYES_FACTORS, UNIDENTIFIED),
     "decisions": RATES,
     "sequential": Record(*RATES, *STOPPING_SIZES),
     "stopping": Record(_DECISION, Field("participants", Quantity.COUNT), *_OUTCOME_RATES),

@@ -22,7 +22,7 @@ ODDS = Kind(lambda odds: from_log(math.log(odds)))
 
 
 def with_marks(result: EstimateResult) -> EstimateResult:
-    """The result as people see it: unidentified terms, and the means of their empty cells, say so in their names."""
+    """The result as people see it: unidentified terms and contrasts say so in their names."""
     return replace(
         result,
         effects=mark_unidentified(result.effects),

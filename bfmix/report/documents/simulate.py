@@ -17,7 +17,7 @@ from bfmix.report.figures.simulate import simulation_figures
 from bfmix.report.kinds import PROBABILITY, TEXT, Kind, counted
 from bfmix.report.plan import legend_table, scales_table, space_facts
 from bfmix.report.simulation_axes import axis_values, design_axes, varied_axes
-from bfmix.report.term_labels import by_set, decision_labels, label_notes
+from bfmix.report.term_labels import by_set, decision_labels, label_notes, mark_unidentified
 
 MOST_MODEL_COLUMNS = 8
 SHORT_NAME = 10  # characters; longer names are numbered in headings
@@ -128,7 +128,7 @@ def _models_table(result: SimulationResult) -> Table:
 def _evidence_tables(result: SimulationResult) -> Iterator[Table]:
     for frame, table, key, title in (
         (by_set(result.inclusion), "inclusion", "term", "inclusion"),
-        (result.comparisons, "comparisons", "name", "comparison"),
+        (mark_unidentified(result.comparisons, "name"), "comparisons", "name", "comparison"),
     ):
         for name, rows in frame.groupby(key, sort=False):
             heading = f"Quantiles of the {title} Bayes factor: {name!s}"

@@ -15,7 +15,7 @@ from bfmix.report.document import Figure
 from bfmix.report.figures import style
 from bfmix.report.figures.facets import FacetRoles, Grid, along, finish, level_label, levels_of
 from bfmix.report.simulation_axes import axis_label
-from bfmix.report.term_labels import by_set, decision_labels
+from bfmix.report.term_labels import by_set, decision_labels, mark_unidentified
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -94,7 +94,8 @@ def _draw_posteriors(x: str, names: Sequence[str], grid: Grid, figure: "matplotl
 
 
 def _bayes_factor_figures(result: SimulationResult) -> Iterator[Figure]:
-    parts = [rows.assign(panel=name) for name, rows in result.comparisons.groupby("name", sort=False)]
+    comparisons = mark_unidentified(result.comparisons, "name")
+    parts = [rows.assign(panel=name) for name, rows in comparisons.groupby("name", sort=False)]
     parts += [
         rows.assign(panel=f"inclusion of {term}") for term, rows in by_set(result.inclusion).groupby("term", sort=False)
     ]

@@ -9,7 +9,7 @@ from bfmix.inference.summary import Summary
 from bfmix.inference.tables.evidence import CONSTRAINT_COLUMNS, MODELS
 from bfmix.report.kinds import bounded, prior, probability
 from bfmix.report.prose.methods import order_in_words
-from bfmix.report.prose.phrases import Row, bayes_factor, in_words, number, side
+from bfmix.report.prose.phrases import Row, bayes_factor, in_words, number, series, side
 from bfmix.report.prose.verdicts import Verdict
 
 CLOSE_TO_CEILING = 0.9  # the posterior probability of an order from which its Bayes factor can rise little further
@@ -39,6 +39,9 @@ def best_model(result: Summary) -> Iterator[str]:
     before = f"prior probability {in_words(prior(best['prior']))}"
     second = "".join(f", followed by “{other['name']}” ({_posterior(other)})" for other in others)
     yield f"{most_probable(result.full['models'])} “{best['name']}” ({before}, {_posterior(best)}){second}."
+    inclusion = result.full["inclusion"]
+    if lost := [term for term in inclusion["term"][inclusion["unidentified"]] if term in best["terms"]]:
+        yield f"Its rank is no evidence for {series(lost)}, which the design did not identify."
     if best["name"] != (reference := result.plan.reference):
         value = bayes_factor(best, MODELS)
         yield f"The Bayes factor for “{best['name']}” over the reference, “{reference}”, was {value}."

@@ -103,9 +103,11 @@ def _ranges(result: SensitivityResult) -> Iterator[str]:
         ):
             subjects["matched", term] = phrase.matched
     subjects |= {("inclusion", term): phrase.inclusion for term, phrase in phrases.items()}
-    subjects |= {("comparison", pair.name): f"“{pair.name}”" for pair in result.plan.comparisons}
+    pairs = result.settings[0].comparisons.to_dict("records")
+    subjects |= {("comparison", pair["name"]): marked(f"“{pair['name']}”", pair["unidentified"]) for pair in pairs}
     contrasts = result.settings[0].full["contrasts"].to_dict("records")
-    subjects |= {("contrast", line["label"]): f"the contrast “{line['label']}”" for line in contrasts}
+    for line in contrasts:
+        subjects["contrast", line["label"]] = marked(f"the contrast “{line['label']}”", line["unidentified"])
     bounded_keys = _bounded_ranges(result)
     known = {key: ranges[key] for key in subjects if key in ranges and key not in bounded_keys}
 

@@ -58,7 +58,7 @@ def term_phrases(plan: Plan, inclusion: pd.DataFrame) -> dict[str, TermPhrases]:
         if len(tied[term]) > 1:
             subject = matched = f"{label} together"
         else:
-            matched = effect_name(plan, term)
+            matched = effect_name(plan, term) + label.removeprefix(name)  # with any mark that the label has
             subject = label if any_form else matched
         if slopes:
             matched += f" on average or through {' or '.join(map(variables.label, slopes))}"
