@@ -8,9 +8,8 @@ import pandas as pd
 
 from bfmix.codes import combine, representatives
 from bfmix.data.dataset import Dataset, Member
+from bfmix.inference.tables.plans import PARTICIPANTS
 from bfmix.spec.plan import Plan
-
-PARTICIPANT_COLUMNS = ("factor", "by", "level", "read", "filtered", "excluded", "missing", "analysed", "incomplete")
 
 
 def participant_counts(plan: Plan, dataset: Dataset) -> pd.DataFrame:
@@ -22,7 +21,7 @@ def participant_counts(plan: Plan, dataset: Dataset) -> pd.DataFrame:
     """
     names = sorted(dataset.account.rosters, key=lambda name: name != plan.participant)
     rows = [row for name in names if name in dataset.factors for row in _member_rows(plan, dataset, name)]
-    return pd.DataFrame(rows, columns=PARTICIPANT_COLUMNS)
+    return pd.DataFrame(rows, columns=PARTICIPANTS.keys())
 
 
 def _member_rows(plan: Plan, dataset: Dataset, name: str) -> Iterator[tuple[str | int, ...]]:

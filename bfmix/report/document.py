@@ -124,6 +124,8 @@ class Document:
     answer: Callable[[], Sequence[Table]] | None = None
     # What a report shows in place of `tables`, if that is more than the terminal has time or room for.
     whole_analysis: Callable[[], Sequence[Table]] | None = None
+    # Tables that --csv writes beside those of `tables`, and that the JSON lacks.
+    further_files: Callable[[], Sequence[Table]] = tuple
 
     @property
     def visible_tables(self) -> list[Table]:

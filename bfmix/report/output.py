@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,8 +69,9 @@ class Output:
     def save(self, document: Document, plan: Plan) -> None:
         """Write all the files that were asked for, or none. `plan` names the inputs, which are never overwritten."""
         figures = document.figures() if self.figures else ()
-        tables = [table.name for table in document.tables if table.name]
-        self.check(plan, tables, [figure.name for figure in figures])
+        tables = (*document.tables, *document.further_files()) if self.csv else ()
+        frames = {table.name: table.frame for table in tables if table.name}
+        self.check(plan, list(frames), [figure.name for figure in figures])
         files = {path: text.encode() for path, text in self._text_files(document)}
         if self.docx:
             from bfmix.report.formats import word
@@ -80,7 +81,7 @@ class Output:
             tell(f"warning: this result has no figures, so nothing was written to {self.figures}.")
         provenance = json_text.render(document.payload.get("provenance", {})).encode()
         outdated: list[Path] = []
-        for folder, contents in self._folders(document, figures, provenance).items():
+        for folder, contents in self._folders(document, frames, figures, provenance).items():
             fresh, earlier = refill(folder, contents, provenance, InputFiles(plan.inputs))
             named = set(map(real_path, files))  # another option may name a file in this folder
             outdated += [path for path in earlier if real_path(path) not in named]
@@ -118,13 +119,12 @@ class Output:
             yield self.draws, csv_text.render_draws(document.draws())
 
     def _folders(
-        self, document: Document, figures: Sequence[Figure], provenance: bytes
+        self, document: Document, frames: Mapping[str, pd.DataFrame], figures: Sequence[Figure], provenance: bytes
     ) -> dict[Path, dict[str, bytes]]:
         """The files of `--csv` and of `--figures` by their folder, which may be the same, and their name."""
         folders: dict[Path, dict[str, bytes]] = {}
         if self.csv:
-            frames = {table.name: table.frame for table in document.tables if table.name}
-            frames["warnings"] = pd.DataFrame({"warning": document.warnings})
+            frames = {**frames, "warnings": pd.DataFrame({"warning": document.warnings})}
             tables = {f"{name}.csv": csv_text.render(frame).encode() for name, frame in frames.items()}
             snippets = {snippet.file: snippet.text.encode() for snippet in document.snippets}
             folders[self.csv] = {**tables, **snippets, PROVENANCE: provenance}

@@ -115,3 +115,17 @@ def test_the_audit_is_noted_only_when_its_models_have_weight(trials, slope_sd, n
     result = bfmix.run({**SPEC, "space": "group*cond + cond*id"}, frame)
     assert result.audit
     assert any("Rouder" in note for note in document_of(result).notes) == noted
+
+
+def test_only_csv_pays_for_the_files_of_participants_and_descriptives(trials, tmp_path):
+    result = bfmix.run(SPEC, trials, jobs=1)
+    bfmix.save(result, json=tmp_path / "result.json")
+    assert not {"participants", "descriptives"} & set(vars(result))
+    bfmix.save(result, csv=tmp_path)
+    assert "_estimation" not in vars(result)
+    everybody = pd.read_csv(tmp_path / "participants.csv").iloc[0]
+    assert everybody[["factor", "read", "missing", "analysed", "incomplete"]].tolist() == ["id", 24, 1, 23, 2]
+    cells = pd.read_csv(tmp_path / "descriptives.csv", index_col=["levels.group", "levels.cond"])
+    expected = trials.groupby(["group", "cond", "id"])["rt"].mean().groupby(["group", "cond"])
+    assert cells["mean"].to_dict() == pytest.approx(expected.mean().to_dict())
+    assert cells["sd"].to_dict() == pytest.approx(expected.std().to_dict())

@@ -38,7 +38,13 @@ COMMANDS = [
     ("verify result.json other.csv", False),
 ]
 CSV_FILES = {
-    "run": {**evidence.EVIDENCE, "criteria": evidence.CRITERIA, "classical": evidence.F_TESTS},
+    "run": {
+        **evidence.EVIDENCE,
+        "criteria": evidence.CRITERIA,
+        "classical": evidence.F_TESTS,
+        "participants": plans.PARTICIPANTS,
+        "descriptives": plans.DESCRIPTIVES,
+    },
     "check": {
         "factors": plans.FACTORS,
         "cells": plans.BALANCE,

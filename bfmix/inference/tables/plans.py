@@ -90,6 +90,27 @@ EXCLUDED = Record(
 )
 EXCLUSION_TABLES = {"exclusions": EXCLUSIONS, "excluded": EXCLUDED}
 
+PARTICIPANTS = Record(
+    Field("factor", Quantity.TEXT, "Unit"),
+    Field("by", Quantity.TEXT),
+    Field("level", Quantity.TEXT),
+    Field("read", Quantity.COUNT, "In the data"),
+    Field("filtered", Quantity.COUNT, "Filtered"),
+    Field("excluded", Quantity.COUNT, "Excluded"),
+    Field("missing", Quantity.COUNT, "No data"),
+    Field("analysed", Quantity.COUNT, "Analysed"),
+    Field("incomplete", Quantity.COUNT, "Incomplete"),
+)
+DESCRIPTIVES = Record(
+    Field("levels", Quantity.TEXT, per_term=True),
+    Field("n", Quantity.COUNT, "n"),
+    Field("observations", Quantity.COUNT, "Observations"),
+    Field("mean", Quantity.NUMBER),
+    Field("sd", Quantity.NUMBER, nullable=True),
+    Field("original_mean", Quantity.NUMBER, optional=True),
+    Field("original_sd", Quantity.NUMBER, nullable=True, optional=True),
+)
+
 FACTORS = Record(
     Field("name", Quantity.TEXT, "Factor", identifies=True),
     Field("type", Quantity.TEXT, "Type"),

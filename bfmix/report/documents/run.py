@@ -67,6 +67,7 @@ def document(result: RunResult) -> Document:
         write_up=lambda: _write_up(result),
         answer=lambda: [*_evidence_tables(result, result.directions), *_model_tables(result), *settings],
         whole_analysis=lambda: [*_report_tables(result), *settings],
+        further_files=lambda: _sample_files(result),
     )
 
 
@@ -86,6 +87,12 @@ def _report_tables(result: RunResult) -> Iterator[Table]:
     yield whole_analysis.participants_table(result)
     yield whole_analysis.descriptives_table(result)
     yield from _model_tables(result)
+
+
+def _sample_files(result: RunResult) -> list[Table]:
+    from bfmix.report.documents import whole_analysis
+
+    return whole_analysis.sample_files(result)
 
 
 def summary_tables(summary: Summary) -> list[Table]:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bfmix.inference.analysis import RunResult
+from bfmix.inference.tables.description import Quantity
+from bfmix.inference.tables.plans import DESCRIPTIVES, PARTICIPANTS
 from bfmix.report.columns import column, columns
 from bfmix.report.document import Column, Table
 from bfmix.report.documents.estimate_tables import (
@@ -16,16 +18,17 @@ from bfmix.report.documents.estimate_tables import (
     odds_ratios_table,
     with_marks,
 )
-from bfmix.report.kinds import COUNT, TEXT, Kind, from_log
+from bfmix.report.kinds import TEXT, Kind, from_log
 from bfmix.report.term_labels import label_notes
 from bfmix.report.wording import wording
 
 MOST_UNFOLDED_ROWS = 48  # about a page
 RATIO = Kind(lambda log_ratio: from_log(log_ratio, 4))
-LOSSES = {
-    "filtered": ("Filtered", "Filtered counts those with no row that passed the spec's filters."),
-    "excluded": ("Excluded", "Excluded counts those whom the exclusion rules left without rows."),
-    "missing": ("No data", "No data counts those with a missing value in every remaining row."),
+COUNT_NOTES = {  # of the columns that are shown only if they count somebody
+    "filtered": "Filtered counts those with no row that passed the spec's filters.",
+    "excluded": "Excluded counts those whom the exclusion rules left without rows.",
+    "missing": "No data counts those with a missing value in every remaining row.",
+    "incomplete": "Incomplete counts those analysed who lack some condition, by design or after dropping out.",
 }
 
 
@@ -76,27 +79,31 @@ def _basis_note(result: RunResult) -> str:
 
 def participants_table(result: RunResult) -> Table:
     counts = result.participants
+    notes = {key: note for key, note in COUNT_NOTES.items() if counts[key].any()}
+    keys = [key for key in PARTICIPANTS.keys(Quantity.COUNT) if key in notes or key not in COUNT_NOTES]
+    shown = column(PARTICIPANTS, "factor"), Column("group", "Group", TEXT), *columns(PARTICIPANTS, *keys)
     groups = [f"{by}: {level}" if by else "all" for by, level in zip(counts["by"], counts["level"], strict=True)]
-    shown = [Column("factor", "Unit", TEXT), Column("group", "Group", TEXT), Column("read", "In the data", COUNT)]
-    notes = []
-    for key, (heading, note) in LOSSES.items():
-        if counts[key].any():
-            shown.append(Column(key, heading, COUNT))
-            notes.append(note)
-    shown.append(Column("analysed", "Analysed", COUNT))
-    if counts["incomplete"].any():
-        shown.append(Column("incomplete", "Incomplete", COUNT))
-        notes.append("Incomplete counts those analysed who lack a repeated condition, as after dropping out.")
     title = "Participants" if counts["factor"].nunique() == 1 else "Participants and other random factors"
-    return Table(counts.assign(group=groups), None, title, tuple(shown), tuple(notes))
+    return Table(counts.assign(group=groups), None, title, shown, tuple(notes.values()))
+
+
+def sample_files(result: RunResult) -> list[Table]:
+    """The participants and the descriptives, for programs."""
+    return [Table(result.participants, "participants"), Table(_tidy_descriptives(result), "descriptives")]
+
+
+def _tidy_descriptives(result: RunResult) -> pd.DataFrame:
+    """The descriptives with a column `levels.FACTOR` for each fixed factor, in place of `levels`."""
+    cells = result.descriptives
+    keys = [f"levels.{name}" for name in result.plan.variables.factors if name in result.dataset.factors]
+    return pd.DataFrame(cells["levels"].tolist(), cells.index, keys).join(cells.drop(columns="levels"))
 
 
 def descriptives_table(result: RunResult) -> Table:
-    plan, cells, words = result.plan, result.descriptives, wording(result.plan)
-    factors = [name for name in plan.variables.factors if name in result.dataset.factors]
-    levels = {f"level {k}": [cell[k] for cell in cells["levels"]] for k in range(len(factors))}
-    shown = [Column(key, name, TEXT) for key, name in zip(levels, factors, strict=True)]
-    shown.append(Column("n", "n", COUNT))
+    plan, cells, words = result.plan, _tidy_descriptives(result), wording(result.plan)
+    levels = DESCRIPTIVES["levels"]
+    shown = [column(DESCRIPTIVES, key, levels.term_of(key)) for key in cells.columns if levels.describes(key)]
+    shown.append(column(DESCRIPTIVES, "n"))
     if "original_mean" in cells:
         shown += _mean_and_sd(cells, "original_", f"Mean {plan.recipe.response}")
         shown += _mean_and_sd(cells, "", f"Mean {words.observed}")
@@ -104,7 +111,7 @@ def descriptives_table(result: RunResult) -> Table:
         shown += _mean_and_sd(cells, "", words.mean.capitalize())
     has_trials = bool((cells["observations"] > cells["n"]).any())
     if has_trials:
-        shown.append(Column("observations", "Observations", COUNT))
+        shown.append(column(DESCRIPTIVES, "observations"))
     notes = [f"n counts the levels of {plan.participant}." if plan.participant else "n counts the rows."]
     if plan.participant and has_trials:
         notes.append(f"Each {plan.participant} gives one {words.mean} to a cell, and the table has their mean and SD.")
@@ -112,7 +119,7 @@ def descriptives_table(result: RunResult) -> Table:
         notes.append(f"The rows were first reduced to cell {plan.recipe.aggregate}s.")
     title = "Descriptives" if "original_mean" in cells else f"Descriptives of {words.observed}"
     long = len(cells) > MOST_UNFOLDED_ROWS
-    return Table(cells.assign(**levels), None, title, tuple(shown), tuple(notes), long=long, figure="cell_means")
+    return Table(cells, None, title, tuple(shown), tuple(notes), long=long, figure="cell_means")
 
 
 def _mean_and_sd(cells: pd.DataFrame, prefix: str, heading: str) -> list[Column]:
