@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import scipy
 
 from bfmix.data.dataset import Dataset
 from bfmix.inference.pointer import data_pointer
+from bfmix.paths import glob_folder, is_glob, user_path
 from bfmix.report.kinds import counted
 from bfmix.report.plan import space_facts
 from bfmix.report.rows import percentage, row_facts, row_payload
@@ -54,11 +54,17 @@ def facts(plan: Plan, dataset: Dataset | None) -> tuple[tuple[str, str], ...]:
     response = _response_facts(plan, dataset)
     if dataset is None:
         return (*response, *space_facts(plan), *lock_facts(plan))
-    lines = [("Data", Path(dataset.source).name), *row_facts(plan.recipe, dataset.account), *response]
+    lines = [("Data", data_name(dataset)), *row_facts(plan.recipe, dataset.account), *response]
     for group, split in _within_and_between(plan, dataset).items():
         sides = [f"{side}: {', '.join(split[side])}" for side in ("within", "between") if split[side]]
         lines.append(("Random", "; ".join([f"{group}, {counted(split['levels'], 'level')}", *sides])))
     return (*lines, *space_facts(plan), *lock_facts(plan))
+
+
+def data_name(dataset: Dataset) -> str:
+    """The file's name. A glob keeps its folder, since "*.csv" alone names nothing."""
+    path = user_path(dataset.source)
+    return path.relative_to(glob_folder(path).parent).as_posix() if is_glob(path) else path.name
 
 
 def _response_facts(plan: Plan, dataset: Dataset | None) -> list[tuple[str, str]]:

@@ -140,3 +140,20 @@ def test_the_page_fits_a_phone_and_a_desktop_in_a_browser(awkward, tmp_path):
     for overflow, figures, rows in measured[:3], measured[3:]:
         assert (overflow, figures) == (0, 11)
         assert 20 < rows < 60
+
+
+def test_a_narrow_figure_is_not_stretched_to_the_page(trials, four_models, tmp_path):
+    result = bfmix.run(four_models, trials, jobs=1)
+    bfmix.save(result, html=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    widths = dict(re.findall(r'aria-label="([^"]+)" style="--inches: ([\d.]+)"', page))
+    assert float(widths["Estimated means by cond"]) == result.figures["term_cond"].get_figwidth() < 7
+    assert "max-width: calc(var(--inches) * 48rem / 7)" in page
+
+
+@pytest.mark.parametrize("pattern", ["raw/*.csv", "raw/**/*.csv"])
+def test_the_data_line_of_a_glob_has_its_folder(write_study, cli, pattern):
+    folder = write_study()
+    (folder / "raw").mkdir()
+    shutil.copy("trials.csv", "raw")
+    assert f"<dt>Data</dt><dd>{pattern}</dd>" in cli("run", "spec.yaml", folder / pattern, "--html", "-").out
