@@ -11,6 +11,7 @@ import pytest
 import bfmix
 from bfmix.report.api import document_of
 from bfmix.report.formats.outline import sections
+from bfmix.report.prose.sizes import amount, ratio
 
 NUMBER = r"(\N{MINUS SIGN}?[\d.]+)"
 ONE_WAY = {"response": "score", "factors": ["group"], "space": {"full": "group"}}
@@ -195,3 +196,72 @@ def test_a_large_loss_of_rows_is_stated_once_with_its_share(command):
     text = " ".join(result.paragraphs)
     assert "dropped 60 rows (25.0%) with missing values (60 in score), leaving 180" in text
     assert text.count("dropped") == 1
+
+
+def test_the_probability_of_a_term_says_when_it_is_also_that_of_other_terms():
+    text = results_of(TWO_WAY, study(interaction=1), bfmix.estimate)
+    assert "main effect of group (posterior probability above 0.999 for group mattering in any form)" in text
+    assert "time interaction (posterior probability above 0.999)," in text
+    tied = {"response": "score", "factors": ["group", "time"], "models": {"none": "1", "both": "group + time"}}
+    text = results_of(tied, study(drug=2), bfmix.estimate)
+    assert "effect of time (posterior probability above 0.999 for group + time together)" in text
+
+
+def test_an_interval_that_the_null_value_ends_says_so():
+    assert "ends exactly at no effect includes it" in results_of(ONE_WAY, study(drug=0.35), bfmix.estimate)
+    assert "ends exactly" not in results_of(ONE_WAY, study(drug=2), bfmix.estimate)
+
+
+def test_rounding_does_not_hide_that_an_interval_includes_no_effect():
+    row = {"mean": 0.18, "median": 0.18, "lower": -0.004, "upper": 0.38}
+    assert "[\N{MINUS SIGN}0.004, 0.380]" in amount(row)
+    assert "[0.996, 1.462]" in ratio(row)
+
+
+def with_income(rows):
+    """The log of the score rises by 0.00001 a unit of income."""
+    income = np.random.default_rng(4).uniform(0, 100_000, len(rows))
+    return rows.assign(income=income, score=rows["score"] * np.exp(income / 100_000))
+
+
+def test_sizes_on_a_transformed_scale_name_it_and_a_small_ratio_keeps_its_digits():
+    contrasts = {"rich": {"covariate": "income"}, "gain": {"pairs": "group"}}
+    spec = {**ONE_WAY, "covariates": ["income"], "space": "group + income", "transform": "log", "contrasts": contrasts}
+    result = bfmix.run(spec, with_income(study(drug=2)), jobs=1)
+    text = " ".join(result.paragraphs)
+    assert "] in log(score) per unit of income." in text and "] in log(score)." in text
+    assert numbers("per unit of income by [^a]*, a ratio of geometric means of #,", text) == pytest.approx([1.00001])
+    (table,) = (table for table in document_of(result).report_tables if "ratios" in table.title)
+    median, lower, upper = (float(texts[0]) for _, texts in table.cells([1])[2:])
+    assert 1 < lower < median < upper < 1.00002
+
+
+def test_an_inverse_says_which_way_it_runs():
+    methods = bfmix.run({**ONE_WAY, "transform": "inverse"}, study(drug=2), jobs=1).paragraphs[0]
+    assert "a higher -1/score means a higher score" in methods
+
+
+@pytest.mark.parametrize("command", [bfmix.run, bfmix.estimate])
+def test_estimates_are_called_adjusted_where_they_can_differ_from_the_descriptives(command):
+    rows, adjusted = study(drug=2), "can differ from the observed means"
+    assert adjusted not in results_of(TWO_WAY, rows, command)
+    assert adjusted in results_of(TWO_WAY, rows.iloc[30:], command)
+    ancova = {**ONE_WAY, "covariates": ["income"], "space": "group + income"}
+    assert adjusted in results_of(ancova, with_income(rows), command)
+
+
+@pytest.mark.parametrize("command", [bfmix.run, bfmix.sensitivity, bfmix.sequential])
+def test_a_table_says_when_other_terms_can_drive_a_bayes_factor(command):
+    def notes(spec):
+        tables = document_of(command(spec, study(drug=2, size=5).sample(frac=1, random_state=1), jobs=1)).visible_tables
+        return " ".join(note for table in tables for note in table.notes)
+
+    ladder = {"response": "score", "factors": ["group", "time"], "models": {"0": "1", "1": "time", "2": "time + group"}}
+    assert "Other terms can drive the BF of time:" in notes(ladder)
+    assert "Other terms" not in notes(TWO_WAY)
+
+
+def test_levels_that_are_codes_get_their_factor_in_a_contrast():
+    rows = study(drug=2).assign(group=lambda rows: (rows["group"] == "drug").astype(int))
+    spec = {**ONE_WAY, "contrasts": {"gain": {"factor": "group", "weights": {"1": 1, "0": -1}}}}
+    assert "the difference for group = 1 minus group = 0." in bfmix.run(spec, rows, jobs=1).paragraphs[0]

@@ -15,6 +15,7 @@ from bfmix.report.columns import column, columns, shown_columns
 from bfmix.report.contrast_notes import contrast_notes
 from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.documents.estimate_tables import (
+    QUANTILES,
     USUAL,
     blank_notes,
     contrast_sizes_table,
@@ -199,7 +200,7 @@ def _contrasts_tables(contrasts: pd.DataFrame, title: str, *more: Column) -> Ite
 
 def _variation_table(result: EstimateResult, title: str, *more: Column) -> Table:
     variation = result.variation
-    shown, numbers = rounded_statistics(variation, ("median", "lower", "upper"))
+    shown, numbers = rounded_statistics(variation, QUANTILES)
     slopes = any(effect.random and (effect.contrasts or effect.covariates) for effect in result.plan.effects.values())
     notes = ["A random slope's is the SD of the individual effects, in their own units."] if slopes else []
     shown_keys = (column(VARIATION, "term"), *numbers, *more, *inclusion_column(variation))

@@ -18,7 +18,7 @@ from bfmix.report.wording import wording
 
 EFFECTS, INDIVIDUALS = ESTIMATES["effects"], ESTIMATES["individuals"]
 USUAL = ("mean", "sd", "lower", "upper")
-ODDS = Kind(lambda odds: from_log(math.log(odds)))
+QUANTILES = ("median", "lower", "upper")
 
 
 def with_marks(result: EstimateResult) -> EstimateResult:
@@ -33,15 +33,20 @@ def with_marks(result: EstimateResult) -> EstimateResult:
     )
 
 
-def rounded_statistics(frame: pd.DataFrame, keys: Sequence[str]) -> tuple[pd.DataFrame, list[Column]]:
-    """The frame and the columns for showing these statistics. Each row is rounded to suit the width of its interval."""
+def rounded_statistics(
+    frame: pd.DataFrame, keys: Sequence[str], *, as_ratios: bool = False
+) -> tuple[pd.DataFrame, list[Column]]:
+    """The frame and the columns for showing these statistics. Each row is rounded to suit the width of its interval.
+
+    `as_ratios` shows the exponentials of values that are logs.
+    """
     if "mean" in keys and frame["mean"].isna().any():
         keys = [*keys[: keys.index("sd") + 1], "median", *keys[keys.index("sd") + 1 :]]
     spread = np.fmax(frame["sd"].to_numpy(float), (frame["upper"] - frame["lower"]).to_numpy(float) / 4)
     spread = np.where(spread > 0, spread, spread.max(initial=0) or 1.0)
     decimals = (1 - np.floor(np.log10(spread))).astype(int).tolist()
     texts = {key: pd.Series(list(zip(frame[key].tolist(), decimals, strict=True)), frame.index, object) for key in keys}
-    return frame.assign(**texts), [column(INDIVIDUALS, key, kind=ROUNDED) for key in keys]
+    return frame.assign(**texts), [column(INDIVIDUALS, key, kind=RATIO if as_ratios else ROUNDED) for key in keys]
 
 
 def _rounded(cell: tuple[float, int]) -> str:
@@ -53,7 +58,13 @@ def _rounded(cell: tuple[float, int]) -> str:
     return f"{value:z,.{max(decimals, 0)}f}" if value else "0"
 
 
-ROUNDED = Kind(_rounded)
+def _ratio(cell: tuple[float, int]) -> str:
+    """Near 1, as for a slope per small unit, a ratio needs the decimals of its log to show its interval."""
+    log_ratio, decimals = cell
+    return f"{math.exp(log_ratio):.{max(decimals, 2)}f}" if abs(log_ratio) < math.log(10) else from_log(log_ratio)
+
+
+ROUNDED, RATIO = Kind(_rounded), Kind(_ratio)
 
 
 def inclusion_column(frame: pd.DataFrame) -> list[Column]:
@@ -61,7 +72,8 @@ def inclusion_column(frame: pd.DataFrame) -> list[Column]:
 
 
 def inclusion_note(frame: pd.DataFrame) -> list[str]:
-    return ["Included is the posterior probability of the term."] if inclusion_column(frame) else []
+    note = "Included is the posterior probability of the models with the term, whatever else they hold."
+    return [note] if inclusion_column(frame) else []
 
 
 def blank_notes(frame: pd.DataFrame, *keys: str) -> tuple[str, ...]:
@@ -76,8 +88,7 @@ def effects_table(result: EstimateResult) -> Table:
 
 
 def odds_ratios_table(result: EstimateResult) -> Table:
-    ratios = result.odds_ratios
-    numbers = [column(EFFECTS, key, kind=ODDS) for key in ("median", "lower", "upper")]
+    ratios, numbers = rounded_statistics(result.effects, QUANTILES, as_ratios=True)
     notes = ['For "b - a", the odds at b over those at a.'] if result.plan.variables.factors else []
     if ratios["level"].str.contains(" - mean", regex=False).any():
         notes.append('"mean" stands for the geometric mean of the odds at all levels.')

@@ -28,6 +28,7 @@ from bfmix.report.document import Column, Document, Figure, Table, document_of
 from bfmix.report.formats.json_text import records
 from bfmix.report.kinds import FINE_BAYES_FACTOR, TEXT
 from bfmix.report.plan import audit_frame, audit_notes, legend_table, reference_row, scales_table
+from bfmix.report.prose.term_phrases import confounding_note
 from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import by_set, decided_across, decided_sets, label_notes, mark_unidentified
 from bfmix.spec.plan import Plan
@@ -105,7 +106,7 @@ def _evidence_tables(summary: Summary, directions: Mapping[str, str]) -> list[Ta
     full = summary.full
     return [
         decisions_table(summary.plan, full["decisions"]),
-        inclusion_table(full["inclusion"], directions),
+        inclusion_table(summary.plan, full["inclusion"], directions),
         comparisons_table(full["comparisons"]),
         contrasts_table(full["contrasts"]),
         constraints_table(full["models"]),
@@ -155,12 +156,13 @@ def constraints_table(models: pd.DataFrame) -> Table:
     return Table(models[models["order"].notna()], None, "Order constraints", shown, notes)
 
 
-def inclusion_table(inclusion: pd.DataFrame, directions: Mapping[str, str]) -> Table:
+def inclusion_table(plan: Plan, inclusion: pd.DataFrame, directions: Mapping[str, str]) -> Table:
     rows, shown = by_set(inclusion), shown_columns(INCLUSION)
     notes = (
         "BF above 1 favours the models with the term over those without it.",
         "Matched BF counts only models with its lower-order terms and no higher ones.",
         *label_notes(inclusion),
+        *confounding_note(plan, inclusion),
         *(["A dash means that one side has no such model."] if rows["log_bf_matched"].isna().any() else []),
         *imprecision_note(inclusion),
         *bound_note(inclusion, shown),
@@ -168,7 +170,7 @@ def inclusion_table(inclusion: pd.DataFrame, directions: Mapping[str, str]) -> T
     if directions:
         rows = rows.assign(direction=[directions.get(term, "") for term in rows["term"]])
         shown = (*shown, Column("direction", "Direction", TEXT))
-        notes += ("Direction is given where Matched BF is above 1 and the sign is clear.",)
+        notes += ("Direction is that of the estimate, where Matched BF is above 1. It is no test.",)
     return Table(rows, None, "Inclusion", shown, notes, figure="inclusion")
 
 

@@ -19,6 +19,7 @@ from bfmix.report.documents.run import summary_payload, summary_tables
 from bfmix.report.figures.sensitivity import sensitivity_figures
 from bfmix.report.kinds import NUMBER
 from bfmix.report.plan import scales_table
+from bfmix.report.prose.term_phrases import confounding_note
 from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import decision_labels, label_notes, mark_unidentified, relabelled, set_labels
 
@@ -113,6 +114,7 @@ def _ranges_table(result: SensitivityResult) -> Table:
         "Above 1 favours the models with the term, or a comparison's H1.",
         *series_notes(result.settings[0].full["contrasts"]),
         *label_notes(terms),
+        *confounding_note(result.plan, result.settings[0].inclusion),
         *imprecision_note(summary),
     )
     if summary["imprecise"].any() and any(model.order for model in result.plan.models):

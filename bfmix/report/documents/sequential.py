@@ -16,6 +16,7 @@ from bfmix.report.documents.run import summary_payload
 from bfmix.report.figures.sequential import sequential_figures
 from bfmix.report.kinds import FINE_BAYES_FACTOR, TEXT, counted
 from bfmix.report.plan import scales_table
+from bfmix.report.prose.term_phrases import confounding_note
 from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import decision_labels, label_notes
 
@@ -74,6 +75,7 @@ def _trace_table(result: SequentialResult) -> Table:
         "BF above 1 favours the models with the term, or a comparison's H1.",
         *series_notes(result.final.full["contrasts"]),
         *label_notes(result.inclusion),
+        *confounding_note(result.plan, result.final.inclusion),
         *imprecision_note(looks),
     )
     return Table(looks, None, "Evidence by sample size", shown, notes, first_rows=first_rows)

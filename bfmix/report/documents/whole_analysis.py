@@ -13,17 +13,18 @@ from bfmix.report.columns import column, columns
 from bfmix.report.document import Column, Table
 from bfmix.report.documents.estimate_tables import (
     EFFECTS,
+    QUANTILES,
     contrast_sizes_table,
     effects_table,
     odds_ratios_table,
+    rounded_statistics,
     with_marks,
 )
-from bfmix.report.kinds import TEXT, Kind, from_log
+from bfmix.report.kinds import TEXT, Kind
 from bfmix.report.term_labels import label_notes
 from bfmix.report.wording import wording
 
 MOST_UNFOLDED_ROWS = 48  # about a page
-RATIO = Kind(lambda log_ratio: from_log(log_ratio, 4))
 COUNT_NOTES = {  # of the columns that are shown only if they count somebody
     "filtered": "Filtered counts those with no row that passed the spec's filters.",
     "excluded": "Excluded counts those whom the exclusion rules left without rows.",
@@ -56,13 +57,17 @@ def size_tables(result: RunResult) -> Iterator[Table]:
 
 def _ratios_table(effects: pd.DataFrame, response: str) -> Table:
     """Effects on the log of the response, as the factors by which they multiply the response itself."""
-    shown = (
-        *columns(EFFECTS, "term", "level"),
-        *(column(EFFECTS, key, kind=RATIO) for key in ("median", "lower", "upper")),
-    )
+    ratios, numbers = rounded_statistics(effects, QUANTILES, as_ratios=True)
+    shown = *columns(EFFECTS, "term", "level"), *numbers
     note = f'For "b - a", the geometric mean of {response} at b over that at a. An interaction gives a ratio of ratios.'
+    slope_note = ["A slope's is per unit of its covariate."] if effects["level"].str.startswith("slope").any() else []
     return Table(
-        effects, None, f"Effects as ratios of {response}", shown, (note,), long=len(effects) > MOST_UNFOLDED_ROWS
+        ratios,
+        None,
+        f"Effects as ratios of {response}",
+        shown,
+        (note, *slope_note, *label_notes(effects)),
+        long=len(effects) > MOST_UNFOLDED_ROWS,
     )
 
 

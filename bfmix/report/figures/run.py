@@ -14,6 +14,7 @@ from bfmix.report.figures import style
 from bfmix.report.figures.observed import observed_figures
 from bfmix.report.figures.terms import noting_left_out, term_figures
 from bfmix.report.kinds import PROBABILITY, bounded, counted
+from bfmix.report.prose.term_phrases import confounding_note
 from bfmix.report.term_labels import by_set, label_notes
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def run_figures(result: RunResult) -> list[Figure]:
     inclusion = by_set(result.full["inclusion"]).dropna(subset="log_bf")
     figures = [_models_figure(result.full["models"])]
     if not inclusion.empty:
-        figures.append(_inclusion_figure(inclusion))
+        figures.append(_inclusion_figure(inclusion, confounding_note(result.plan, result.full["inclusion"])))
     if result.estimates:
         profiles = result.estimates.profiles
         figures = noting_left_out([*figures, *term_figures(result.plan, profiles)], profiles)
@@ -60,14 +61,14 @@ def _models_figure(models: pd.DataFrame) -> Figure:
     return Figure("models", "Model probabilities", caption, style.rows_size(names, 0.38), draw)
 
 
-def _inclusion_figure(inclusion: pd.DataFrame) -> Figure:
+def _inclusion_figure(inclusion: pd.DataFrame, notes: tuple[str, ...]) -> Figure:
     caption = (
         "Inclusion Bayes factors on a logarithmic axis. To the right of 1 the data favour the models with the term, "
         "and to the left those without it."
     )
     if _needs_compression(inclusion):
         caption += " The axis is compressed away from 1, so that small Bayes factors can be read beside huge ones."
-    caption = " ".join([caption, *label_notes(inclusion)])
+    caption = " ".join([caption, *label_notes(inclusion), *notes])
     size = style.rows_size(inclusion["term"].tolist())
     return Figure("inclusion", "Inclusion Bayes factors", caption, size, partial(_draw_inclusion, inclusion))
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from bfmix.inference.tables.evidence import CONTRASTS
 from bfmix.report.kinds import NUMBER
-from bfmix.report.prose.phrases import MINUS, Row, series, typeset_difference
-from bfmix.report.prose.sizes import Sizes, amount, ratio
+from bfmix.report.prose.phrases import CODE, MINUS, Row, series, typeset_difference
+from bfmix.report.prose.sizes import Sizes, amount, ratio, units
 from bfmix.report.prose.verdicts import Verdict, verdict
 from bfmix.spec.plan import Contrast, Plan
 
@@ -30,14 +30,16 @@ def _definition(contrast: Contrast) -> str:
     if not contrast.factors:
         return f"was the slope of {contrast.covariate}"
     weights = {":".join(cell): weight for cell, weight in contrast.weights.items() if weight}
-    factors = series(contrast.factors)
+    factors = f" ({series(contrast.factors)})"
+    if len(contrast.factors) == 1 and any(map(CODE.fullmatch, weights)):
+        weights, factors = {f"{contrast.factors[0]} = {level}": weight for level, weight in weights.items()}, ""
     if sorted(weights.values()) == [-1, 1]:
         low, high = sorted(weights, key=weights.__getitem__)
-        return f"was the difference{slopes} for {high} minus {low} ({factors})"
+        return f"was the difference{slopes} for {high} minus {low}{factors}"
     if len(weights) > MOST_WEIGHTS:
-        return f"was a weighted sum{slopes} over {len(weights)} cells of {factors}"
+        return f"was a weighted sum{slopes} over {len(weights)} cells of {series(contrast.factors)}"
     listed = series(f"{NUMBER.text(weight).replace('-', MINUS)} for {cell}" for cell, weight in weights.items())
-    return f"had the weights {listed} ({factors}){slopes}"
+    return f"had the weights {listed}{factors}{slopes}"
 
 
 def contrast_sentence(plan: Plan, lines: Sequence[Row], sizes: Sizes, reading: Verdict | None = None) -> str:
@@ -79,7 +81,7 @@ def _by_outcome(plan: Plan, lines: Sequence[Row], sizes: Sizes, claim: str) -> I
 
 def _line(plan: Plan, line: Row, reading: Verdict, sizes: Sizes) -> str:
     size = _size(plan, line, sizes)
-    return f"for {typeset_difference(line['level'])} ({reading.value}{f'; estimate {size}' if size else ''})"
+    return f"for {typeset_difference(line['level'])} ({reading.value}{f'; estimated at {size}' if size else ''})"
 
 
 def _size(plan: Plan, line: Row, sizes: Sizes) -> str | None:
@@ -94,11 +96,13 @@ def _size(plan: Plan, line: Row, sizes: Sizes) -> str | None:
 
 def contrast_amount(plan: Plan, row: Row) -> str:
     """A contrast's estimate. That of a binomial response is also an odds ratio, if it is a plain difference."""
-    if not plan.recipe.is_binomial:
-        return amount(row)
-    weights = next(contrast.weights for contrast in plan.contrasts if contrast.name == row["name"])
-    is_difference = weights is None or sorted(filter(None, weights.values())) == [-1, 1]
-    return f"an odds ratio of {ratio(row)}" if is_difference else f"{amount(row)} in log odds"
+    contrast = next(contrast for contrast in plan.contrasts if contrast.name == row["name"])
+    if contrast.covariate:
+        return f"{amount(row)}{units(plan, [contrast.covariate])}"
+    is_difference = contrast.weights is None or sorted(filter(None, contrast.weights.values())) == [-1, 1]
+    if plan.recipe.is_binomial and is_difference:
+        return f"an odds ratio of {ratio(row)}"
+    return f"{amount(row)}{units(plan)}"
 
 
 def contrast_models(lines: Sequence[Row]) -> Iterator[str]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from bfmix.inference.estimates.quantities import RESIDUAL
 from bfmix.inference.estimates.result import EstimateResult
+from bfmix.inference.summary import tied_with
+from bfmix.models.averaging import Averaging
 from bfmix.report.kinds import probability
 from bfmix.report.prose.cautions import caution_sentences, cautions
 from bfmix.report.prose.contrasts import MOST_LINES, contrast_amount, contrast_models
@@ -12,7 +14,8 @@ from bfmix.report.prose.methods import methods
 from bfmix.report.prose.phrases import in_words, series, typeset_difference
 from bfmix.report.prose.sample import sample
 from bfmix.report.prose.sizes import Sizes, amount
-from bfmix.report.prose.term_phrases import effect_name
+from bfmix.report.prose.term_phrases import effect_name, term_phrases
+from bfmix.spec.plan import Plan
 
 MOST_TERMS = 8  # of each kind, fixed and random, that get a sentence
 PROBABLE = 0.75  # the posterior probability of a term from which its direction is put into words: odds of 3 to 1
@@ -25,8 +28,10 @@ def estimate_write_up(result: EstimateResult) -> tuple[str, str]:
     results = [
         *sample(plan, dataset),
         *_terms(result, sizes, "effects"),
+        *sizes.adjustment(),
         *_contrasts(result),
         *_terms(result, sizes, "variation"),
+        *_open_intervals(result),
         *_residual(result),
         *caution_sentences(cautions(result, with_doubts=True)),
     ]
@@ -52,11 +57,12 @@ def _terms(result: EstimateResult, sizes: Sizes, table: str) -> Iterator[str]:
     rows = rows[~rows["unidentified"]].assign(inclusion=rows["inclusion"].astype(float).fillna(1.0))
     shown = rows.nlargest(MOST_TERMS, "inclusion").sort_index()
     probable = [terms[label] for label in rows["term"][rows["inclusion"] >= PROBABLE]]
+    owners = _probability_owners(plan)
     for row in shown.to_dict("records"):
         term = terms[row["term"]]
         subject = re.sub("^an? ", "the ", effect_name(plan, term))
         if not result.model and any(term not in model.terms for model in plan.models):
-            subject += f" (posterior probability {in_words(probability(row['inclusion']))})"
+            subject += f" (posterior probability {in_words(probability(row['inclusion']))}{owners[row['term']]})"
         size = sizes.of_term(term, supported=term in probable)
         if row["lower"] == row["upper"] == 0:  # an interval of no width would read as a precise estimate
             yield f"For {subject}, the average rests almost wholly on models that fix it at 0."
@@ -66,6 +72,22 @@ def _terms(result: EstimateResult, sizes: Sizes, table: str) -> Iterator[str]:
         yield f"For {subject}, {f'averaged over {series(others)}, ' if others else ''}{size}."
     if len(rows) > len(shown):
         yield f"The tables give the other {len(rows) - len(shown):,} terms."
+
+
+def _probability_owners(plan: Plan) -> dict[str, str]:
+    """For each term that some models lack, what its posterior probability is of, if that is more than the term."""
+    averaging = Averaging(plan.models, plan.variables)
+    tied = tied_with(plan, averaging).set_axis(list(map(plan.variables.label, averaging.varying)))
+    owners: dict[str, str] = {}
+    for term, phrases in term_phrases(plan, tied.rename_axis("term").reset_index(name="tied_with")).items():
+        owner = "" if phrases.alone and not phrases.any_form else f" for {phrases.inclusion}"
+        owners |= dict.fromkeys([term, *tied[term]], owner)
+    return owners
+
+
+def _open_intervals(result: EstimateResult) -> Iterator[str]:
+    if any(((rows["lower"] == 0) != (rows["upper"] == 0)).any() for rows in (result.effects, result.variation)):
+        yield "An interval that ends exactly at no effect includes it, as the value in the models without the term."
 
 
 def _contrasts(result: EstimateResult) -> Iterator[str]:

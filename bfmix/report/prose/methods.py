@@ -77,6 +77,8 @@ def _preparation(plan: Plan) -> Iterator[str]:
     if prepared := [words for _, words in column_steps(plan.recipe)]:
         yield f"In preparing the data, {series(prepared, '; ')}."
     yield from _outlier_method(plan)
+    if plan.recipe.transform == "inverse":
+        yield f"The minus sign keeps the order: a higher {wording(plan).linear} means a higher {plan.recipe.response}."
 
 
 def _outlier_method(plan: Plan) -> Iterator[str]:

@@ -42,10 +42,15 @@ def decimal(value: float, decimals: int) -> str:
     return f"{value:z,.{decimals}f}".replace("-", MINUS)
 
 
-def decimals_for(row: Row) -> int:
-    """The decimals that show the width of an estimate's interval to two or three digits."""
+def decimals_for(row: Row, least: int = 0) -> int:
+    """The decimals that show the width of an estimate's interval to two or three digits.
+
+    There is one more if an end would be rounded to 0, which would hide whether the interval includes 0.
+    """
     width = row["upper"] - row["lower"]
-    return max(1 - math.floor(math.log10(width / 3)), 0) if width > 0 else 2
+    decimals = max(1 - math.floor(math.log10(width / 3)), least) if width > 0 else 2
+    hides_sign = any(end != 0 and round(end, decimals) == 0 for end in (row["lower"], row["upper"]))
+    return decimals + 1 if hides_sign else decimals
 
 
 def bayes_factor(row: Row, table: Record, key: str = "log_bf", *, inverted: bool = False) -> str:

@@ -101,8 +101,11 @@ def _group_sizes(dataset: Dataset, factors: Sequence[str], rows: np.ndarray | sl
         factor = dataset.factors[name]
         if len(factor.levels) <= MOST_LEVELS:
             counts = np.bincount(factor.codes[rows], minlength=len(factor.levels))
-            sizes = (f"{counts[code]:,} for {level_name(dataset, name, factor.levels[code])}" for code in factor.shown)
             by = f"by {name}, " if len(factors) > 1 else ""
+            labels = [level_name(dataset, name, level) for level in factor.levels]
+            if by and not any(level[0].isdigit() for level in factor.levels):
+                labels = list(factor.levels)  # "by" has named the factor
+            sizes = (f"{counts[code]:,} for {labels[code]}" for code in factor.shown)
             phrases.append(f"{by}n = {series(sizes)}")
     return "; ".join(phrases)
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import product
 
 from bfmix.data.dataset import Dataset
+from bfmix.inference.audit import cell_counts, possible_cells
 from bfmix.inference.contrasts.directions import reversed_factors
 from bfmix.inference.estimates.binomial import TYPICAL
 from bfmix.inference.estimates.result import EstimateResult
@@ -31,6 +32,7 @@ from bfmix.spec.plan import Plan
 
 TABLES = ("effects", "means", "probabilities", "variation", "contrasts")
 MOST_LEVELS = 6  # whose estimates are listed one by one
+UNEQUAL_CELLS = 1.25  # the ratio of two cells' sizes from which equal weights visibly move a mean
 INTERVAL = f"{LEVEL:.0%} CrI"
 
 
@@ -53,11 +55,21 @@ def amount(row: Row, *, median: bool = False, brief: bool = False) -> str:
 
 def ratio(row: Row) -> str:
     """The same for the exponential of an estimate. Unlike the mean, the median carries over to it."""
-    decimals = max(decimals_for(row), 2)  # near 1, a ratio's interval is as wide as that of its log
+    decimals = decimals_for(row, least=2)  # near 1, a ratio's interval is as wide as that of its log
     value, lower, upper = (
         decimal(math.exp(x), decimals) if abs(x) < math.log(10) else number(x) for x in (row["median"], *_ends(row))
     )
     return f"{value}, {INTERVAL} [{lower}, {upper}]"
+
+
+def units(plan: Plan, covariates: Sequence[str] = ()) -> str:
+    """The words that follow a size which is not in the response's own units, as in " in log(rt) per unit of age"."""
+    scale = ""
+    if plan.recipe.is_binomial:
+        scale = " in log odds"
+    elif plan.recipe.transform:
+        scale = f" in {wording(plan).linear}"
+    return f"{scale} per unit of {series(covariates)}" if covariates else scale
 
 
 def _ends(row: Row) -> tuple[float, float]:
@@ -86,14 +98,28 @@ class Sizes:
         variables = self._plan.variables
         used = frozenset[str]().union(*self._plan.effects)
         yield f"Estimates are posterior means (medians for ratios and SDs) {intervals}."
-        if self._binomial and (units := variables.ordered(variables.random_part(used))):
-            yield f"They hold for a typical {series(units)}, whose random effects are 0."
+        if self._binomial and (random := variables.ordered(variables.random_part(used))):
+            yield f"They hold for a typical {series(random)}, whose random effects are 0."
         if len(used.intersection(variables.factors)) > 1:
             yield "They give equal weight to the levels of other factors."
         if variables.has_covariate(used) and len(variables.fixed_part(used)) > 1:
             yield "Covariates are held at their means."
         if any(model.order for model in self._plan.models):
             yield "A model with an order constraint contributes only values that obey it."
+
+    def adjustment(self) -> Iterator[str]:
+        """The warning that an estimate may differ from the descriptives, even in its sign."""
+        variables = self._plan.variables
+        fixed = variables.fixed_part(frozenset[str]().union(*self._plan.effects))
+        if len(fixed) < 2 or not self._tables["effects"]:
+            return
+        if variables.has_covariate(fixed) or self._is_unbalanced(variables.ordered(fixed)):
+            observed = f"observed {wording(self._plan).mean}s"
+            yield f"The estimates are adjusted for the other predictors, so they can differ from the {observed}."
+
+    def _is_unbalanced(self, factors: Sequence[str]) -> bool:
+        counts = cell_counts(self._dataset, factors)
+        return len(counts) < possible_cells(self._dataset, factors) or counts.max() > UNEQUAL_CELLS * counts.min()
 
     def of_term(self, term: Term, *, supported: bool) -> str | None:
         """The size of a term, or None if the tables lack it."""
@@ -147,12 +173,13 @@ class Sizes:
         if not directed and self._binomial:
             return f"the odds ratio of {high_name} to {low_name} was {ratio(row)}"
         if not directed:
-            return f"the difference in {self._response} for {high_name} minus {low_name} was {amount(row)}"
+            pair = f"{high_name} minus {low_name}"
+            return f"the difference in {self._response} for {pair} was {amount(row)}{self._as_ratio(row)}"
         cells = self._cells("probabilities" if self._binomial else "means", term)
         if self._binomial:
             high_p, low_p = (in_words(probability(cells[level]["mean"])) for level in (high, low))
             return (
-                f"the probability of {self._event} was higher for {high_name} ({high_p}) than for {low_name} "
+                f"the estimated probability of {self._event} was higher for {high_name} ({high_p}) than for {low_name} "
                 f"({low_p}), with an odds ratio of {ratio(row)}"
             )
         high_mean, low_mean = (decimal(centre(cells[level]), decimals_for(row)) for level in (high, low))
@@ -171,11 +198,12 @@ class Sizes:
         if not directed and self._binomial:
             return f"the odds ratio {per_unit} was {ratio(row)}"
         if not directed:
-            return f"the slope of {self._response} {per_unit} was {amount(row)}"
+            return f"the slope of {self._response} {per_unit} was {amount(row)}{self._as_ratio(row)}"
         verb = "increased" if row["lower"] > 0 else "decreased"
         if self._binomial:
             return f"the odds of {self._event} {verb} with {covariate}, with an odds ratio per unit of {ratio(row)}"
-        return f"{self._response} {verb} {per_unit} by {amount(row if row['lower'] > 0 else _negated(row))}"
+        change = amount(row if row["lower"] > 0 else _negated(row))
+        return f"{self._response} {verb} {per_unit} by {change}{self._as_ratio(row)}"
 
     def _slope_difference(self, factor: str, covariate: str, row: Row) -> str:
         high, low = self._pair(factor)
@@ -186,7 +214,7 @@ class Sizes:
         name = typeset_difference(row["level"])
         if self._binomial:
             return f"the ratio of odds ratios, {name}, was {ratio(row)}"
-        return f"the interaction contrast {name} was {amount(row)}"
+        return f"the interaction contrast {name} was {amount(row)}{units(self._plan)}"
 
     def _simple_effects(self, term: Term, factors: Sequence[str]) -> str | None:
         """In a two-way interaction, the difference between one factor's two levels at each level of the other."""
@@ -239,5 +267,5 @@ class Sizes:
             return None
         variables = self._plan.variables
         subject = "individual effects" if variables.fixed_part(term) else "intercepts"
-        units = " in log odds" if self._binomial else ""
-        return f"the SD of the {subject}{units} was {amount(rows[0], median=True)}"
+        covariates = variables.ordered(term.intersection(variables.covariates))
+        return f"the SD of the {subject}{units(self._plan, covariates)} was {amount(rows[0], median=True)}"

@@ -37,6 +37,7 @@ class TermPhrases:
     has_higher: bool  # whether some models have a higher-order relative, which the matched Bayes factor leaves out
     any_form: bool  # whether the inclusion Bayes factor also counts the term's interactions or slopes
     alone: bool  # whether the matched Bayes factor is about this one term, and no tied term, slope or other term
+    confounded: bool  # whether the models with it differ from the rest in unrelated terms too
 
 
 def term_phrases(plan: Plan, inclusion: pd.DataFrame) -> dict[str, TermPhrases]:
@@ -70,8 +71,19 @@ def term_phrases(plan: Plan, inclusion: pd.DataFrame) -> dict[str, TermPhrases]:
         if any_form:
             subject += f" {ANY_FORM}"
         alone = len(tied[term]) == 1 and not slopes and not confounded
-        phrases[name] = TermPhrases(subject, matched, bool(higher), any_form, alone)
+        phrases[name] = TermPhrases(subject, matched, bool(higher), any_form, alone, confounded)
     return phrases
+
+
+def confounding_note(plan: Plan, inclusion: pd.DataFrame) -> tuple[str, ...]:
+    """For a table or figure, the warning that a term's Bayes factors may be due to other terms."""
+    if plan.space and plan.space.rule not in ("top", "bottom"):
+        return ()  # the other rules match their models, and may have too many to search in a plain run
+    labels = set_labels(inclusion)
+    names = [labels[term] for term, phrases in term_phrases(plan, inclusion).items() if phrases.confounded]
+    if not names:
+        return ()
+    return (f"Other terms can drive the BF of {series(names)}: the models compared differ in those too.",)
 
 
 def _differ_otherwise(plan: Plan, sides: Sides, named: Set[Term]) -> bool:

@@ -85,6 +85,7 @@ def _hypotheses(result: RunResult, terms: TermResults, sizes: Sizes) -> Iterator
         if all(rule.contrast != name for rule in plan.decisions):
             yield contrast_sentence(plan, own, sizes)
     yield from contrast_models(lines)
+    yield from sizes.adjustment()
 
 
 def _poor_specification(result: RunResult) -> Iterator[str]:
