@@ -1,4 +1,4 @@
-"""The commands that the README and the tutorial show, run in an empty folder and held to the output that they show.
+"""The commands that the README and the manual show, run in an empty folder and held to the output that they show.
 
 After a deliberate change, rewrite the pages' output, read the difference, and make the prose agree with it:
 
@@ -23,7 +23,14 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/tutorial.md"]
+PAGES_WITH_BOLD_NUMBERS = [
+    "README.md",
+    "docs/tutorial.md",
+    "docs/sequential.md",
+    "docs/simulation.md",
+    "docs/binary-responses.md",
+]
+PAGES = [*PAGES_WITH_BOLD_NUMBERS, "docs/reports.md"]
 BLOCK = re.compile(
     r"^```console\n(?P<session>.*?)^```"
     r'|^```yaml title="(?P<file>[^"]+)"\n(?P<content>.*?)^```'
@@ -125,7 +132,7 @@ def test_a_page_shows_what_its_commands_print(name, cli, tmp_path, monkeypatch):
     assert [pair for pair in zip(shown_numbers, printed_numbers, strict=True) if not agree(*pair)] == [], remedy
 
 
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", PAGES_WITH_BOLD_NUMBERS)
 def test_the_numbers_in_bold_are_those_of_the_output(name):
     page = (ROOT / name).read_text(encoding="utf-8")
     printed = set(NUMBER.findall("\n".join(block[0] for block in BLOCK.finditer(page))))
