@@ -257,7 +257,7 @@ def test_a_table_says_when_other_terms_can_drive_a_bayes_factor(command):
         return " ".join(note for table in tables for note in table.notes)
 
     ladder = {"response": "score", "factors": ["group", "time"], "models": {"0": "1", "1": "time", "2": "time + group"}}
-    assert "Other terms can drive the BF of time:" in notes(ladder)
+    assert 'Other terms can drive the BF of "time":' in notes(ladder)
     assert "Other terms" not in notes(TWO_WAY)
 
 
@@ -265,3 +265,10 @@ def test_levels_that_are_codes_get_their_factor_in_a_contrast():
     rows = study(drug=2).assign(group=lambda rows: (rows["group"] == "drug").astype(int))
     spec = {**ONE_WAY, "contrasts": {"gain": {"factor": "group", "weights": {"1": 1, "0": -1}}}}
     assert "the difference for group = 1 minus group = 0." in bfmix.run(spec, rows, jobs=1).paragraphs[0]
+
+
+def test_the_results_say_that_probabilities_are_those_of_a_typical_person():
+    rows = study(drug=1).assign(id=np.tile(np.arange(10), 24), hit=lambda rows: (rows["score"] > 10).astype(int))
+    spec = {**ONE_WAY, "response": "hit", "family": "binomial"}
+    assert "for a typical id" in results_of({**spec, "random": ["id"], "space": "group + id"}, rows)
+    assert "typical" not in results_of(spec, rows)

@@ -204,8 +204,9 @@ def _finished(
 def _design_warnings(experiment: Experiment, smallest: Study, fitter: Fitter) -> Iterator[str]:
     """`fitter` has the rows of the `smallest` study, in which a design shows its faults first."""
     plan, simulation = experiment.plan, experiment.simulation
+    trials = "one trial" if smallest.trials == 1 else f"{smallest.trials:,} trials"
     for warning in data_warnings(plan, fitter):
-        yield f"With `trials: {smallest.trials}`: {warning}"
+        yield f"With {trials}, {warning[0].lower()}{warning[1:]}"
     steps = [key for key in ("wide", "derive", "where", "exclude", "transform") if getattr(plan.recipe, key)]
     if steps := ["read.file_name", *steps] if plan.recipe.read.file_name else steps:
         yield f"The simulated rows stand for the analysed ones, so the spec's {listing(steps)} did not apply."

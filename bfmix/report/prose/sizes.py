@@ -108,12 +108,15 @@ class Sizes:
             yield "A model with an order constraint contributes only values that obey it."
 
     def adjustment(self) -> Iterator[str]:
-        """The warning that an estimate may differ from the descriptives, even in its sign."""
-        variables = self._plan.variables
-        fixed = variables.fixed_part(frozenset[str]().union(*self._plan.effects))
-        if len(fixed) < 2 or not self._tables["effects"]:
+        """The reasons why an estimate may differ from the descriptives, even in its sign."""
+        if not self._tables["effects"]:
             return
-        if variables.has_covariate(fixed) or self._is_unbalanced(variables.ordered(fixed)):
+        variables = self._plan.variables
+        used = frozenset[str]().union(*self._plan.effects)
+        fixed, random = variables.fixed_part(used), variables.ordered(variables.random_part(used))
+        if self._binomial and random and fixed.intersection(variables.factors):
+            yield f"Estimated probabilities are for a typical {series(random)}, and so more extreme than averages."
+        if len(fixed) > 1 and (variables.has_covariate(fixed) or self._is_unbalanced(variables.ordered(fixed))):
             observed = f"observed {wording(self._plan).mean}s"
             yield f"The estimates are adjusted for the other predictors, so they can differ from the {observed}."
 

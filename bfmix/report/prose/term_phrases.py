@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from bfmix.data.step_words import units_noun
+from bfmix.errors import listing
 from bfmix.models.averaging import Averaging, Sides
 from bfmix.models.terms import Term
 from bfmix.report.prose.phrases import TIMES, series
@@ -83,7 +84,7 @@ def confounding_note(plan: Plan, inclusion: pd.DataFrame) -> tuple[str, ...]:
     names = [labels[term] for term, phrases in term_phrases(plan, inclusion).items() if phrases.confounded]
     if not names:
         return ()
-    return (f"Other terms can drive the BF of {series(names)}: the models compared differ in those too.",)
+    return (f"Other terms can drive the BF of {listing(names)}: the models differ in those too.",)
 
 
 def _differ_otherwise(plan: Plan, sides: Sides, named: Set[Term]) -> bool:
