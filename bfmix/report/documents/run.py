@@ -28,6 +28,7 @@ from bfmix.report.document import Column, Document, Figure, Table, document_of
 from bfmix.report.formats.json_text import records
 from bfmix.report.kinds import FINE_BAYES_FACTOR, TEXT
 from bfmix.report.plan import audit_frame, audit_notes, legend_table, reference_row, scales_table
+from bfmix.report.prose.term_phrases import confounding_note
 from bfmix.report.rows import row_tables
 from bfmix.report.term_labels import by_set, decided_across, decided_sets, label_notes, mark_unidentified
 from bfmix.spec.plan import Plan
@@ -67,6 +68,7 @@ def document(result: RunResult) -> Document:
         write_up=lambda: _write_up(result),
         answer=lambda: [*_evidence_tables(result, result.directions), *_model_tables(result), *settings],
         whole_analysis=lambda: [*_report_tables(result), *settings],
+        further_files=lambda: _sample_files(result),
     )
 
 
@@ -88,6 +90,12 @@ def _report_tables(result: RunResult) -> Iterator[Table]:
     yield from _model_tables(result)
 
 
+def _sample_files(result: RunResult) -> list[Table]:
+    from bfmix.report.documents import whole_analysis
+
+    return whole_analysis.sample_files(result)
+
+
 def summary_tables(summary: Summary) -> list[Table]:
     """The tables of one analysis: first as people see them, then as programs get them."""
     return [*_evidence_tables(summary, {}), *_model_tables(summary), *_file_tables(summary)]
@@ -98,7 +106,7 @@ def _evidence_tables(summary: Summary, directions: Mapping[str, str]) -> list[Ta
     full = summary.full
     return [
         decisions_table(summary.plan, full["decisions"]),
-        inclusion_table(full["inclusion"], directions),
+        inclusion_table(summary.plan, full["inclusion"], directions),
         comparisons_table(full["comparisons"]),
         contrasts_table(full["contrasts"]),
         constraints_table(full["models"]),
@@ -148,12 +156,13 @@ def constraints_table(models: pd.DataFrame) -> Table:
     return Table(models[models["order"].notna()], None, "Order constraints", shown, notes)
 
 
-def inclusion_table(inclusion: pd.DataFrame, directions: Mapping[str, str]) -> Table:
+def inclusion_table(plan: Plan, inclusion: pd.DataFrame, directions: Mapping[str, str]) -> Table:
     rows, shown = by_set(inclusion), shown_columns(INCLUSION)
     notes = (
         "BF above 1 favours the models with the term over those without it.",
         "Matched BF counts only models with its lower-order terms and no higher ones.",
         *label_notes(inclusion),
+        *confounding_note(plan, inclusion),
         *(["A dash means that one side has no such model."] if rows["log_bf_matched"].isna().any() else []),
         *imprecision_note(inclusion),
         *bound_note(inclusion, shown),
@@ -161,7 +170,7 @@ def inclusion_table(inclusion: pd.DataFrame, directions: Mapping[str, str]) -> T
     if directions:
         rows = rows.assign(direction=[directions.get(term, "") for term in rows["term"]])
         shown = (*shown, Column("direction", "Direction", TEXT))
-        notes += ("Direction is given where Matched BF is above 1 and the sign is clear.",)
+        notes += ("Direction is that of the estimate, where Matched BF is above 1. It is no test.",)
     return Table(rows, None, "Inclusion", shown, notes, figure="inclusion")
 
 
