@@ -14,7 +14,7 @@ from bfmix.jzs.family.blend import Blend
 from bfmix.jzs.family.grouping import (
     Family,
     common_stand_in,
-    family_of,
+    families_to_try,
     family_stand_in,
     scales_on,
     serves,
@@ -95,21 +95,24 @@ def fit_families(
         count = min(math.ceil(len(positions) * len(stand_in.part.evaluator.axes) / CHUNK_ROWS), len(positions))
         map_threads(partial(fit_chunk, stand_in, limit), [positions[start::count] for start in range(count)])
 
-    def fit_family(family: Family) -> None:
+    def fit_family(family_and_positions: tuple[Family, list[int]]) -> None:
+        family, positions = family_and_positions
         if stand_in := family_stand_in(design, family):
             evaluator = stand_in.part.evaluator
             overhead = max(GENERAL_OVERHEAD, GENERAL_AXIS_PAIR * len(evaluator.axes) ** 2)
-            fit_on(stand_in, overhead + GENERAL_POINTS * evaluator.cost, families[family])
+            fit_on(stand_in, overhead + GENERAL_POINTS * evaluator.cost, positions)
 
     # The chunks must not depend on the order in which the models were given.
     suited = [position for position, model in enumerate(models) if suits_a_family(design, model)]
     suited.sort(key=lambda position: sorted(models[position].items()))
-    families: dict[Family, list[int]] = {}
+    untried = {position: families_to_try(models[position]) for position in suited}
     with threads(jobs), np.errstate(all="ignore"):  # far from its peak, a stand-in may give anything
         if suited and (common := common_stand_in(design)):
             fit_on(common, COMMON_LIMIT, [position for position in suited if serves(common, models[position])])
-        for position in suited:
-            if position not in evidence_at:
-                families.setdefault(family_of(models[position]), []).append(position)
-        map_threads(fit_family, sorted(families, key=len, reverse=True))  # the slowest first, to end together
+        while waiting := [position for position in suited if untried[position] and position not in evidence_at]:
+            families: dict[Family, list[int]] = {}
+            for position in waiting:
+                families.setdefault(untried[position].pop(0), []).append(position)
+            # The slowest come first, so that the threads end together.
+            map_threads(fit_family, sorted(families.items(), key=lambda item: len(item[0]), reverse=True))
     return evidence_at

@@ -27,8 +27,15 @@ Family = tuple[tuple[Effect, float], ...]
 """The terms that a family's models share, with their scales: the random ones, and the covariates, which share a g."""
 
 
-def family_of(model: Scales) -> Family:
-    return tuple((effect, model[effect]) for effect in canonical(model) if effect.random or effect.pooled)
+def family_of(model: Scales, least_scale: float = 0.0) -> Family:
+    """The model's own family, or the one in which no scale is below `least_scale`."""
+    shared = (effect for effect in canonical(model) if effect.random or effect.pooled)
+    return tuple((effect, max(model[effect], least_scale)) for effect in shared)
+
+
+def families_to_try(model: Scales) -> list[Family]:
+    """Scales below `COMMON_SCALE` seldom move the peak far, so they first try the stand-in that they all can share."""
+    return list(dict.fromkeys([family_of(model, COMMON_SCALE), family_of(model)]))
 
 
 def _find_separable(design: Design) -> list[Effect]:

@@ -6,7 +6,14 @@ import numpy as np
 
 from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Scales
-from bfmix.jzs.family.grouping import common_stand_in, family_of, family_stand_in, scales_on, serves, suits_a_family
+from bfmix.jzs.family.grouping import (
+    common_stand_in,
+    families_to_try,
+    family_stand_in,
+    scales_on,
+    serves,
+    suits_a_family,
+)
 from bfmix.jzs.family.proposal import Proposals
 from bfmix.jzs.family.stand_in import StandIn
 from bfmix.jzs.family.survey import survey
@@ -43,8 +50,10 @@ class FamilyPoints:
         common = common_stand_in(design)
         if common and serves(common, model) and (source := cls._on(common, model, aim)):
             return source
-        stand_in = family_stand_in(design, family_of(model))
-        return cls._on(stand_in, model, aim) if stand_in else None
+        for family in families_to_try(model):
+            if (stand_in := family_stand_in(design, family)) and (source := cls._on(stand_in, model, aim)):
+                return source
+        return None
 
     @classmethod
     @np.errstate(all="ignore")
