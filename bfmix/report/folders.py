@@ -7,8 +7,10 @@ has that hash and is not an input, so the user's own files, copies and edits sta
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from bfmix.errors import OutputError, Place
 from bfmix.files import InputFiles
 
 FILE_LIST = ".bfmix.files"
@@ -63,6 +65,8 @@ def refill(
     Tables and figures may share a folder, and neither displaces the other while they have the same provenance.
     """
     earlier_provenance, earlier = _read_list(folder)
+    for name in sorted(files.keys() - earlier.keys()):
+        _refuse_users_table(folder / name, files[name])
     hashes = {name: _hash(content) for name, content in files.items()}
     kinds = {_is_table(name) for name in files}
     outdated = []
@@ -76,6 +80,17 @@ def refill(
             outdated.append(path)
     listing = json.dumps({"provenance": _hash(provenance), "files": hashes}, indent=2, sort_keys=True) + "\n"
     return {folder / name: content for name, content in {**files, FILE_LIST: listing.encode()}.items()}, outdated
+
+
+def _refuse_users_table(path: Path, table: bytes) -> None:
+    """Spare a file such as a lab's own participants.csv. The first release's tables replace any file of their names."""
+    if path.suffix != ".csv" or path.stem in TABLES_OF_FIRST_RELEASE:
+        return
+    header = table.partition(b"\n")[0]
+    with suppress(OSError):  # most often there is no such file; any other fault shows when it is written
+        if path.is_file() and not path.read_bytes().startswith(header):
+            message = "bfmix did not write this file, and would replace it with a table. Give --csv another folder."
+            raise OutputError(message, Place(str(path)))
 
 
 def _read_list(folder: Path) -> tuple[str | None, dict[str, str]]:

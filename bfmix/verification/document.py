@@ -1,7 +1,6 @@
 """The document of `bfmix verify`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from bfmix.inference.tables.plans import DIFFERENCES
 from bfmix.report import provenance
@@ -33,7 +32,7 @@ def _facts(result: VerifyResult) -> Iterator[tuple[str, str]]:
     yield "Result", f"{saved.path.name}, of {saved.command}"
     if dataset:
         same = dataset.sha256 == saved.content["provenance"].get("data_sha256")
-        yield "Data", f"{Path(dataset.source).name}, {'with the recorded hash' if same else 'with ANOTHER HASH'}"
+        yield "Data", f"{provenance.data_name(dataset)}, {'with the recorded hash' if same else 'with ANOTHER HASH'}"
     elif saved.command == "batch":
         yield "Data", some(list(saved.data), 4)
     yield "Digest", result.digest

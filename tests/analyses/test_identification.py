@@ -167,7 +167,7 @@ def test_the_sentences_of_sensitivity_mark_the_term_wherever_they_name_it():
 def test_a_best_model_with_the_term_is_called_no_evidence_for_it():
     spec = {"response": "y", "factors": ["A", "B"], "models": {"none": "1", "full": "A*B"}}
     rows = empty_cell(A=2, B=2).eval("y = y + 5 * (A == 'a2')", engine="python")
-    assert "Its rank is no evidence for A:B" in " ".join(bfmix.run(spec, rows, jobs=1).paragraphs)
+    assert "Its lead is no evidence for A:B" in " ".join(bfmix.run(spec, rows, jobs=1).paragraphs)
 
 
 BETWEEN_SLOPE = {

@@ -148,6 +148,18 @@ def test_a_second_peak_far_from_the_first_is_not_missed():
     assert evidence.log_bf == pytest.approx(data.grid_log_bf(tiny, 0.5, 16), abs=4 * evidence.error)
 
 
+def test_scales_below_the_default_share_its_stand_in(monkeypatch):
+    models = [scales("S I A A:S A:I", slope) for slope in (0.1, 0.03, 0.003)]
+    design, built = CROSSED.design(*models), []
+    build = grouping._build
+    monkeypatch.setattr(grouping, "_build", lambda *arguments: built.append(build(*arguments)) or built[-1])
+    fitted = fit(design, models)
+    assert len(built) == 1
+    for position, wanted in enumerate(models):
+        evidence, general = fitted[position], sample_evidence(design, wanted, AIM)
+        assert evidence.log_bf == pytest.approx(general.log_bf, abs=4 * math.hypot(evidence.error, general.error))
+
+
 def test_two_slopes_that_compete_for_a_missing_effect(monkeypatch):
     """Either slope can take over the effect of A, which gives two peaks of similar mass."""
     data = crossing(S=20, I=20, A=2)

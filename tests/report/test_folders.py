@@ -47,6 +47,19 @@ def test_the_users_files_copies_and_edits_stay(run):
     assert "classical.csv" not in visible(OUT)
 
 
+def test_a_labs_own_list_of_participants_is_not_replaced(run, cli):
+    run("--csv", OUT)
+    (OUT / FILE_LIST).unlink()
+    run("--csv", OUT)  # bfmix knows its own table by the header
+    (OUT / FILE_LIST).unlink()
+    (OUT / "participants.csv").write_text("id,age\n1,24\n")
+    before = {path.name: path.read_bytes() for path in OUT.iterdir()}
+    finished = cli("run", "spec.yaml", "--csv", OUT, "--criteria")
+    assert finished.status == 2
+    assert "participants.csv: bfmix did not write this file" in finished.err
+    assert {path.name: path.read_bytes() for path in OUT.iterdir()} == before
+
+
 def test_a_table_that_has_become_the_data_stays(run, cli):
     run("--csv", OUT, command="estimate")
     Path("second.yaml").write_text(

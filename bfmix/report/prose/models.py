@@ -41,7 +41,7 @@ def best_model(result: Summary) -> Iterator[str]:
     yield f"{most_probable(result.full['models'])} “{best['name']}” ({before}, {_posterior(best)}){second}."
     inclusion = result.full["inclusion"]
     if lost := [term for term in inclusion["term"][inclusion["unidentified"]] if term in best["terms"]]:
-        yield f"Its rank is no evidence for {series(lost)}, which the design did not identify."
+        yield f"Its lead is no evidence for {series(lost)}, which the design did not identify."
     if best["name"] != (reference := result.plan.reference):
         value = bayes_factor(best, MODELS)
         yield f"The Bayes factor for “{best['name']}” over the reference, “{reference}”, was {value}."
