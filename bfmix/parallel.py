@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -32,6 +33,14 @@ _THREADS = ContextVar("threads", default=1)  # how many `map_threads` may use he
 _ABANDONED: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())  # of the enclosing maps
 
 
+@cache
+def _blas_libraries() -> ThreadpoolController:
+    """The loaded BLAS libraries. They are looked for only once, since that takes as long as a small fit."""
+    import numpy  # noqa: F401 (it loads the one that bfmix uses)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Limit BLAS to one thread. Small solves gain nothing from more, and would round differently.
@@ -40,7 +49,7 @@ def one_blas_thread() -> Iterator[None]:
     in the command line and in workers, they run side by side.
     """
     with _BLAS_LIMIT:
-        blas = ThreadpoolController().select(user_api="blas")
+        blas = _blas_libraries()
         if any(library.num_threads != 1 for library in blas.lib_controllers):
             with blas.limit(limits=1):
                 yield

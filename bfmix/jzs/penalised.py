@@ -6,7 +6,8 @@ They cost far less than posterior draws, and serve where only the sign of an eff
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import sparse, special
+import scipy  # which loads scipy.special on first use, so that most runs start without it
+from scipy import sparse
 
 from bfmix.jzs.design import Design
 from bfmix.models.effects import Effect
@@ -43,7 +44,7 @@ def _logistic_mode(design: Design, matrix: sparse.csr_array, penalty: sparse.dia
     proportions = cells.response_units.centre + cells.response_units.spread * cells.means
     coefficients = np.zeros(matrix.shape[1])
     for _ in range(MOST_NEWTON_STEPS):
-        fitted = special.expit(matrix @ coefficients)
+        fitted = scipy.special.expit(matrix @ coefficients)
         information = matrix.T @ sparse.diags_array(cells.counts * fitted * (1 - fitted)) @ matrix
         gradient = matrix.T @ (cells.counts * (proportions - fitted)) - penalty @ coefficients
         step = _solve(information + penalty, gradient)

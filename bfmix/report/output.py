@@ -14,7 +14,7 @@ from bfmix.inference.result import Result
 from bfmix.paths import STANDARD_OUTPUT, real_path, user_path
 from bfmix.report.document import Document, Figure, document_of
 from bfmix.report.folders import FILE_LIST, PROVENANCE, refill
-from bfmix.report.formats import csv_text, json_text, markdown, terminal
+from bfmix.report.formats import csv_text, json_text, terminal
 from bfmix.spec.plan import Plan
 from bfmix.streams import is_terminal, print_text, shows_styles, streams_are_joined, tell
 
@@ -110,6 +110,8 @@ class Output:
         if self.json:
             yield self.json, json_text.render(document.payload)
         if self.markdown:
+            from bfmix.report.formats import markdown
+
             yield self.markdown, markdown.render(document)
         if self.html:
             from bfmix.report.formats import html

@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+import scipy  # which loads scipy.special on first use, so that most runs start without it
 
 from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Evidence, Scales
@@ -117,9 +117,9 @@ def log_t_distribution(t: np.ndarray, df: int) -> np.ndarray:
     """The log of Student's distribution function, also where the function itself underflows."""
     far = np.minimum(t, FAR_TAIL)
     # The tail is the density times (df + t^2) / (df |t|) times 2F1(1/2, 1; df/2 + 1; -df / t^2).
-    log_density = -(df + 1) / 2 * np.log1p(far**2 / df) - special.betaln(df / 2, 0.5) - math.log(df) / 2
+    log_density = -(df + 1) / 2 * np.log1p(far**2 / df) - scipy.special.betaln(df / 2, 0.5) - math.log(df) / 2
     series = np.ones_like(far)
     for k in reversed(range(TAIL_TERMS)):
         series = 1 - series * (k + 0.5) / (df / 2 + 1 + k) * df / far**2
     log_tail = log_density + np.log((df + far**2) / (df * -far) * series)
-    return np.where(t < FAR_TAIL, log_tail, np.log(special.stdtr(df, np.maximum(t, FAR_TAIL))))
+    return np.where(t < FAR_TAIL, log_tail, np.log(scipy.special.stdtr(df, np.maximum(t, FAR_TAIL))))

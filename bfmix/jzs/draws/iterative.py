@@ -9,7 +9,7 @@ a Cholesky factor's grows with their cube.
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from bfmix.jzs.evaluators import BlockEvaluator
 
@@ -63,7 +63,7 @@ class IterativeSolver:
         self._information = np.diag(products)[:-1, None]
         penalty = self._penalties(centre[None])[:-1]
         self._scaling = np.sqrt(self._information + penalty)
-        self._inverse = linalg.inv((products[:-1, :-1] + np.diagflat(penalty)) / self._scaling / self._scaling.T)
+        self._inverse = np.linalg.inv((products[:-1, :-1] + np.diagflat(penalty)) / self._scaling / self._scaling.T)
         mean = self._inverse @ (products[:-1, -1:] / self._scaling) / self._scaling
         self._start = np.vstack([-mean, [1]])  # the weights on [X y] that give the residual at the centre
         self._sigma = np.sqrt(products[-1] @ self._start / evaluator.rows)

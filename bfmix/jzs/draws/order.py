@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy  # which loads scipy.special on first use, so that most runs start without it
 
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.draws.order_prior import Pair, Probability, prior_probability
@@ -130,5 +130,5 @@ def _posterior_probability(
     if error <= LARGEST_ERROR:
         return Probability(math.log(share), float(error)), False
     # At worst g alone decides whether the constraint holds, so only the independent g's count as trials.
-    limit = special.gammaincinv(share * posterior.independent + 1, CONFIDENCE) / posterior.independent
+    limit = scipy.special.gammaincinv(share * posterior.independent + 1, CONFIDENCE) / posterior.independent
     return Probability(math.log(min(limit, 1)), 0.0), True

@@ -11,7 +11,8 @@ from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+import scipy  # which loads scipy.special on first use, so that most runs start without it
+from scipy import sparse
 
 from bfmix.jzs.design import Design, canonical
 from bfmix.jzs.draws.readout import Readout
@@ -141,7 +142,7 @@ def _by_quadrature(shared: float, sources: Sequence[_Source], people: int) -> fl
     x = np.arange(-REACH, REACH, STEP)
     density = np.convolve(1 / (math.pi * np.cosh(x)), np.exp(x - np.exp(2 * x) / 2) * math.sqrt(2 / math.pi))
     size = shared / individual * np.exp(-2 * REACH + STEP * np.arange(len(density)))
-    everyone = np.exp(people * special.log_ndtr(size)) + np.exp(people * special.log_ndtr(-size))
+    everyone = np.exp(people * scipy.special.log_ndtr(size)) + np.exp(people * scipy.special.log_ndtr(-size))
     return math.log(density @ everyone * STEP**2 / 2)
 
 
@@ -198,7 +199,7 @@ def _weights(
     count, rows = uniform.shape[1], iter(uniform)
 
     def root_g(scale: float) -> np.ndarray:
-        return scale / special.ndtri((1 + next(rows)) / 2)
+        return scale / scipy.special.ndtri((1 + next(rows)) / 2)
 
     roots = {factor: root_g(scale) for factor, scale in scales.items()}
     gaps = np.zeros((len(pairs), count))
@@ -222,7 +223,7 @@ def _weights(
         for level, lower in below.items():
             floor = np.max([np.full(count, -FAR_TAIL), *(value[low] + gap[level, low] for low in lower)], axis=0)
             power = 1 + above[level] * tilted
-            log_tail, log_share = special.log_ndtr(-floor.clip(max=FAR_TAIL)), np.log(next(rows)) / power
-            value[level] = -special.ndtri_exp(log_tail + log_share)
+            log_tail, log_share = scipy.special.log_ndtr(-floor.clip(max=FAR_TAIL)), np.log(next(rows)) / power
+            value[level] = -scipy.special.ndtri_exp(log_tail + log_share)
             log_weights += log_tail - np.log(power) - (power - 1) * log_share
     return np.exp(log_weights)

@@ -6,7 +6,7 @@ That happens when two random slopes share a fixed effect that their model lacks:
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+import scipy  # which loads scipy.special on first use, so that most runs start without it
 
 STRONG = 0.04  # the correlation from which a pair of axes is worth coupling; a pilot knows it to about 0.01
 LEAST_PRECISION = 0.25  # of the copula in any direction, in case the pilot exaggerates
@@ -20,7 +20,7 @@ class Coupling(NamedTuple):
     @classmethod
     def fitted(cls, uniform: np.ndarray, weights: np.ndarray) -> "Coupling | None":
         """From a pilot's uniform numbers, as (coordinates, points), and its weights. None if no pair is strong."""
-        scores, logs = ndtri(uniform[:, weights > 0]), np.log(weights[weights > 0])
+        scores, logs = scipy.special.ndtri(uniform[:, weights > 0]), np.log(weights[weights > 0])
         # Products of independent normal scores are orthonormal, so these are the slopes of the log weight on them.
         slopes = scores * (logs - logs.mean()) @ scores.T / len(logs)
         np.fill_diagonal(slopes, 0)
@@ -34,7 +34,7 @@ class Coupling(NamedTuple):
 
     def log_density(self, uniform: np.ndarray) -> np.ndarray:
         """Of the copula, at these values of its own coordinates."""
-        dependent = ndtri(uniform.clip(EDGE, 1 - EDGE))
+        dependent = scipy.special.ndtri(uniform.clip(EDGE, 1 - EDGE))
         return self._log_density(dependent, np.linalg.solve(self.root, dependent))
 
     def _log_density(self, dependent: np.ndarray, independent: np.ndarray) -> np.ndarray:
@@ -42,8 +42,8 @@ class Coupling(NamedTuple):
 
     def apply(self, uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Dependent numbers from independent uniform ones, and the log of their density."""
-        independent = ndtri(uniform[self.coordinates])
+        independent = scipy.special.ndtri(uniform[self.coordinates])
         dependent = self.root @ independent
         coupled = uniform.copy()
-        coupled[self.coordinates] = ndtr(dependent).clip(EDGE, 1 - EDGE)
+        coupled[self.coordinates] = scipy.special.ndtr(dependent).clip(EDGE, 1 - EDGE)
         return coupled, self._log_density(dependent, independent)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+import scipy  # which loads scipy.special on first use, so that most runs start without it
 
 from bfmix.jzs.sampled.peaks import Peak
 from bfmix.jzs.sampled.surrogate import Surrogate, pooled_moments
@@ -47,7 +47,9 @@ class StudentT:
 
     def sample(self, uniform: np.ndarray) -> np.ndarray:
         chi_square = -2 * np.log(uniform[:, len(self.mean) :]).sum(axis=1, keepdims=True)
-        return self.mean + ndtri(uniform[:, : len(self.mean)]) @ self._root.T * np.sqrt(self.df / chi_square)
+        return self.mean + scipy.special.ndtri(uniform[:, : len(self.mean)]) @ self._root.T * np.sqrt(
+            self.df / chi_square
+        )
 
     def distance(self, t: np.ndarray) -> np.ndarray:
         """The squared Mahalanobis distance of each point from the mean."""
