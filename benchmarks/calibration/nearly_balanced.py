@@ -45,8 +45,8 @@ def lost_cells(rng: Generator) -> Layout:
     return rows, [effect for effect in factorial("A", "B", "C", "S") if len(effect.factors) < 4]
 
 
-def lost_among_many_cells(rng: Generator) -> Layout:
-    """Four within factors with all their slopes, and few enough fixed terms to keep the space small."""
+def four_factors(rng: Generator) -> Layout:
+    """Cell means with all their slopes, and few enough fixed terms to keep the space small."""
     rows = crossing(S=people(rng, 40), A=between(rng, 2, 3), B=between(rng, 2, 3), C=2, D=2)
     slopes = [effect for effect in factorial("A", "B", "C", "D", "S") if effect.random and len(effect.factors) < 5]
     return rows, [*factorial("A", "B"), term("C"), *slopes]
@@ -82,7 +82,7 @@ LAYOUTS: tuple[Callable[[Generator], Layout], ...] = (
     trials,
     three_factors,
     lost_cells,
-    lost_among_many_cells,
+    four_factors,
     groups_and_trials,
     latin_square,
     crossed_groups,
@@ -109,7 +109,7 @@ def draw_nearly_balanced(seed: int) -> Space:
     layout = LAYOUTS[seed % len(LAYOUTS)]
     while True:
         rows, effects = layout(rng)
-        most_lost = MOST_CELLS_LOST if layout in (lost_cells, lost_among_many_cells) else MOST_LOST
+        most_lost = MOST_CELLS_LOST if layout in (lost_cells, four_factors) else MOST_LOST
         kept = rng.random(len(rows["S"])) > log_uniform(rng, 0.01, most_lost)
         names = sorted({name for effect in effects for name in effect.factors})
         factors = {name: np.unique(rows[name][kept], return_inverse=True)[1] for name in names}
