@@ -7,7 +7,7 @@ Level i has columns Z_i = U_i R_i, with U_i orthonormal. With B_i = U_i'X for th
 M_i^-1 is at most I however large g is, so an empty cell costs no precision.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,6 +38,7 @@ class Grouping:
 
     effects: tuple[Effect, ...]
     parents: tuple[np.ndarray, ...]  # for each effect, the level that holds each of its groups
+    level: np.ndarray  # of each cell
     levels: int
     size: int  # columns a block; levels with fewer are padded
     dense: int  # columns of the other random effects
@@ -49,8 +50,13 @@ class Grouping:
 
 def choose_grouping(design: Design, random: Sequence[Effect]) -> Grouping:
     """The grouping that leaves the least work."""
+    none = Grouping((), (), np.zeros(0, dtype=int), 0, 0, sum(design.codings[effect].count for effect in random))
+    return min(groupings(design, random), key=lambda option: option.cost, default=none)
+
+
+def groupings(design: Design, random: Sequence[Effect]) -> Iterator[Grouping]:
+    """Each way to take some of these effects as blocks, if they fit in memory."""
     total = sum(design.codings[effect].count for effect in random)
-    options = []
     for names in sorted({effect.indicators for effect in random} | {(n,) for e in random for n in e.indicators}):
         level = design.cells.classes(names)
         effects, parents, size = [], [], 0
@@ -64,8 +70,7 @@ def choose_grouping(design: Design, random: Sequence[Effect]) -> Grouping:
         dense = total - sum(design.codings[effect].count for effect in effects)
         levels = int(level.max()) + 1
         if effects and levels * size**2 <= MAX_BLOCK_ENTRIES:
-            options.append(Grouping(tuple(effects), tuple(parents), levels, size, dense))
-    return min(options, key=lambda option: option.cost, default=Grouping((), (), 0, 0, total))
+            yield Grouping(tuple(effects), tuple(parents), level, levels, size, dense)
 
 
 def _block_diagonal(blocks: np.ndarray) -> sparse.csr_array:
@@ -174,9 +179,10 @@ class Complement:
     def __call__(self, g: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For g as (effects, points): log det V, the growth of rounding, and X'V^-1 X as (columns, columns, points)."""
         log_det, growth, whitener = self.blocks.factorise(g)
-        return log_det, growth, self._products(whitener)
+        return log_det, growth, self.products(whitener)
 
-    def _products(self, whitener: np.ndarray) -> np.ndarray:
+    def products(self, whitener: np.ndarray) -> np.ndarray:
+        """X'V^-1 X alone, from the last result of `Blocks.factorise`."""
         size, patterns = len(self._outside), len(self.blocks.repeats)
         if self._tabulated:
             inverses = packed_inverse(whitener).reshape(len(self._table), -1)

@@ -18,6 +18,7 @@ from bfmix.jzs.evaluators import BlockEvaluator, grouping_of
 from bfmix.jzs.family.grouping import family_of, suits_a_family
 from bfmix.jzs.fit import Path, paths_for
 from bfmix.jzs.model_set import ModelSet
+from bfmix.jzs.nesting import cheapest_evaluator
 from bfmix.jzs.sampled.sampling import AXIS_COST, TRUSTED_POINTS
 from bfmix.jzs.split.fitting import USUAL_TOLERANCE
 from bfmix.jzs.split.layout import split_of
@@ -103,7 +104,8 @@ def _model_seconds(design: Design, model: Scales, builds: float, multiple: float
     grouping = grouping_of(design, model)
     fits_every_row = loss > 0 and design.cells.rows <= grouping.levels * grouping.size
     if fits_every_row or not suits_a_family(design, model) or _has_nesting(design, model):
-        trusted = next(count for cost, count in TRUSTED_POINTS if evaluator.cost < cost)
+        point = NANOSECOND * cheapest_evaluator(design, effects).cost
+        trusted = next(count for cost, count in TRUSTED_POINTS if point < NANOSECOND * cost)
         points = max(multiple * trusted, hard_multiple * RIDGE_POINTS * random_terms**3)
         seconds = GENERAL_OVERHEAD + points * (point + NANOSECOND * AXIS_COST * len(model))
         return {Cause.LOST_CELLS if fits_every_row else Cause.GENERAL: seconds}

@@ -97,23 +97,27 @@ class BlockEvaluator:
     """
 
     def __init__(self, design: Design, effects: Sequence[Effect]) -> None:
+        grouping = checked_grouping(design, effects)
+        self._lay_out(design, effects, grouping.effects)
+        self.complement = self._cheapest_complement(design, grouping) if grouping.effects else None
+        self.cost = dense_cost(len(self.gram)) + POINT_OVERHEAD + (self.complement.cost if self.complement else 0)
+        self.batch = max(int(BATCH_ENTRIES / (self.complement.entries if self.complement else self.gram.size)), 1)
+
+    def _lay_out(self, design: Design, effects: Sequence[Effect], in_blocks: Sequence[Effect]) -> None:
+        """Order the axes, and the dense columns: those of the effects that are not in blocks."""
         self.rows = design.cells.rows
         self.axes = axes_of(effects)
-        grouping = checked_grouping(design, effects)
         fixed = [k for k, axis in enumerate(self.axes) if not axis[0].random]
-        crossed = [k for k, axis in enumerate(self.axes) if axis[0].random and axis[0] not in grouping.effects]
+        crossed = [k for k, axis in enumerate(self.axes) if axis[0].random and axis[0] not in in_blocks]
         self.fixed_axes = len(fixed)
-        self.block_axes = [self.axes.index((effect,)) for effect in grouping.effects]
+        self.block_axes = [self.axes.index((effect,)) for effect in in_blocks]
         counts = [sum(design.codings[effect].count for effect in self.axes[k]) for k in crossed + fixed]
         self.column_axes = np.repeat(np.array(crossed + fixed, dtype=int), counts)
-        self.crossed_columns = grouping.dense
+        self.crossed_columns = sum(counts[: len(crossed)])
 
         self.basis = self._basis(design, [effect for k in crossed + fixed for effect in self.axes[k]])
         self.gram = (self.basis.T @ design.gram @ self.basis).toarray()
         self._norms = np.diag(self.gram)[:, None]
-        self.complement = self._cheapest_complement(design, grouping) if grouping.effects else None
-        self.cost = dense_cost(len(self.gram)) + POINT_OVERHEAD + (self.complement.cost if self.complement else 0)
-        self.batch = max(int(BATCH_ENTRIES / (self.complement.entries if self.complement else self.gram.size)), 1)
 
     def _cheapest_complement(self, design: Design, grouping: Grouping) -> Complement | LostCellComplement:
         random_axes = self.axes[self.fixed_axes :]

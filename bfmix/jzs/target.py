@@ -7,7 +7,8 @@ import numpy as np
 
 from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Scales
-from bfmix.jzs.evaluators import BlockEvaluator, Evaluator, StrataEvaluator, Values
+from bfmix.jzs.evaluators import Evaluator, StrataEvaluator, Values
+from bfmix.jzs.nesting import cheapest_evaluator
 from bfmix.jzs.prior import log_prior
 from bfmix.models.effects import Effect
 
@@ -29,7 +30,9 @@ class Target:
 
     @classmethod
     def of(cls, design: Design, model: Scales, evaluator: Evaluator | None = None) -> "Target":
-        evaluator = evaluator or (StrataEvaluator if has_strata(design, model) else BlockEvaluator)(design, list(model))
+        evaluator = evaluator or (StrataEvaluator if has_strata(design, model) else cheapest_evaluator)(
+            design, [*model]
+        )
         return cls(evaluator, np.array([model[axis[0]] for axis in evaluator.axes]), design.cells.rows - 1)
 
     def __len__(self) -> int:

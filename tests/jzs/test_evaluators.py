@@ -5,6 +5,7 @@ from bfmix.jzs import blocks, evaluators
 from bfmix.jzs.coding import contrasts
 from bfmix.jzs.evaluators import BlockEvaluator, StrataEvaluator
 from bfmix.jzs.lost_cells import LostCellComplement, LostCells
+from bfmix.jzs.nesting import NestedEvaluator, cheapest_evaluator, find_nesting
 from tests.jzs.dense import crossing, model
 
 WITHIN = crossing(S=6, A=3, B=2, trial=2)
@@ -90,6 +91,34 @@ def test_the_stated_rounding_of_lost_cells_covers_their_difference_from_whole_bl
     values = BlockEvaluator(data.design(scales), list(scales))(t)
     miss = values.log_det - expected.log_det + (len(data.y) - 1) * np.log(values.residual / expected.residual)
     assert (np.abs(miss) / 2 < 3 * (values.rounding + expected.rounding)).all()
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "room S",
+        "room S A A:room",
+        "room S A B x A:S A:room B:room x:S",
+        "room S W A:W A:S B:S A:B:S A:room B:room A:B:room x:room",
+        "room S A A:S! A:room!",
+    ],
+)
+@pytest.mark.parametrize("lost", [0, 0.1, 0.7])
+def test_nested_factors_match_the_definition(terms, lost):
+    data, effects = crossing(S=11, A=3, B=2, trial=2).thinned(lost), list(model(terms))  # the last room has one person
+    design = data.design(model(terms))
+    assert_matches_dense(data, NestedEvaluator(design, effects, *find_nesting(design, effects)))
+
+
+@pytest.mark.parametrize(
+    ("terms", "nested"),
+    [("room S A:S A:room", True), ("S I A:S A:I", False), ("room S I A:S", False), ("S A:S", False)],
+)
+def test_only_nested_factors_are_eliminated_in_turn(terms, nested):
+    data = crossing(S=200, I=30, A=3).thinned(0.5)
+    data.factors["room"] = data.factors["S"] // 10
+    design = data.design(model(terms))
+    assert isinstance(cheapest_evaluator(design, list(model(terms))), NestedEvaluator) == nested
 
 
 @pytest.mark.parametrize(("data", "terms"), OTHERS[:4] + OTHERS[6:])

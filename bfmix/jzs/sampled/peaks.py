@@ -59,8 +59,9 @@ class Peak(NamedTuple):
         return self.log_density + float(np.log(self.width * math.sqrt(2 * math.pi)).sum())
 
 
-def _near(t: np.ndarray, peak: Peak, widths: float) -> np.ndarray:
-    return (np.abs(t - peak.t) < widths * peak.width).all(axis=-1)
+def _distances(t: np.ndarray, centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """How many of a centre's widths each point lies from it along the furthest axis, as (points, centres)."""
+    return (np.abs(t[:, None] - centres) / widths).max(axis=2)
 
 
 class Stride(NamedTuple):
@@ -105,14 +106,18 @@ def _climb(target: Target, starts: np.ndarray, known: list[Peak]) -> list[Peak]:
         t = np.array([climber.t for climber in climbers])
         moved, widths, heights, v, lost = step = stride(target, t)
         settled = step.settled(t) | (remaining == 0)
+        covered = np.zeros(len(t), dtype=bool)  # by a peak or by a higher climber
+        if peaks:
+            centres, peak_widths = np.array([peak.t for peak in peaks]), np.array([peak.width for peak in peaks])
+            covered |= (_distances(moved, centres, peak_widths) < SAME_PEAK).any(axis=1)
+        covers = _distances(moved, moved, widths) < np.where(settled, SAME_PEAK, SAME_CLIMBER)
         going: list[Peak] = []
         for k in np.argsort(-heights, kind="stable"):
             if lost[k]:
                 escaped = max(escaped, climbers[k].log_density)
-                continue
-            at_peak = any(_near(moved[k], peak, SAME_PEAK) for peak in peaks)
-            if not at_peak and not any(_near(moved[k], climber, SAME_CLIMBER) for climber in going):
+            elif not covered[k]:
                 (peaks if settled[k] else going).append(Peak(moved[k], widths[k], heights[k], v[k]))
+                covered |= covers[:, k]
         if not (climbers := going):
             break
     best = max((peak.log_density for peak in peaks), default=-np.inf)
