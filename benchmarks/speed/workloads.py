@@ -129,6 +129,18 @@ WORKLOADS = (
     Workload(
         "2 x 2 x 2 trials, 60 people", study(60, 20, "ABC", loss=0.1), space("A*B*C*id", "separate", "ABC"), ("lme4",)
     ),
+    Workload(
+        "2 x 2 x 3 x 3 cell means, 4% lost",
+        Study(25, 1, {"A": 2, "B": 2, "C": 3, "D": 3}, effects={("A",): 0.3}, variances={("id",): 0.5}, loss=0.04),
+        space("A*B*C*D*id - A:B:C:D:id", "maximal", "ABCD"),
+        peers=(),
+    ),
+    Workload(
+        "2 x 2, 300 people in 12 laboratories, all slopes",
+        replace(study(25, 10, "AB", loss=0.1), between={"laboratory": 12}),
+        space("A*B*id + A*B*laboratory", "maximal", "AB", ("id", "laboratory")),
+        peers=(),
+    ),
     Workload("2 x 2, ten times the trials", replace(TWO_BY_TWO, trials=150), SEPARATE, peers=()),
     Workload("2 x 2, ten times the people", replace(TWO_BY_TWO, participants=750), SEPARATE, peers=()),
     Workload("2 x 2, 2,000 people", study(2000, 139, "AB", loss=0.1), SEPARATE, peers=()),

@@ -12,6 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
+from bfmix.jzs.blocks import Grouping
 from bfmix.jzs.design import Design
 from bfmix.jzs.effects import Scales
 from bfmix.jzs.evaluators import BlockEvaluator, grouping_of
@@ -19,7 +20,7 @@ from bfmix.jzs.family.grouping import family_of, suits_a_family
 from bfmix.jzs.fit import Path, paths_for
 from bfmix.jzs.model_set import ModelSet
 from bfmix.jzs.nesting import cheapest_evaluator
-from bfmix.jzs.sampled.sampling import AXIS_COST, TRUSTED_POINTS
+from bfmix.jzs.sampled.sampling import AXIS_COST, RIDGE_DF, TRUSTED_POINTS
 from bfmix.jzs.split.fitting import USUAL_TOLERANCE
 from bfmix.jzs.split.layout import split_of
 from bfmix.jzs.split.tables import Factors
@@ -41,7 +42,7 @@ GENERAL_OVERHEAD = 0.04  # for the peaks and the proposal of one model
 TIED_TABLES = 30  # times as many tables, where covariate terms lie in several strata
 BUILDING_POINTS = 8  # exact points for a family's stand-in, times the square of its number of random terms
 MODEL_POINTS = 20  # exact points that correct the stand-in for one model
-RIDGE_POINTS = 10  # of the general sampler, times the cube of the number of random terms, whose variances trade off
+RIDGE_POINTS = 15  # of the general sampler, times the cube of the number of random terms, whose variances trade off
 FEW_ROWS = 2  # for each random coefficient; with fewer, the residual is hard to tell from the slopes ...
 LOSS_POINTS = 200  # ... and the points grow by this multiple of the random terms times the squared share of lost cells
 GREATEST_LOSS = 0.2  # beyond this share they grow no further
@@ -102,13 +103,13 @@ def _model_seconds(design: Design, model: Scales, builds: float, multiple: float
     loss = min(_lost_share(design, model), GREATEST_LOSS)
     hard_multiple = max(multiple, 1)  # on a hard posterior a looser tolerance saves little: the proposal takes the time
     grouping = grouping_of(design, model)
-    fits_every_row = loss > 0 and design.cells.rows <= grouping.levels * grouping.size
-    if fits_every_row or not suits_a_family(design, model) or _has_nesting(design, model):
+    lacks_residual = loss > 0 and _rows_beyond_blocks(design, grouping) < RIDGE_DF
+    if lacks_residual or not suits_a_family(design, model) or _has_nesting(design, model):
         point = NANOSECOND * cheapest_evaluator(design, effects).cost
         trusted = next(count for cost, count in TRUSTED_POINTS if point < NANOSECOND * cost)
         points = max(multiple * trusted, hard_multiple * RIDGE_POINTS * random_terms**3)
         seconds = GENERAL_OVERHEAD + points * (point + NANOSECOND * AXIS_COST * len(model))
-        return {Cause.LOST_CELLS if fits_every_row else Cause.GENERAL: seconds}
+        return {Cause.LOST_CELLS if lacks_residual else Cause.GENERAL: seconds}
 
     # A tighter tolerance is met mostly on the stand-in, so the exact points grow more slowly.
     exact = point * (builds * BUILDING_POINTS * random_terms**2 + math.sqrt(multiple) * MODEL_POINTS)
@@ -119,6 +120,11 @@ def _model_seconds(design: Design, model: Scales, builds: float, multiple: float
         Cause.CROSSING: crossing,
         Cause.LOST_CELLS: hard_multiple * on_stand_in * LOSS_POINTS * random_terms * loss**2,
     }
+
+
+def _rows_beyond_blocks(design: Design, grouping: Grouping) -> float:
+    """The residual degrees of freedom that the blocks leave, if each fits as many rows as it has columns."""
+    return float(np.maximum(np.bincount(grouping.level, design.cells.counts) - grouping.size, 0).sum())
 
 
 def _has_nesting(design: Design, model: Scales) -> bool:
