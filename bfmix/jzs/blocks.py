@@ -7,9 +7,9 @@ Level i has columns Z_i = U_i R_i, with U_i orthonormal. With B_i = U_i'X for th
 M_i^-1 is at most I however large g is, so an empty cell costs no precision.
 """
 
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -142,6 +142,9 @@ class Complement:
         full_cost = levels * rank * size * (size / 60 + rank / 15 + 1)
         affordable = TABLE_ENTRIES_A_NANOSECOND * (min(sparse_cost, full_cost) + CALL_OVERHEAD)
         self._tabulated = entries <= min(MAX_TABLE, affordable)
+        # It is built on first use, since a cheaper way may be chosen. `cached_property` would lock all instances.
+        self._table: np.ndarray | None = None
+        self._building = threading.Lock()
         if self._tabulated:
             self.projected = projected.toarray()
             cost = entries / TABLE_ENTRIES_A_NANOSECOND + size**2
@@ -158,8 +161,7 @@ class Complement:
         sharing = 6 if self._tabulated and entries > CACHED_TABLE else 1
         self.entries = max(size**2 / 4, len(blocks.repeats) * rank**2 / sharing)  # worked on at once, for each point
 
-    @cached_property
-    def _table(self) -> np.ndarray:
+    def _tabulate(self) -> np.ndarray:
         """What each entry of each pattern's M^-1 adds to the lower triangle."""
         blocks, size = self.blocks, len(self._outside)
         projected = self.projected.reshape(-1, blocks.rank, size)
@@ -185,6 +187,9 @@ class Complement:
         """X'V^-1 X alone, from the last result of `Blocks.factorise`."""
         size, patterns = len(self._outside), len(self.blocks.repeats)
         if self._tabulated:
+            with self._building:
+                if self._table is None:
+                    self._table = self._tabulate()
             inverses = packed_inverse(whitener).reshape(len(self._table), -1)
             if size <= VECTORISED:
                 return (self._table.T @ inverses)[self._unpack] + self._outside[:, :, None]
