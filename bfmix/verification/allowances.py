@@ -27,9 +27,9 @@ UNDERSTATEMENT = 3  # a saved error is itself an estimate, and among thousands s
 BOUND_ERROR = 0.25  # a bound states no error, but moves with the number of draws and with the few that kept the order
 
 # Between two sets of posterior draws.
+DRAWS_MARGIN = 6 * math.sqrt(2)  # among the thousands of individual estimates, chance exceeds four standard errors
 QUANTILE_ERROR = 2  # times a quantile's distance from the median, over the root of the draws: 1.4 for a normal
 DRAWS_SLACK = 32  # draws are dealt to the models in small blocks
-RESIDUAL_SLACK = 0.05
 
 _WORDING = (Quantity.PROSE, Quantity.SENTENCES, Quantity.METHOD, Quantity.DOUBT)
 _FROM_DRAWS = (Quantity.MEAN, Quantity.SD, Quantity.QUANTILE, Quantity.DRAW_ERROR)
@@ -82,7 +82,8 @@ class Allowances:
     def excuses(self, field: Field, pair: RowPair) -> bool:
         """Whether two unequal values of this column need no further comparison."""
         saved, fresh = pair.saved.get(field.key), pair.fresh.get(field.key)
-        if (pair.follows_draws or field.follows_draws) and not self.same_draws:
+        # Residuals state no error, and have no bound: the least change in the fit can swap the high and the low cells.
+        if (pair.follows_draws or field.follows_draws or field.holds is Quantity.RESIDUAL) and not self.same_draws:
             return True
         if field.redefined_in and self._plan.release < field.redefined_in:
             return True
@@ -120,7 +121,7 @@ class Allowances:
             case Quantity.DRAWS:
                 return 0.0 if self.same_draws else DRAWS_SLACK + value * self._factor(field, pair)
             case Quantity.RESIDUAL:
-                return (ROUNDING if self.same_draws else RESIDUAL_SLACK) * max(abs(value), 1)
+                return ROUNDING * max(abs(value), 1)
             case quantity if quantity in _FROM_DRAWS:
                 return self._of_estimate(field, pair)
         return 1e-9 * abs(value)
@@ -191,7 +192,7 @@ class Allowances:
             error = max(error, QUANTILE_ERROR * max(abs(value - median), spread) / math.sqrt(self._samples)) / share
         elif field.holds is Quantity.SD:
             error *= ERROR_RATIO / share  # an SD rests on the tails, which are rarely drawn
-        return MARGIN * error + ROUNDING * spread
+        return DRAWS_MARGIN * error + ROUNDING * spread
 
     @cached_property
     def _samples(self) -> int:

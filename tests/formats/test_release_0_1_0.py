@@ -69,3 +69,17 @@ def test_values_that_are_only_bounds_verify():
     """A bound depends on the number of draws, and has no error that would excuse a change."""
     assert any(model["bound"] == "upper" for model in saved("bounds")["models"])
     assert bfmix.verify(FOLDER / "bounds.json", jobs=1).found == ()
+
+
+def test_residuals_from_other_draws_verify():
+    """Two cells are fitted almost alike, and the draws decide which counts among the high fitted values."""
+    assert bfmix.verify(FOLDER / "residuals.json", jobs=1).found == ()
+
+
+@pytest.mark.parametrize(("errors", "verified"), [(4.5, True), (7, False)])
+def test_one_of_many_estimates_may_be_four_errors_off_by_chance(errors, verified, tmp_path):
+    content, data = saved("residuals"), FOLDER / "simulated_wide.csv"
+    fresh = bfmix.estimate(content["provenance"]["spec"], data, samples=1000, jobs=1).individuals.iloc[0]
+    content["individuals"][0]["mean"] = fresh["mean"] + errors * 2**0.5 * fresh["error"]
+    shutil.copy(data, tmp_path)
+    assert verify(content, tmp_path).verified == verified
