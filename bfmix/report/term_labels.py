@@ -36,10 +36,15 @@ def set_label(terms: Sequence[str], unidentified: Collection[str] = ()) -> str:
     label = " + ".join(terms[:MOST_TERMS_IN_LABEL])
     if len(terms) > MOST_TERMS_IN_LABEL:
         label += f" + {len(terms) - MOST_TERMS_IN_LABEL} more"
+    return marked_set(label, terms, unidentified)
+
+
+def marked_set(text: str, terms: Sequence[str], unidentified: Collection[str]) -> str:
+    """The label or value of a set of terms, with a mark that names the unidentified ones unless all are."""
     lost = [term for term in terms if term in unidentified]
     if 0 < len(lost) < len(terms):
-        return f"{label} ({', '.join(lost)} {MARK})"
-    return marked(label, bool(lost))
+        return f"{text} ({', '.join(lost)} {MARK})"
+    return marked(text, bool(lost))
 
 
 def set_labels(inclusion: pd.DataFrame, key: str = "term") -> dict[str, str]:

@@ -130,6 +130,15 @@ def test_a_batch_marks_only_the_analyses_with_the_empty_cell():
     assert shown(result).count("(not identified)") == 1
 
 
+@pytest.mark.parametrize("smaller", ["1", "A"])
+def test_a_batch_names_the_unidentified_member_of_a_tied_set(smaller):
+    spec = {"response": "y", "factors": ["A", "B"], "models": {"smaller": smaller, "full": "A*B"}}
+    frame = pd.concat([empty_cell(A=2, B=2).assign(lab="one"), crossing(A=2, B=2).assign(lab="two")])
+    cells = shown(bfmix.batch(spec, frame, by="lab", jobs=1)).split(" | ")
+    one, two = cells[4:6]  # after the column of labs and the set's heading
+    assert one.endswith(" (A:B not identified)") and "identified" not in two
+
+
 def test_a_look_before_the_last_cell_fills_is_skipped():
     frame = crossing(A=2, B=2).sort_values(["A", "B"])
     assert bfmix.sequential(TWO_WAY, frame, jobs=1).looks["participants"].iloc[0] == 10

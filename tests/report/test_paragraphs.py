@@ -250,7 +250,7 @@ def test_estimates_are_called_adjusted_where_they_can_differ_from_the_descriptiv
     assert adjusted in results_of(ancova, with_income(rows), command)
 
 
-@pytest.mark.parametrize("command", [bfmix.run, bfmix.sensitivity, bfmix.sequential])
+@pytest.mark.parametrize("command", [bfmix.run, bfmix.sensitivity, bfmix.sequential, bfmix.batch])
 def test_a_table_says_when_other_terms_can_drive_a_bayes_factor(command):
     def notes(spec):
         tables = document_of(command(spec, study(drug=2, size=5).sample(frac=1, random_state=1), jobs=1)).visible_tables
@@ -259,6 +259,14 @@ def test_a_table_says_when_other_terms_can_drive_a_bayes_factor(command):
     ladder = {"response": "score", "factors": ["group", "time"], "models": {"0": "1", "1": "time", "2": "time + group"}}
     assert 'Other terms can drive the BF of "time":' in notes(ladder)
     assert "Other terms" not in notes(TWO_WAY)
+
+
+@pytest.mark.parametrize(("second", "noted"), [("B", True), ("1", False)])
+def test_a_simulation_says_when_other_terms_can_drive_a_bayes_factor(second, noted):
+    design = {"participants": 4, "between": {"A": 2, "B": 2}, "replications": 2}
+    spec = {"response": "y", "factors": ["A", "B"], "models": {"first": "A", "second": second}, "simulate": design}
+    notes = " ".join(document_of(bfmix.simulate(spec, jobs=1)).notes)
+    assert ('Other terms can drive the BF of "A"' in notes) == noted
 
 
 def test_levels_that_are_codes_get_their_factor_in_a_contrast():

@@ -1,6 +1,6 @@
 """The document of `bfmix batch`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,10 +19,10 @@ from bfmix.report.document import Column, Document, Table, document_of
 from bfmix.report.figures.batch import batch_figures
 from bfmix.report.kinds import ERROR, TEXT, counted, some
 from bfmix.report.plan import scales_table, space_facts
+from bfmix.report.prose.term_phrases import confounding_note
 from bfmix.report.rows import percentage
-from bfmix.report.term_labels import decision_labels, label_notes, marked, relabelled, set_labels
+from bfmix.report.term_labels import decision_labels, label_notes, marked_set, relabelled, set_labels
 from bfmix.report.wording import wording
-from bfmix.spec.plan import Plan
 
 ANALYSIS = [*LABELS, "setting"]
 
@@ -36,7 +36,7 @@ def document(result: BatchResult) -> Document:
         Table(result.results, "results"),
         Table(result.analyses, "analyses"),
         *(Table(frame, name) for name, frame in exclusions.items()),
-        _bayes_factors_table(bayes_factors, labels, result.plan),
+        _bayes_factors_table(bayes_factors, labels, result),
         _best_models_table(result, labels),
         scales_table(planned_terms(plan), "The spec's own prior scales" if job.sensitivity else "Prior scales"),
     )
@@ -101,15 +101,30 @@ def _bayes_factor_rows(result: BatchResult) -> pd.DataFrame:
     """The rows of inclusion, comparisons and decisions as people see them: one for each set of tied terms."""
     inclusion = result.results[result.results["kind"] == "inclusion"]
     # Identification differs between analyses, so the mark goes beside each value and not into the label.
-    sets = relabelled(inclusion, set_labels(inclusion.drop(columns="unidentified"), "name"), "name")
+    labels = set_labels(inclusion.drop(columns="unidentified"), "name")
+    sets = relabelled(_with_marks(inclusion), labels, "name")
+    others = [result.comparisons.assign(kind="comparison"), result.contrasts.assign(kind="contrast")]
     decisions = relabelled(result.decisions.assign(kind="decision"), decision_labels(result.plan), "name")
-    parts = [sets, result.comparisons.assign(kind="comparison"), result.contrasts.assign(kind="contrast"), decisions]
+    parts = [sets, *map(_with_marks, others), decisions]
     return pd.concat([rows for rows in parts if len(rows)] or [sets], ignore_index=True)
+
+
+def _with_marks(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows with their set's `mark` in that analysis. A set is `unidentified` only if all its members are."""
+    analyses = rows.groupby(ANALYSIS, sort=False, dropna=False).ngroup()
+    lost = defaultdict(set)
+    for analysis, name in zip(analyses[rows["unidentified"]], rows["name"][rows["unidentified"]], strict=True):
+        lost[analysis].add(name)
+    sets = [([name, *tied], lost[k]) for k, name, tied in zip(analyses, rows["name"], rows["tied_with"], strict=True)]
+    return rows.assign(
+        mark=[marked_set("", members, names) for members, names in sets],
+        unidentified=np.array([names.issuperset(members) for members, names in sets], bool),
+    )
 
 
 def _bayes_factors(rows: pd.DataFrame) -> list[str]:
     texts = column(BATCH_RESULTS, "log_bf").texts(rows)
-    return list(map(marked, texts, rows["unidentified"]))
+    return [text + mark for text, mark in zip(texts, rows["mark"], strict=True)]
 
 
 def _best_models_table(result: BatchResult, labels: list[Column]) -> Table:
@@ -128,7 +143,7 @@ def _best_models_table(result: BatchResult, labels: list[Column]) -> Table:
     return Table(best, None, "Most probable models", shown, imprecision_note(best), long=True)
 
 
-def _bayes_factors_table(rows: pd.DataFrame, labels: list[Column], plan: Plan) -> Table:
+def _bayes_factors_table(rows: pd.DataFrame, labels: list[Column], result: BatchResult) -> Table:
     """One row an analysis, and one column for each inclusion Bayes factor, comparison and decision."""
     analyses = rows.groupby(ANALYSIS, sort=False, dropna=False)
     wide = rows.assign(error=analyses["error"].transform("max"), imprecise=analyses["imprecise"].transform("any"))
@@ -145,8 +160,9 @@ def _bayes_factors_table(rows: pd.DataFrame, labels: list[Column], plan: Plan) -
     shown += [Column("error", "Largest error", ERROR), column(BATCH_RESULTS, "imprecise")]
     notes = (
         "BF above 1 favours the models with the term, or a comparison's H1.",
-        *series_notes(planned_contrasts(plan)),
-        *label_notes(rows),
+        *series_notes(planned_contrasts(result.plan)),
+        *label_notes(result.results),
+        *confounding_note(result.plan, result.inclusion.assign(unidentified=False)),
         *imprecision_note(wide),
     )
     return Table(wide.assign(**cells), None, "Bayes factors", tuple(shown), notes, long=True)

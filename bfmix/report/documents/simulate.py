@@ -16,6 +16,7 @@ from bfmix.report.documents.simulation_json import simulation_body
 from bfmix.report.figures.simulate import simulation_figures
 from bfmix.report.kinds import PROBABILITY, TEXT, Kind, counted
 from bfmix.report.plan import legend_table, scales_table, space_facts
+from bfmix.report.prose.term_phrases import confounding_note
 from bfmix.report.simulation_axes import axis_values, design_axes, varied_axes
 from bfmix.report.term_labels import by_set, decision_labels, label_notes, mark_unidentified
 
@@ -51,7 +52,10 @@ def document(result: SimulationResult) -> Document:
         (*_facts(result), *space_facts(plan), *provenance.lock_facts(plan)),
         tables,
         provenance.payload("simulate", plan, None, result.warnings, **simulation_body(result)),
-        (f"All data are simulated, {units}. The files give each value's Monte Carlo error.",),
+        (
+            f"All data are simulated, {units}. The files give each value's Monte Carlo error.",
+            *confounding_note(plan, result.inclusion),
+        ),
         result.warnings,
         figures=lambda: simulation_figures(result),
         write_up=lambda: _write_up(result),
