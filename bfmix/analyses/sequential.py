@@ -33,6 +33,7 @@ EVERY_ONE_UP_TO = 200  # by default; in a larger sample the looks are
 GROWTH = 1.05  # this factor apart
 MAX_LOOKS = 10_000
 MOST_MODELS = 25  # traced: the most probable at the end
+UNIT_WARNING = "The sample grows by"
 
 
 @dataclass(frozen=True)
@@ -166,9 +167,9 @@ def _checked(accrual: Accrual, plan: Plan) -> Accrual:
 
 def _unit_warnings(plan: Plan, unit: str | None) -> Iterator[str]:
     """The digest ignores the order of `random`, so under a lock a unit that was chosen by that order is announced."""
-    if plan.lock and unit is None and len(plan.variables.random) > 1:
+    if unit is None and len(plan.locked_random) > 1:
         yield (
-            f'The sample grows by "{plan.participant}", the first random factor when the plan was locked. The digest '
+            f'{UNIT_WARNING} "{plan.participant}", the first random factor when the plan was locked. The digest '
             "does not cover that choice: name the factor in the preregistration, and with --unit."
         )
 

@@ -1,11 +1,12 @@
 """The lock file beside a spec, and the comparison of a plan with it."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bfmix.data.labels import label_number
-from bfmix.data.steps import Filter
+from bfmix.data.steps import Filter, RowRule
 from bfmix.errors import LockError, Place, SpecError
 from bfmix.spec.build import build_plan
 from bfmix.spec.digest import plan_differences, plan_digest
@@ -19,6 +20,7 @@ from bfmix.version import __version__
 
 SLOPE_DEFAULT_CHANGED = (
     "the lock is from bfmix 0.1.0, when slopes had the default scale 1; add `scales: {random: 1}` to restore that"
+    ", or `random: 1` under `scales` if the spec has that key"
 )
 
 
@@ -57,7 +59,7 @@ def compared_with_lock(plan: Plan) -> Plan:
 
 
 def _with_locked_spelling(plan: Plan, locked: Plan) -> Plan:
-    """The plan with each filter value spelt as in the lock, where both mean the same, such as `True` and `true`.
+    """The plan with `success` and the filters spelt as in the lock, where both mean the same, as `2.0` and `2` do.
 
     The digest covers the spelling, and cannot stop doing so without changing the digests that were published.
     """
@@ -69,14 +71,21 @@ def _with_locked_spelling(plan: Plan, locked: Plan) -> Plan:
         number = label_number(value)
         return value if number is None or distinct else number
 
-    def spelt_as_locked(test: Filter) -> Filter:
-        for other in locked.recipe.where:
-            same_test = (other.column, other.test) == (test.column, test.test)
-            if same_test and set(map(meaning, other.values)) == set(map(meaning, test.values)):
-                return replace(test, values=other.values)
-        return test
+    def filter_meaning(test: Filter) -> object:
+        return test.column, test.test, frozenset(map(meaning, test.values))
 
-    return replace(plan, recipe=replace(plan.recipe, where=tuple(map(spelt_as_locked, plan.recipe.where))))
+    def respelt(tests: Iterable[Filter], locked_tests: Iterable[Filter]) -> tuple[Filter, ...]:
+        spellings = {filter_meaning(test): test.values for test in locked_tests}
+        return tuple(replace(test, values=spellings.get(filter_meaning(test), test.values)) for test in tests)
+
+    recipe, success, rules = plan.recipe, plan.recipe.success, list(plan.recipe.exclude)
+    for position, (rule, other) in enumerate(zip(recipe.exclude, locked.recipe.exclude, strict=False)):
+        if isinstance(rule, RowRule) and isinstance(other, RowRule):
+            rules[position] = replace(rule, tests=respelt(rule.tests, other.tests))
+    if success and locked.recipe.success and meaning(success) == meaning(locked.recipe.success):
+        success = locked.recipe.success
+    where = respelt(recipe.where, locked.recipe.where)
+    return replace(plan, recipe=replace(recipe, where=where, exclude=tuple(rules), success=success))
 
 
 def _with_locked_wide_order(plan: Plan, locked: Plan) -> Plan:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bfmix.analyses.batch.parts import BatchData
+from bfmix.analyses.sequential import UNIT_WARNING
 from bfmix.data.dataset import Dataset
 from bfmix.errors import DataError
 from bfmix.inference.inputs import with_inputs
@@ -116,8 +117,8 @@ def _body(content: dict[str, Any], saved: SavedResult) -> dict[str, Any]:
         failures = [str(row["failure"]) for row in body["analyses"] if row.get("failure")]
         body["analyses"] = [{**row, "failure": bool(row.get("failure"))} for row in body["analyses"]]
     if isinstance(body.get("warnings"), list):
-        texts = map(str, body["warnings"])
-        body["warnings"] = [t for t in texts if not t.startswith(OVERRIDE_WARNING) and not t.endswith(tuple(failures))]
+        ignored = OVERRIDE_WARNING, UNIT_WARNING, *failures  # the first two depend on which options were typed
+        body["warnings"] = [text for text in map(str, body["warnings"]) if not any(part in text for part in ignored)]
     if "key_order" not in saved.content["provenance"] and isinstance(body.get("data"), dict):
         # Filters count rows in their order, which bfmix 0.1.0 did not record. Their total does not depend on it.
         counts = body["data"].get("rows_filtered")

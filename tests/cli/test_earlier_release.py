@@ -32,6 +32,7 @@ def test_each_message_gives_the_line_that_restores_an_old_lock(tmp_path, monkeyp
     for spec, status, expected in [
         (PLAN, 2, "`across: all`: that line restores"),
         (PLAN | ACROSS_ALL, 1, "add `scales: {random: 1}` to restore"),
+        (PLAN | ACROSS_ALL | {"scales": {"fixed": 0.5}}, 1, "or `random: 1` under `scales`"),
         (locked | ACROSS_ALL, 0, DIGEST),
     ]:
         write_spec(spec)
@@ -64,6 +65,20 @@ def test_another_spelling_of_a_filter_keeps_the_lock(write_study, trials, simila
     assert bfmix.check("spec.yaml").plan.lock.status == status
 
 
+@pytest.mark.filterwarnings("ignore:Departure from the lock")
+@pytest.mark.parametrize(
+    ("success", "block", "status"),
+    [("True", "2", "matches"), ("true", "2.0", "matches"), ("false", "2", "departs"), ("true", "1", "departs")],
+)
+def test_another_spelling_of_success_or_an_exclusion_keeps_the_lock(write_study, trials, success, block, status):
+    rows = trials.assign(correct=trials["rt"] > trials["rt"].median(), block=np.arange(len(trials)) % 3)
+    binomial = {"response": "correct", "family": "binomial"}
+    write_study(rows, **binomial, success="true", exclude=[{"rows": {"block": "2"}}])
+    bfmix.lock("spec.yaml")
+    write_study(rows, **binomial, success=success, exclude=[{"rows": {"block": block}}])
+    assert bfmix.check("spec.yaml").plan.lock.status == status
+
+
 def test_reordering_random_factors_does_not_change_a_locked_trace(write_study, trials):
     rows = trials.assign(item=np.arange(len(trials)) % 4)
     models = {"null": "id + item", "effect": "id + item + cond"}
@@ -74,6 +89,8 @@ def test_reordering_random_factors_does_not_change_a_locked_trace(write_study, t
         traces.append(bfmix.sequential("spec.yaml", step=4, locked=True, jobs=1))
     assert traces[1].inclusion["log_bf"].tolist() == pytest.approx(traces[0].inclusion["log_bf"].tolist())
     assert any('grows by "id"' in warning for warning in traces[1].warnings)
+    bfmix.save(traces[1], json="trace.json")
+    assert bfmix.verify("trace.json", jobs=1).found == ()
 
 
 def test_reordering_wide_columns_does_not_change_a_locked_plan(write_study):
@@ -84,8 +101,9 @@ def test_reordering_wide_columns_does_not_change_a_locked_plan(write_study):
     assert list(bfmix.lock("spec.yaml").plan.recipe.wide) == ["first", "second"]
 
 
-def test_a_result_with_a_replaced_override_says_so_and_verifies(write_study, cli):
+@pytest.mark.parametrize("command", [["sensitivity"], ["batch", "--sensitivity"]])
+def test_a_result_with_a_replaced_override_says_so_and_verifies(write_study, cli, command):
     write_study(sensitivity={"fixed": [0.25, 1]})
-    done = cli("sensitivity", "spec.yaml", "--scale", "fixed=2", "--json", "result.json")
+    done = cli(*command, "spec.yaml", "--scale", "fixed=2", "--json", "result.json")
     assert 'replace the scale given by --scale for "cond"' in " ".join((done.out + done.err).split())
     assert cli("verify", "result.json").status == 0
