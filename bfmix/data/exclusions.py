@@ -20,6 +20,7 @@ from bfmix.data.steps import CellRule, MeanRule, OutlierRule, RowRule, Rule
 from bfmix.errors import DataError
 
 MAD_TO_SD = 1.4826  # makes the median absolute deviation of a normal sample estimate its SD
+_ROUNDING = 1e-10  # relative; the mean of many values of 0.7 is computed as 0.6999999999999997
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,9 @@ class Screening:
     def _by_means(self, rule: MeanRule, units: np.ndarray, left: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each unit, whether it meets all the bounds, and its mean of the first column. A NaN mean meets none."""
         means = {name: _group_means(self._values(name, left), units) for name in {test.column for test in rule.tests}}
+        for test in rule.tests:
+            bound = float(test.values[0])
+            means[test.column][np.isclose(means[test.column], bound, rtol=_ROUNDING, atol=0)] = bound
         fails = np.logical_and.reduce([filters.within_bound(test, means[test.column]) for test in rule.tests])
         return fails, means[rule.tests[0].column]
 
@@ -133,7 +137,7 @@ class Screening:
         values, groups = self._values(rule.column, left), self._groups.numbers(rule.within)[left]
         distances, spreads = (_from_mean if rule.spread == "sd" else _from_median)(values, groups)
         spreads[NO_GROUP] = np.nan
-        return distances > np.where(spreads > 0, rule.limit * spreads, np.inf)[groups]
+        return distances > np.where(spreads > 0, rule.limit * (1 + _ROUNDING) * spreads, np.inf)[groups]
 
     @cached_property
     def _complete(self) -> np.ndarray:

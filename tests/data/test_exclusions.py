@@ -201,3 +201,26 @@ def test_a_rule_that_removes_everything_is_named():
 def test_a_column_that_only_flags_some_rows_draws_no_warning():
     dataset = load(table("id,cond,note,rt 1,a,,1 1,b,,2 2,a,,3 2,b,cough,4"), {"rows": {"note": "cough"}})
     assert dataset.account.excluded == 1 and not dataset.warnings
+
+
+@pytest.mark.parametrize(
+    ("bound", "excluded"),
+    [
+        ({"below": 0.7}, []),
+        ({"at_most": 0.8}, ["0", "1"]),
+        ({"above": 0.8}, ["2", "3"]),
+        ({"at_least": 0.9}, ["2", "3"]),
+    ],
+)
+def test_a_mean_that_equals_its_bound_is_not_moved_by_rounding(bound, excluded):
+    row = np.arange(96)
+    rows = pd.DataFrame({"id": row // 24, "cond": row % 2, "rt": row, "score": np.repeat([0.7, 0.8, 0.9, 1], 24)})
+    assert names(load(rows, {"each": "id", "mean": {"score": bound}})) == excluded
+
+
+def test_a_row_exactly_on_the_limit_is_no_outlier():
+    # One odd value among four is always 1.5 SDs from their mean.
+    times = np.add.outer(np.arange(300, 400) / 1000, [0, 0, 0, 0.1]).round(3).ravel()
+    rows = pd.DataFrame({"id": np.arange(400) // 4, "cond": np.arange(400) % 2, "rt": times})
+    for limit, removed in (1.5, 0), (1.499, 100):
+        assert load(rows, {"outliers": "rt", "sd": limit, "within": "id"}).account.excluded == removed
