@@ -16,7 +16,7 @@ from bfmix.data.numbers import CellType
 from bfmix.data.recipe import Recipe
 from bfmix.data.row_groups import NO_GROUP, RowGroups, a_member_of_each
 from bfmix.data.step_words import describe_rule
-from bfmix.data.steps import CellRule, MeanRule, OutlierRule, RowRule, Rule
+from bfmix.data.steps import CellRule, Filter, MeanRule, OutlierRule, RowRule, Rule
 from bfmix.errors import DataError
 
 MAD_TO_SD = 1.4826  # makes the median absolute deviation of a normal sample estimate its SD
@@ -30,6 +30,10 @@ class Screened:
     kept: np.ndarray
     removed: tuple[np.ndarray, ...]  # by each rule
     exclusions: tuple[Exclusion, ...]
+
+    def seen_by(self, position: int) -> np.ndarray:
+        """The rows that were left when it was the turn of a rule, counted from 0."""
+        return np.concatenate([self.kept, *self.removed[position:]])
 
 
 class Screening:
@@ -64,17 +68,31 @@ class Screening:
             left = left[~hit]
         return Screened(self._rows[left], tuple(removed), tuple(exclusions))
 
-    def warnings(self, used: np.ndarray) -> Iterator[str]:
-        """Warn of rules that name a value which no row has, and of rows in `used` that a rule could not judge."""
+    def warnings(self, screened: Screened, used: np.ndarray) -> Iterator[str]:
+        """Warn of rules that do not fit their column's values, and of rows in `used` that a rule could not judge."""
         derived = {step.name for step in self._recipe.derive}  # a block's first trial has no previous one
         for number, rule in enumerate(self._recipe.exclude, 1):
             subject = f"Exclusion {number} ({describe_rule(rule)})"
             for verdict in self._verdicts[rule] if isinstance(rule, RowRule) else ():
                 for value in verdict.absent:
                     yield f'{subject} names "{value}", but no row has that in column "{verdict.test.column}".'
+            for test in rule.tests if isinstance(rule, MeanRule) else ():
+                yield from self._not_a_proportion(subject, test, screened.seen_by(number - 1))
             for name in dict.fromkeys(rule.columns):
                 if name not in derived and (count := int(self._lacks_value(rule, name, used).sum())):
                     yield f'{subject} could not judge {count:,} of the rows used, since they have no value in "{name}".'
+
+    def _not_a_proportion(self, subject: str, test: Filter, rows: np.ndarray) -> Iterator[str]:
+        """Warn of a bound such as 0.75 on the mean of counts, or of codes such as 1 and 2."""
+        amounts, column = self._cells.entry_amounts(test.column, truth=True), self._cells.table.columns[test.column]
+        occurs = np.bincount(column.codes[rows], minlength=column.entry_count) > 0
+        values = amounts.values[occurs & (amounts.kinds == CellType.NUMBER)]
+        if 0 < float(test.values[0]) < 1 and (values % 1 == 0).all() and not np.isin(values, (0, 1)).all():
+            yield (
+                f'{subject} has a bound like that of a proportion, but "{test.column}" holds whole numbers from '
+                f"{values.min():g} to {values.max():g}, and the mean is of those. Check the bound, or map codes to 0 "
+                "and 1 with `levels`."
+            )
 
     def _lacks_value(self, rule: Rule, name: str, rows: np.ndarray) -> np.ndarray:
         if isinstance(rule, RowRule) and name in (test.column for test in rule.tests if test.test in ("in", "not")):

@@ -74,7 +74,7 @@ def whole_dataset(reading: Reading, selection: Selection, extra: Sequence[str] =
     members = rosters(cells, recipe, selection.rows, selection.stages(chosen), between)
     warnings = (
         *reading.warnings,
-        *selection.screening.warnings(chosen.rows),
+        *selection.screening.warnings(chosen.screened, chosen.rows),
         *checks.warnings_about(recipe, dataset.factors, between),
         *doubtful_codes,
         *scrutiny.warnings_about(reading, selection, chosen, dataset),

@@ -3,8 +3,6 @@
 import itertools
 from collections.abc import Iterator
 
-import numpy as np
-
 from bfmix.data import dominance, grouping, missing_codes
 from bfmix.data.dataset import Dataset
 from bfmix.data.read import Reading
@@ -26,9 +24,8 @@ def refuse_faults(reading: Reading, selection: Selection, chosen: Chosen) -> lis
     # A code also distorts the means and SDs of a rule, even if that rule or a later one then removes it.
     for position, rule in reversed(list(enumerate(recipe.exclude))):
         if isinstance(rule, OutlierRule | MeanRule):
-            seen = np.concatenate([chosen.screened.kept, *chosen.screened.removed[position:]])
             names = [rule.column] if isinstance(rule, OutlierRule) else [test.column for test in rule.tests]
-            rows_of |= dict.fromkeys(names, seen)
+            rows_of |= dict.fromkeys(names, chosen.screened.seen_by(position))
     return [
         warning for name, rows in rows_of.items() for warning in missing_codes.check_column(reading, cells, name, rows)
     ]

@@ -224,3 +224,22 @@ def test_a_row_exactly_on_the_limit_is_no_outlier():
     rows = pd.DataFrame({"id": np.arange(400) // 4, "cond": np.arange(400) % 2, "rt": times})
     for limit, removed in (1.5, 0), (1.499, 100):
         assert load(rows, {"outliers": "rt", "sd": limit, "within": "id"}).account.excluded == removed
+
+
+@pytest.mark.parametrize(
+    ("values", "earlier_rules", "span"),
+    [
+        ([2, 2, 2, 1], [], "1 to 2"),
+        ([18, 20, 9, 12], [], "9 to 20"),
+        ([1, 1, 1, 1, 1, 1, 1, -1], [], "-1 to 1"),
+        ([1, 1, 1, 1, 1, 1, 1, -1], [{"rows": {"score": -1}}], None),
+        ([1, 1, 1, 0], [], None),
+        ([0.5, 1.2, 0.9, 0.7], [], None),
+    ],
+)
+def test_a_bound_for_proportions_on_counts_or_codes_gets_a_warning(values, earlier_rules, span):
+    row = np.arange(32)
+    rows = pd.DataFrame({"id": row // 8, "cond": row % 2, "rt": row, "score": np.resize(values, 32)})
+    warnings = load(rows, *earlier_rules, {"each": "id", "mean": {"score": {"below": 0.7}}}).warnings
+    assert len(warnings) == (span is not None)
+    assert all(f'"score" holds whole numbers from {span},' in warning for warning in warnings)
