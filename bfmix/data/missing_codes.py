@@ -20,7 +20,7 @@ _STRONG = frozenset([*_NINES, *(-code for code in _NINES)])
 _REPEATED_DIGITS = [float(str(digit) * count) for digit in (6, 7, 8) for count in (2, 3, 4, 5)]
 _NEAR_NINES = [*(code - step for code in _NINES[:4] for step in (1, 2)), 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
 _WEAK = frozenset([*(sign * code for code in (*_REPEATED_DIGITS, *_NEAR_NINES) for sign in (1, -1)), *range(-9, 0)])
-_ONLY_WARNED = frozenset([0, 9])  # these are real values too often to stop a run
+_ONLY_WARNED = frozenset([0, 9, -1000])  # these are real values too often to stop a run
 _CODES = np.array(sorted(_STRONG | _WEAK | _ONLY_WARNED))
 
 _NEIGHBOURS = 10  # the distinct values beside a code whose spacing is measured
@@ -72,8 +72,9 @@ class _Suspect:
         if self.value not in _STRONG:
             return self.gap > _WEAK_SPREADS * self.spread
         # A long tail of times may come near 9999, but does not hit it again and again.
-        piled_up = self.count >= 3 and self.steps_apart > _STEPS_APART and 4 * self.gap > self.spread
-        return self.gap > self.spread or piled_up
+        return self.gap > self.spread or (
+            self.count >= 3 and self.steps_apart > _STEPS_APART and 4 * self.gap > self.spread
+        )
 
     def may_be_code(self) -> bool:
         """Whether it deserves a warning, as do 9 or -1 on a scale from 1 to 5, and 0 among response times."""
@@ -140,7 +141,8 @@ def _suspects(cells: CellReader, name: str, rows: np.ndarray) -> list[_Suspect]:
     suspects = []
     for value in present.tolist():
         count, others = int(code_counts[code_values == value].sum()), unlike_codes[unlike_codes != value]
-        if len(others) >= 2:
+        # A number of trials is often the same in all other rows.
+        if len(others) >= 2 or (len(others) == 1 and value in _STRONG and count <= _RARE * total):
             suspects.append(_Suspect(value, count, count / total, others))
     return suspects
 

@@ -21,6 +21,8 @@ def refuse_faults(reading: Reading, selection: Selection, chosen: Chosen) -> lis
         return []
     refuse_repeats(reading, cells, recipe, chosen.rows)
     rows_of = dict.fromkeys(_measures(recipe), chosen.rows)
+    if recipe.out_of:  # a code among the successes would exceed its trials, unless they have it too
+        rows_of[recipe.out_of] = chosen.rows
     # A code also distorts the means and SDs of a rule, even if that rule or a later one then removes it.
     for position, rule in reversed(list(enumerate(recipe.exclude))):
         if isinstance(rule, OutlierRule | MeanRule):

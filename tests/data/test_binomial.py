@@ -99,3 +99,16 @@ def test_it_is_the_fitted_response_that_counts(load, refusal):
     rows = "a,y\nu,0\nu,0\nv,0\nv,1\nw,1\nw,1\n"
     assert load(rows, family=None, aggregate="mean").response.tolist() == [0, 0.5, 1]
     assert "needs a `family`" in refusal(trials(0, 1, 9, 9), family=None, where=[("y", "below", "9")])
+
+
+@pytest.mark.parametrize("usual", [["15,20"] * 12, ["15,20", "9,18", "19,19"] * 4])
+@pytest.mark.parametrize("coded", [["999,999"], ["12,999"], ["99,99"] * 3])
+def test_a_code_for_a_missing_number_of_trials_stops_the_run(load, refusal, usual, coded):
+    content, code = counts(*usual, *coded), coded[0].split(",")[1]
+    assert refusal(content, **COUNTS).startswith(f'd.csv:14: column "n" has {code} in')
+    assert load(content, read={"missing": (code,)}, **COUNTS).account.used == 12
+
+
+@pytest.mark.parametrize("rows", [["70,99", "20,33"] * 6, ["70,99", *["80,100"] * 11], ["70,88", *["20,22"] * 11]])
+def test_a_real_number_of_trials_is_no_code(load, rows):
+    assert load(counts(*rows), **COUNTS).warnings == ()

@@ -177,3 +177,7 @@ def test_a_large_share_of_missing_rows(load):
     (warning,) = load(with_values("ms", [np.nan] * 60)).warnings
     assert warning.startswith('60 of 240 rows (25%) were dropped for a missing value: "y" in 60.')
     assert 'If "NA" is a level of "a"' in load("a,y\nPA,1\nNA,2\nnone,3\n").warnings[0]
+
+
+def test_many_times_of_minus_one_second_get_a_warning(load):
+    assert load(with_values("ms", [-1000] * 40)).warnings[0].startswith('Column "y" has -1000 in 40 rows')
