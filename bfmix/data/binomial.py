@@ -60,7 +60,7 @@ def refuse_two_labels(cells: CellReader, recipe: Recipe, rows: np.ndarray) -> No
         if len(present := np.unique(values)) == 2:
             first, second = in_order([labels[value] for value in present])
             needs_success = {_meaning(first), _meaning(second)} != {0, 1}
-            success = f", and say which value counts as 1, as in `success: {second}`" if needs_success else ""
+            success = f", and say which value counts as 1, {_either(first, second)}" if needs_success else ""
             raise DataError(
                 f'the response "{recipe.response}" has only the values "{first}" and "{second}", so the spec needs a '
                 f"`family`. Add `family: binomial` for a logistic model{success}. `family: normal` needs numbers.",
@@ -152,8 +152,15 @@ def _successes(cells: CellReader, recipe: Recipe, rows: np.ndarray) -> np.ndarra
 
 def _no_success_named(recipe: Recipe, labels: list[str], cells: CellReader, row: int) -> DataError:
     ordered = in_order(labels)
+    advice = "A proportion will not do. Give single trials, or count the successes and name the trials with `out_of`."
+    if len(ordered) == 2:
+        advice = f"Say which counts as 1, {_either(*ordered)}. If it counts successes, name the trials with `out_of`."
     return DataError(
-        f'the response "{recipe.response}" has the values {listing(ordered)}, not 0 and 1. Say which counts as 1, as '
-        f"in `success: {ordered[-1]}`. If the column counts successes, name the trials with `out_of`.",
+        f'the response "{recipe.response}" has the values {listing(ordered)}, not 0 and 1. {advice}',
         cells.table.place(row),
     )
+
+
+def _either(first: str, second: str) -> str:
+    """Both choices, since the wrong one reverses every effect."""
+    return f"as in `success: {second}` or `success: {first}`"

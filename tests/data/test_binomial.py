@@ -63,6 +63,8 @@ def test_wide_counts_share_their_number_of_trials(load):
         (trials("late", "no", "yes", "no"), {**BINOMIAL, "success": "yes"}, 'd.csv:2: column "y" has "late"'),
         (trials("no", "yes"), BINOMIAL, "as in `success: yes`"),
         (trials(1, 2), BINOMIAL, "as in `success: 2`"),
+        (trials("correct", "error"), BINOMIAL, "`success: error` or `success: correct`"),
+        (trials(0.5, 0.75, 0.9), BINOMIAL, "A proportion will not do"),
         (trials(7, 9, 12), BINOMIAL, "name the trials with `out_of`"),
         (trials("no", "yes"), {**BINOMIAL, "success": "yess"}, 'Did you mean "yes"?'),
         (trials(0, 0, 0), BINOMIAL, 'd.csv:2: "y" has no successes'),
