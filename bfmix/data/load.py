@@ -68,7 +68,7 @@ def load_groups(source: Source, recipe: Recipe, by: str) -> Iterator[tuple[str, 
 def whole_dataset(reading: Reading, selection: Selection, extra: Sequence[str] = ()) -> Dataset:
     """The dataset from all the rows of a selection, with everything that the account and the warnings say of them."""
     cells, recipe, chosen = selection.cells, selection.recipe, selection.choose()
-    doubtful_codes = scrutiny.refuse_faults(reading, selection, chosen)
+    doubts = scrutiny.refuse_faults(reading, selection, chosen)
     dataset = typed_rows(selection, chosen, extra)
     between = checks.find_between(recipe, dataset.factors, dataset.covariates)
     members = rosters(cells, recipe, selection.rows, selection.stages(chosen), between)
@@ -76,7 +76,7 @@ def whole_dataset(reading: Reading, selection: Selection, extra: Sequence[str] =
         *reading.warnings,
         *selection.screening.warnings(chosen.screened, chosen.rows),
         *checks.warnings_about(recipe, dataset.factors, between),
-        *doubtful_codes,
+        *doubts,
         *scrutiny.warnings_about(reading, selection, chosen, dataset),
     )
     account = replace(dataset.account, rosters=members, skipped=cells.table.asides.skipped)

@@ -15,6 +15,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 
+from bfmix.codes import representatives
 from bfmix.data.cell_reader import CellReader
 from bfmix.data.dataset import Factor
 from bfmix.data.labels import likeness
@@ -25,6 +26,7 @@ from bfmix.errors import DataError, Place, listing
 from bfmix.paths import short_names
 
 _MOST_FILES = 3  # a row that more files have is a common answer
+_FEWEST_PARTS = 3  # people's own files, for a file that has them all to look merged
 _RUN = 8  # common answers are told apart by comparing so many rows in a row
 _SAMPLE = 200  # rows of each file, or of each person, that are compared
 _NEARLY_ALL = 0.9
@@ -46,8 +48,8 @@ class _Copy:
     rows_each: float = 0  # the rows for each person among them
 
 
-def refuse_repeats(reading: Reading, cells: CellReader, recipe: Recipe, rows: np.ndarray) -> None:
-    """Refuse these rows if some of them are copies, in another file, of others."""
+def check_repeats(reading: Reading, cells: CellReader, recipe: Recipe, rows: np.ndarray) -> Iterator[str]:
+    """Refuse these rows if some of them are copies, in another file, of others. Warn of a file that looks merged."""
     if len(reading.file_sizes) < 2:
         return
     stacked = len(cells.stacked[1]) if cells.stacked else 1
@@ -73,6 +75,28 @@ def refuse_repeats(reading: Reading, cells: CellReader, recipe: Recipe, rows: np
     for search in (_copied_groups, _copied_runs, _merged_file):
         if copies := judge.certain(list(search(keys, files, groups, rows))):
             raise _refusal(copies, reading, cells)
+    if groups is files:
+        return
+    # Merging may have changed any column, and cleaning any number of rows, but not who is in which file.
+    merged, parts = _merged_and_own_rows(files, units, groups)
+    own_files, starts = np.unique(files[parts], return_index=True)
+    if len(own_files) < _FEWEST_PARTS:
+        return
+    holder = int(files[merged[0]])
+    copies = [
+        _Copy(file, holder, file_rows, is_whole_file=True)
+        for file, file_rows in zip(own_files.tolist(), np.split(rows[parts], starts[1:]), strict=True)
+    ]
+    if keys[merged].sum() == keys[parts].sum() and judge.variety(copies) >= _BEYOND_CHANCE:
+        raise _refusal(copies, reading, cells)
+    conditions = _row_keys(cells, labels, rows, labels)
+    if np.isin(conditions[merged], conditions[parts]).mean() >= _NEARLY_ALL:
+        names = short_names(list(reading.files))
+        yield (
+            f'The file "{names[holder]}" has the same people in the same conditions as '
+            f"{listing((names[file] for file in own_files), 5)}. If it was merged from those, its rows count twice: "
+            "move it out of the folder, or narrow the pattern."
+        )
 
 
 def doubled_units(cells: CellReader, response: str, rows: np.ndarray, name: str, unit: Factor) -> Iterator[str]:
@@ -188,6 +212,17 @@ def _merged_file(keys: np.ndarray, files: np.ndarray, groups: np.ndarray, rows: 
                 yield _Copy(file, merged, file_rows, is_whole_file=True)
 
 
+def _merged_and_own_rows(files: np.ndarray, units: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For people who are in a file of several and also in one of their own, the positions of their rows in each.
+
+    Of the files of several people, only that with the most such rows is taken.
+    """
+    is_own = (np.bincount(files[representatives(groups)]) == 1)[files]
+    is_shared = ~is_own & np.isin(units, units[is_own])
+    merged = np.flatnonzero(is_shared & (files == np.bincount(files, is_shared).argmax()))
+    return merged, np.flatnonzero(is_own & np.isin(units, units[merged]))
+
+
 class _Judge:
     """Decides which matches cannot be chance."""
 
@@ -201,7 +236,7 @@ class _Judge:
         for copy in copies:
             by_holder.setdefault(copy.other, []).append(copy)
         for held in sorted(by_holder.values(), key=lambda held: -len(held)):
-            if self._precision(held) >= _BEYOND_CHANCE and self._variety(held) > 0:
+            if self._precision(held) >= _BEYOND_CHANCE and self.variety(held) > 0:
                 return held
             if self._suffices(held) and self._suffices(confirmed := list(filter(self._agrees_in_all_columns, held))):
                 return confirmed
@@ -209,16 +244,16 @@ class _Judge:
 
     def _suffices(self, copies: Sequence[_Copy]) -> bool:
         whole = [copy for copy in copies if copy.is_whole_file]
-        if whole and self._has_ids and self._variety(whole) > 0:
+        if whole and self._has_ids and self.variety(whole) > 0:
             return True
         # Parts of files do not add up: among many people who answer twice, some give the same answers.
         tried = [whole] if whole else [[copy] for copy in copies if copy.rows_each >= _RUN]
-        return any(self._variety(each) + self._precision(each) >= _BEYOND_CHANCE for each in tried)
+        return any(self.variety(each) + self._precision(each) >= _BEYOND_CHANCE for each in tried)
 
     def _rows(self, copies: Sequence[_Copy]) -> np.ndarray:
         return np.concatenate([copy.rows for copy in copies])
 
-    def _variety(self, copies: Sequence[_Copy]) -> float:
+    def variety(self, copies: Sequence[_Copy]) -> float:
         """The information in the responses: their number times their entropy. One answer throughout has none."""
         answers = _value_hashes(self._cells, self._recipe.response, self._rows(copies), as_labels=False)
         counts = np.unique(answers, return_counts=True)[1]

@@ -7,7 +7,7 @@ from bfmix.data import dominance, grouping, missing_codes
 from bfmix.data.dataset import Dataset
 from bfmix.data.read import Reading
 from bfmix.data.recipe import Recipe
-from bfmix.data.repeats import doubled_units, refuse_repeats
+from bfmix.data.repeats import check_repeats, doubled_units
 from bfmix.data.selection import Chosen, Selection
 from bfmix.data.steps import MeanRule, OutlierRule
 
@@ -15,11 +15,11 @@ _LARGE_SHARE = 0.2  # of the rows, dropped as missing
 
 
 def refuse_faults(reading: Reading, selection: Selection, chosen: Chosen) -> list[str]:
-    """Refuse rows that come twice, and unlisted codes for missing values. Returns warnings about doubtful codes."""
+    """Refuse rows that come twice, and unlisted codes for missing values. Returns warnings about doubtful ones."""
     cells, recipe = selection.cells, selection.recipe
     if not recipe.read.knows_exports:
         return []
-    refuse_repeats(reading, cells, recipe, chosen.rows)
+    warnings = list(check_repeats(reading, cells, recipe, chosen.rows))
     rows_of = dict.fromkeys(_measures(recipe), chosen.rows)
     if recipe.out_of:  # a code among the successes would exceed its trials, unless they have it too
         rows_of[recipe.out_of] = chosen.rows
@@ -28,9 +28,9 @@ def refuse_faults(reading: Reading, selection: Selection, chosen: Chosen) -> lis
         if isinstance(rule, OutlierRule | MeanRule):
             names = [rule.column] if isinstance(rule, OutlierRule) else [test.column for test in rule.tests]
             rows_of |= dict.fromkeys(names, chosen.screened.seen_by(position))
-    return [
-        warning for name, rows in rows_of.items() for warning in missing_codes.check_column(reading, cells, name, rows)
-    ]
+    for name, rows in rows_of.items():
+        warnings += missing_codes.check_column(reading, cells, name, rows)
+    return warnings
 
 
 def warnings_about(reading: Reading, selection: Selection, chosen: Chosen, dataset: Dataset) -> Iterator[str]:

@@ -134,3 +134,28 @@ def test_large_files_of_which_a_sample_is_compared(folder, kind):
 def test_two_people_with_the_same_mean_ratings(folder):
     parts = [pd.DataFrame({"a": range(4), "y": np.array(sums) / 3}) for sums in ([13, 17, 10, 8], [9, 4, 11, 20])]
     assert folder([*parts, parts[0]], random=("file",)).account.used == 12
+
+
+def accuracies(seed=1):
+    return [part.assign(y=(part["y"] > 1).astype(int), date="2024-01-31") for part in people("ratings", seed=seed)]
+
+
+@pytest.mark.parametrize("merged_count", [7, 10])
+def test_a_merged_file_of_accuracies_in_which_another_column_was_rewritten(folder, merged_count):
+    parts = accuracies()
+    merged = pd.concat(parts[:merged_count]).assign(date="31/01/2024")
+    with pytest.raises(DataError, match=r'"p0.csv".* also in "all.csv"'):
+        folder(parts, {"all": merged}, random=("id",), family="binomial")
+
+
+def test_a_merged_file_whose_values_differ_gets_a_warning(folder):
+    parts = people("seconds")
+    (warning,) = folder(parts, {"all": pd.concat(parts).round(2)}, random=("id",)).warnings
+    assert warning.startswith('The file "all.csv" has the same people in the same conditions as "p0.csv", ')
+
+
+def test_a_second_session_in_one_file_is_no_copy(folder):
+    first, second = accuracies(), pd.concat(accuracies(seed=2))
+    assert folder(first, {"all": second}, random=("id",), family="binomial").account.used == 800
+    other_conditions = second.assign(a=second["a"] + 2)
+    assert folder(first, {"all": other_conditions}, random=("id",), family="binomial").warnings == ()
