@@ -219,10 +219,10 @@ def test_a_mean_that_equals_its_bound_is_not_moved_by_rounding(bound, excluded):
 
 
 def test_a_row_exactly_on_the_limit_is_no_outlier():
-    # One odd value among four is always 1.5 SDs from their mean.
-    times = np.add.outer(np.arange(300, 400) / 1000, [0, 0, 0, 0.1]).round(3).ravel()
-    rows = pd.DataFrame({"id": np.arange(400) // 4, "cond": np.arange(400) % 2, "rt": times})
-    for limit, removed in (1.5, 0), (1.499, 100):
+    offsets = [-0.1, *[0] * 7, 0.1]  # their SD is 0.05
+    times = np.add.outer(np.arange(300, 400) / 1000, offsets).round(3).ravel()
+    rows = pd.DataFrame({"id": np.arange(900) // 9, "cond": np.arange(900) % 2, "rt": times})
+    for limit, removed in (2, 0), (1.999, 200):
         assert load(rows, {"outliers": "rt", "sd": limit, "within": "id"}).account.excluded == removed
 
 
