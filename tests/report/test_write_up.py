@@ -91,3 +91,14 @@ def test_sensitivity_gives_the_ranges(trials, four_models):
     assert "2 settings of the scales" in design
     assert f"from {number(low)} to {number(high)} for an effect of cond" in results
     assert "direction of the evidence depended on the scales for an effect of cond" in results
+
+
+@pytest.mark.filterwarnings("ignore:.*upper bound")
+def test_a_bound_that_settles_nothing_is_not_called_inconclusive(trials, four_models):
+    rows = trials.assign(rt=trials["rt"] + 3 * (trials["cond"] == "hard"))
+    models = {"none": "id", "faster": {"formula": "id + cond", "order": {"cond": "easy > hard"}}}
+    spec = {**four_models, "models": models, "comparisons": {"wrong way": {"h1": ["faster"], "h0": ["none"]}}}
+    _, results = run_write_up(bfmix.run(spec, rows, tolerance=0.01))
+    assert "“faster” over “none” was known only as a bound" in results
+    assert "only a bound on the evidence for an effect of cond (BF₁₀ below " in results
+    assert "inconclusive" not in results

@@ -54,10 +54,11 @@ def comparison_sentence(row: Row, reading: Verdict) -> str:
     h1, h0, name = side(row["h1"]), side(row["h0"]), f"in the comparison “{row['name']}”"
     if row["unidentified"]:
         return f"The design could not tell {h1} from {h0} {name}, so its Bayes factor is no evidence for either."
+    unsettled = "known only as a bound" if reading.is_open else "inconclusive"
     clauses = {
         "support": f"the data favoured {h1} over {h0}",
         "against": f"the data favoured {h0} over {h1}",
-        "inconclusive": f"the evidence for {h1} over {h0} was inconclusive",
+        "inconclusive": f"the evidence for {h1} over {h0} was {unsettled}",
     }
     return reading.opened(f"{clauses[reading.outcome]} {name} ({reading.value}).")
 

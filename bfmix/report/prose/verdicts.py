@@ -35,9 +35,18 @@ class Verdict:
     def supported(self) -> bool:
         return self.outcome == "support"
 
+    @property
+    def is_open(self) -> bool:
+        """Whether a bound leaves the outcome unknown. The data may still be conclusive."""
+        return self.is_bound and self.outcome == "inconclusive"
+
     def on(self, subject: str, *details: str) -> str:
         """A sentence without its full stop, as in "There was evidence for an effect of A (BF₁₀ = 12.0)"."""
-        opening = "the evidence was mixed on" if self.is_mixed else OPENINGS[self.outcome]
+        opening = OPENINGS[self.outcome]
+        if self.is_mixed:
+            opening = "the evidence was mixed on"
+        elif self.is_open:
+            opening = "the computation gave only a bound on the evidence for"
         return self.opened(f"{opening} {subject} ({'; '.join((self.value, *details))})")
 
     def opened(self, clause: str) -> str:
