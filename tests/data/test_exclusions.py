@@ -201,3 +201,45 @@ def test_a_rule_that_removes_everything_is_named():
 def test_a_column_that_only_flags_some_rows_draws_no_warning():
     dataset = load(table("id,cond,note,rt 1,a,,1 1,b,,2 2,a,,3 2,b,cough,4"), {"rows": {"note": "cough"}})
     assert dataset.account.excluded == 1 and not dataset.warnings
+
+
+@pytest.mark.parametrize(
+    ("bound", "excluded"),
+    [
+        ({"below": 0.7}, []),
+        ({"at_most": 0.8}, ["0", "1"]),
+        ({"above": 0.8}, ["2", "3"]),
+        ({"at_least": 0.9}, ["2", "3"]),
+    ],
+)
+def test_a_mean_that_equals_its_bound_is_not_moved_by_rounding(bound, excluded):
+    row = np.arange(96)
+    rows = pd.DataFrame({"id": row // 24, "cond": row % 2, "rt": row, "score": np.repeat([0.7, 0.8, 0.9, 1], 24)})
+    assert names(load(rows, {"each": "id", "mean": {"score": bound}})) == excluded
+
+
+def test_a_row_exactly_on_the_limit_is_no_outlier():
+    offsets = [-0.1, *[0] * 7, 0.1]  # their SD is 0.05
+    times = np.add.outer(np.arange(300, 400) / 1000, offsets).round(3).ravel()
+    rows = pd.DataFrame({"id": np.arange(900) // 9, "cond": np.arange(900) % 2, "rt": times})
+    for limit, removed in (2, 0), (1.999, 200):
+        assert load(rows, {"outliers": "rt", "sd": limit, "within": "id"}).account.excluded == removed
+
+
+@pytest.mark.parametrize(
+    ("values", "earlier_rules", "span"),
+    [
+        ([2, 2, 2, 1], [], "1 to 2"),
+        ([18, 20, 9, 12], [], "9 to 20"),
+        ([1, 1, 1, 1, 1, 1, 1, -1], [], "-1 to 1"),
+        ([1, 1, 1, 1, 1, 1, 1, -1], [{"rows": {"score": -1}}], None),
+        ([1, 1, 1, 0], [], None),
+        ([0.5, 1.2, 0.9, 0.7], [], None),
+    ],
+)
+def test_a_bound_for_proportions_on_counts_or_codes_gets_a_warning(values, earlier_rules, span):
+    row = np.arange(32)
+    rows = pd.DataFrame({"id": row // 8, "cond": row % 2, "rt": row, "score": np.resize(values, 32)})
+    warnings = load(rows, *earlier_rules, {"each": "id", "mean": {"score": {"below": 0.7}}}).warnings
+    assert len(warnings) == (span is not None)
+    assert all(f'"score" holds whole numbers from {span},' in warning for warning in warnings)
