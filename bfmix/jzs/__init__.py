@@ -25,8 +25,8 @@ The integrand
     prior        the prior of log g
     evaluators   L and Q for a batch of g's
     blocks       the elimination of one grouping factor, a block for each level
-    lost_cells   the same for large blocks that are nearly complete
-    nesting      the same for two grouping factors, one within the other
+    lost_cells   a quicker elimination of large blocks that have lost only a few cells
+    nesting      the elimination of two grouping factors, one within the other
     cholesky     many small Cholesky factors at once
     target       the likelihood times the prior
     sobol        scrambled quasi-random points

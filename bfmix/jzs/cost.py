@@ -97,8 +97,6 @@ def _model_seconds(design: Design, model: Scales, builds: float, multiple: float
     effects = [effect for effect in model if not effect.pooled]  # covariates add few columns
     if not effects or has_strata(design, model):
         return {Cause.GENERAL: multiple * GENERAL_OVERHEAD}
-    evaluator = BlockEvaluator(design, effects)
-    point = NANOSECOND * evaluator.cost
     random_terms = sum(effect.random for effect in model)
     loss = min(_lost_share(design, model), GREATEST_LOSS)
     hard_multiple = max(multiple, 1)  # on a hard posterior a looser tolerance saves little: the proposal takes the time
@@ -111,6 +109,8 @@ def _model_seconds(design: Design, model: Scales, builds: float, multiple: float
         seconds = GENERAL_OVERHEAD + points * (point + NANOSECOND * AXIS_COST * len(model))
         return {Cause.LOST_CELLS if lacks_residual else Cause.GENERAL: seconds}
 
+    evaluator = BlockEvaluator(design, effects)
+    point = NANOSECOND * evaluator.cost
     # A tighter tolerance is met mostly on the stand-in, so the exact points grow more slowly.
     exact = point * (builds * BUILDING_POINTS * random_terms**2 + math.sqrt(multiple) * MODEL_POINTS)
     on_stand_in = AXIS_PAIR * len(model) ** 2

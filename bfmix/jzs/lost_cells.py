@@ -75,7 +75,7 @@ class LostCellComplement:
 
     @cached_property
     def projected(self) -> np.ndarray:
-        """That of a `blocks.Complement`, which draws of the blocks' coefficients need."""
+        """The other columns projected on the blocks, B of `blocks`. Only draws of the blocks' coefficients need it."""
         return (self.blocks.projected @ self._basis).toarray()
 
     def _tabulate(self, count: int, scaled: np.ndarray) -> _Tables:

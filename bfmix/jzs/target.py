@@ -30,9 +30,8 @@ class Target:
 
     @classmethod
     def of(cls, design: Design, model: Scales, evaluator: Evaluator | None = None) -> "Target":
-        evaluator = evaluator or (StrataEvaluator if has_strata(design, model) else cheapest_evaluator)(
-            design, [*model]
-        )
+        build = StrataEvaluator if has_strata(design, model) else cheapest_evaluator
+        evaluator = evaluator or build(design, list(model))
         return cls(evaluator, np.array([model[axis[0]] for axis in evaluator.axes]), design.cells.rows - 1)
 
     def __len__(self) -> int:

@@ -111,13 +111,9 @@ class Posterior:
         self.independent = 0.0  # how many independent g's the draws so far are worth
         self.work = 0.0  # rough nanoseconds spent on them
         self._effects = list(model)
-        self._source: FamilyPoints | GeneralPoints | None = FamilyPoints.of(design, model, AIM)
-        self.conditional = Conditional(design, self._effects, self._source.evaluator if self._source else None)
-        # Only the compact posterior that suits a family has a centre near all its points.
-        if self._source and iterative_cost(self._source.evaluator) < self._source.evaluator.cost / SHARING_DRAWS:
-            self.conditional = IterativeConditional(design, self._source.evaluator, self._source.centre)
-        if model and not self._source:
-            self._source = GeneralPoints(design, model)
+        family = FamilyPoints.of(design, model, AIM)
+        self.conditional = _cheapest_conditional(design, family) if family else Conditional(design, self._effects)
+        self._source = family or (GeneralPoints(design, model) if model else None)
         self._t, self._weights = np.zeros((SCRAMBLES, 0)), np.ones((SCRAMBLES, 1))
         self._efficiency, self._unused = 1.0, 0
 
@@ -232,7 +228,7 @@ class Conditional:
 
 
 class IterativeConditional(Conditional):
-    """The same without a factorisation for each g, so that every draw can have its own."""
+    """The posterior given g by conjugate gradients. They need no factorisation, so every draw has its own g."""
 
     def __init__(self, design: Design, evaluator: BlockEvaluator, centre: np.ndarray) -> None:
         super().__init__(design, (), evaluator)
@@ -245,3 +241,10 @@ class IterativeConditional(Conditional):
     def _sigma_and_dense(self, t: np.ndarray, repeats: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         sigma, dense = self._solver(t, rng)
         return sigma[:, None], dense[:, :, None]
+
+
+def _cheapest_conditional(design: Design, family: FamilyPoints) -> Conditional:
+    """Conjugate gradients need a centre near all the points, which only the compact posterior of a family has."""
+    if iterative_cost(family.evaluator) < family.evaluator.cost / SHARING_DRAWS:
+        return IterativeConditional(design, family.evaluator, family.centre)
+    return Conditional(design, (), family.evaluator)

@@ -105,11 +105,11 @@ def fit_families(
     # The chunks must not depend on the order in which the models were given.
     suited = [position for position, model in enumerate(models) if suits_a_family(design, model)]
     suited.sort(key=lambda position: sorted(models[position].items()))
-    untried = {position: families_to_try(models[position]) for position in suited}
     with threads(jobs), np.errstate(all="ignore"):  # far from its peak, a stand-in may give anything
         if suited and (common := common_stand_in(design)):
             fit_on(common, COMMON_LIMIT, [position for position in suited if serves(common, models[position])])
-        while waiting := [position for position in suited if untried[position] and position not in evidence_at]:
+        untried = {position: families_to_try(models[position]) for position in suited if position not in evidence_at}
+        while waiting := [position for position in untried if untried[position] and position not in evidence_at]:
             families: dict[Family, list[int]] = {}
             for position in waiting:
                 families.setdefault(untried[position].pop(0), []).append(position)
